@@ -1,0 +1,128 @@
+#include "async/loop.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <csignal>
+#include <optional>
+#include <random>
+
+namespace certkeeper::async {
+namespace {
+
+namespace asio = boost::asio;
+
+void rethrow(const std::exception_ptr& bug) {
+  if (bug) {
+    std::rethrow_exception(bug);
+  }
+}
+
+Task<> perform(std::function<void()> work) {
+  work();
+  co_return;
+}
+
+Task<> handleSignals(asio::signal_set* signals, std::function<void()> handler) {
+  boost::system::error_code cancelled;
+  while (true) {
+    co_await signals->async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+    if (cancelled) {
+      co_return;
+    }
+    handler();
+  }
+}
+
+} // namespace
+
+struct Loop::State {
+  asio::io_context context{1};
+  std::optional<asio::thread_pool> background;
+  std::optional<asio::signal_set> signals;
+  std::minstd_rand chance{std::random_device{}()};
+};
+
+Loop::Loop() : state_(std::make_unique<State>()) {}
+Loop::~Loop() = default;
+
+WallTime Loop::now() const { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+MonotonicTime Loop::monotonic() const { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
+
+double Loop::random() { return std::uniform_real_distribution<double>()(state_->chance); }
+
+Timer Loop::after(Duration delay, std::function<void()> call) {
+  // A century is for ever, and still fits the timer's nanoseconds.
+  auto timer = std::make_shared<asio::steady_timer>(context(), std::min<Duration>(delay, std::chrono::years(100)));
+  // A timer that has fired can no longer be cancelled, so ask whether it is still wanted.
+  timer->async_wait([wanted = std::weak_ptr(timer), call = std::move(call)](boost::system::error_code error) {
+    if (!error && !wanted.expired()) {
+      call();
+    }
+  });
+  return timer;
+}
+
+Task<> Loop::sleep(Duration delay) {
+  Condition never(*this);
+  co_await never.waitFor(delay);
+}
+
+Task<> Loop::offload(std::function<void()> work) {
+  if (!state_->background) {
+    state_->background.emplace(1);
+  }
+  const asio::any_io_executor executor = state_->background->get_executor();
+  co_await asio::co_spawn(executor, perform(std::move(work)), asio::use_awaitable);
+}
+
+void Loop::spawn(Task<> task) {
+  // Posted, so that the task never starts inside its caller.
+  asio::post(context(),
+             [this, task = std::move(task)]() mutable { asio::co_spawn(context(), std::move(task), rethrow); });
+}
+
+void Loop::run(Task<> main) {
+  context().restart();
+  asio::co_spawn(context(), std::move(main), [this](const std::exception_ptr& bug) {
+    context().stop();
+    rethrow(bug);
+  });
+  context().run();
+}
+
+void Loop::onTermination(std::function<void()> handler) {
+  state_->signals.emplace(context(), SIGTERM, SIGINT);
+  spawn(handleSignals(&*state_->signals, std::move(handler)));
+}
+
+asio::io_context& Loop::context() { return state_->context; }
+
+/// A timer that never expires; cancelling it wakes all that wait on it.
+struct Condition::Waiters {
+  explicit Waiters(asio::io_context& context) : timer(context, asio::steady_timer::time_point::max()) {}
+  asio::steady_timer timer;
+};
+
+Condition::Condition(Loop& loop) : loop_(loop), waiters_(std::make_unique<Waiters>(loop.context())) {}
+Condition::~Condition() = default;
+
+void Condition::notifyAll() { waiters_->timer.cancel(); }
+
+Task<> Condition::wait() {
+  boost::system::error_code woken;
+  co_await waiters_->timer.async_wait(asio::redirect_error(asio::use_awaitable, woken));
+}
+
+Task<> Condition::waitFor(Duration limit) {
+  const auto alarm = loop_.after(limit, [this] { notifyAll(); });
+  co_await wait();
+}
+
+} // namespace certkeeper::async

@@ -1,0 +1,1 @@
+certkeeper_package(metrics PRIVATE pkg::base)

@@ -1,0 +1,61 @@
+#include "async/loop.hpp"
+
+#include "support/catch.hpp"
+#include "support/fake_loop.hpp"
+
+#include <thread>
+
+namespace certkeeper::async {
+namespace {
+
+Task<> waitThenSet(Condition* condition, Duration limit, bool* done) {
+  co_await condition->waitFor(limit);
+  *done = true;
+}
+
+Task<> throwBug() {
+  throw std::logic_error("bug");
+  co_return;
+}
+
+} // namespace
+
+TEST_CASE("a wait ends at its limit or when notified") {
+  test::FakeLoop loop;
+  Condition condition(loop);
+  bool done = false;
+  loop.spawn(waitThenSet(&condition, 10s, &done));
+  loop.advance(9s);
+  REQUIRE_FALSE(done);
+  SECTION("limit") { loop.advance(1s); }
+  SECTION("notified") {
+    condition.notifyAll();
+    loop.advance();
+  }
+  CHECK(done);
+}
+
+TEST_CASE("a dropped timer does not fire") {
+  Loop loop;
+  int fired = 0;
+  auto dropped = loop.after(0ms, [&fired] { fired += 1; });
+  const auto kept = loop.after(0ms, [&fired] { fired += 2; });
+  dropped.reset();
+  loop.context().run();
+  CHECK(fired == 2);
+}
+
+TEST_CASE("offloaded work runs on another thread") {
+  Loop loop;
+  auto worker = std::this_thread::get_id();
+  loop.run(loop.offload([&worker] { worker = std::this_thread::get_id(); }));
+  CHECK(worker != std::this_thread::get_id());
+}
+
+TEST_CASE("an exception in a spawned task is not lost") {
+  test::FakeLoop loop;
+  loop.spawn(throwBug());
+  CHECK_THROWS_AS(loop.advance(), std::logic_error);
+}
+
+} // namespace certkeeper::async
