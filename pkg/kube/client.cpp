@@ -1,0 +1,15 @@
+#include "kube/client.hpp"
+
+namespace certkeeper::kube {
+
+CallOptions::CallOptions() = default;
+Selection::Selection() = default;
+ListOptions::ListOptions() = default;
+ListOptions::ListOptions(Selection selection) : Selection(std::move(selection)) {}
+WatchOptions::WatchOptions() = default;
+WatchOptions::WatchOptions(Selection selection, std::string fromVersion)
+    : Selection(std::move(selection)), resourceVersion(std::move(fromVersion)) {}
+WriteOptions::WriteOptions() = default;
+RemoveOptions::RemoveOptions() = default;
+
+} // namespace certkeeper::kube

@@ -1,0 +1,226 @@
+#include "net/connection.hpp"
+
+#include "base/text.hpp"
+#include "net/url.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl/error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <openssl/pem.h>
+
+#include <netinet/tcp.h>
+
+namespace certkeeper::net {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+constexpr Duration dialLimit = 10s;
+
+auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
+
+/// Sends small writes at once, and has the kernel give up on a dead peer after 45 s. Failing is harmless.
+void tune(int socket) {
+  const auto set = [socket](int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 45'000);
+}
+
+bool expectName(SSL* session, std::string name) {
+  if (isIpAddress(name)) {
+    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) == 1;
+  }
+  if (name.ends_with('.')) {
+    name.pop_back();
+  }
+  // To OpenSSL, an empty name matches any name, and one with a leading dot any subdomain.
+  return !name.empty() && name.front() != '.' && SSL_set_tlsext_host_name(session, name.c_str()) == 1 &&
+         X509_VERIFY_PARAM_set1_host(SSL_get0_param(session), name.data(), name.size()) == 1;
+}
+
+Failure handshakeFailure(const SSL* session, const std::string& serverName, const error_code& error) {
+  const auto verdict = SSL_get_verify_mode(session) == SSL_VERIFY_NONE ? X509_V_OK : SSL_get_verify_result(session);
+  if (verdict == X509_V_OK) {
+    return {Failure::Kind::Unreachable, "the TLS handshake failed: " + error.message()};
+  }
+  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+    return {Failure::Kind::Untrusted, "its certificate is not valid for the name " + quote(serverName)};
+  }
+  return {Failure::Kind::Untrusted,
+          fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict))};
+}
+
+Failure brokenBy(const error_code& error) {
+  return {error == asio::error::timed_out ? Failure::Kind::Timeout : Failure::Kind::Broken,
+          "the connection broke: " + error.message()};
+}
+
+} // namespace
+
+Connection::Connection(async::Loop& loop) : Connection(loop, Socket(loop.context())) {}
+
+Connection::Connection(async::Loop& loop, Socket accepted)
+    : loop_(loop), socket_(std::move(accepted)), resolvedOrAborted_(loop) {}
+
+template <class Operation>
+auto Connection::onTop(Operation operation) {
+  if (nestedTls_) {
+    return operation(*nestedTls_);
+  }
+  return tls_ ? operation(*tls_) : operation(socket_);
+}
+
+SSL* Connection::topSession() { return nestedTls_ ? nestedTls_->native_handle() : tls_->native_handle(); }
+
+Task<Outcome<Connection::Endpoints>> Connection::resolve(std::string host, std::uint16_t port) {
+  // The resolver starts a thread, which these two cases do not need.
+  if (isIpAddress(host)) {
+    co_return Endpoints{{asio::ip::make_address(host), port}};
+  }
+  if (host == "localhost") {
+    co_return Endpoints{{asio::ip::address_v4::loopback(), port}, {asio::ip::address_v6::loopback(), port}};
+  }
+  // A lookup cannot be interrupted, so a deadline leaves it behind.
+  const auto answer = std::make_shared<std::optional<Outcome<Endpoints>>>();
+  tcp::resolver resolver(loop_.context());
+  resolver.async_resolve(
+      host, std::to_string(port), tcp::resolver::numeric_service,
+      [self = shared_from_this(), answer, host](const error_code& error, const tcp::resolver::results_type& found) {
+        if (error) {
+          *answer = Failure{Failure::Kind::Unreachable, fmt::format("cannot resolve {}: {}", host, error.message())};
+        } else {
+          *answer = Endpoints(found.begin(), found.end());
+        }
+        self->resolvedOrAborted_.notifyAll();
+      });
+  while (!*answer && !aborted_) {
+    co_await resolvedOrAborted_.wait();
+  }
+  if (aborted_) {
+    co_return *aborted_;
+  }
+  co_return **answer;
+}
+
+Task<Outcome<>> Connection::dial(std::string host, std::uint16_t port) {
+  const auto endpoints = co_await resolve(std::move(host), port);
+  if (!endpoints) {
+    co_return endpoints.error();
+  }
+  std::string firstCause;
+  for (const auto& endpoint : *endpoints) {
+    error_code error;
+    socket_.close(error);
+    const auto giveUp = loop_.after(dialLimit, [this] {
+      error_code ignored;
+      socket_.cancel(ignored);
+    });
+    co_await socket_.async_connect(endpoint, into(error));
+    if (aborted_) {
+      co_return *aborted_;
+    }
+    if (!error) {
+      tune(socket_.native_handle());
+      co_return Outcome<>();
+    }
+    if (firstCause.empty()) {
+      firstCause = error == asio::error::operation_aborted ? "timed out" : lowerCase(error.message());
+    }
+  }
+  co_return Failure{Failure::Kind::Unreachable, "cannot connect: " + firstCause};
+}
+
+Task<Outcome<>> Connection::startTls(TlsContext context, std::string serverName) {
+  if (tls_) {
+    nestedTls_.emplace(*tls_, *context);
+  } else {
+    tls_.emplace(socket_, *context);
+  }
+  if (!expectName(topSession(), serverName)) {
+    co_return Failure{Failure::Kind::Untrusted, quote(serverName) + " is no name that a certificate can have"};
+  }
+  error_code error;
+  auto handshake = nestedTls_ ? nestedTls_->async_handshake(TlsStream::client, into(error))
+                              : tls_->async_handshake(TlsStream::client, into(error));
+  co_await std::move(handshake);
+  if (aborted_) {
+    co_return *aborted_;
+  }
+  if (error) {
+    co_return handshakeFailure(topSession(), serverName, error);
+  }
+  co_return Outcome<>();
+}
+
+Task<Outcome<std::string_view>> Connection::read() {
+  error_code error;
+  auto reading = onTop([&](auto& stream) { return stream.async_read_some(asio::buffer(buffer_), into(error)); });
+  const auto size = co_await std::move(reading);
+  if (aborted_) {
+    co_return *aborted_;
+  }
+  // Many servers close without a TLS shutdown. HTTP's own framing tells whether anything is missing.
+  if (error && error != asio::error::eof && error != asio::ssl::error::stream_truncated) {
+    co_return brokenBy(error);
+  }
+  co_return std::string_view(buffer_.data(), size);
+}
+
+Task<Outcome<>> Connection::write(std::string bytes) {
+  for (asio::const_buffer rest = asio::buffer(bytes); rest.size() > 0;) {
+    error_code error;
+    auto writing = onTop([&](auto& stream) { return stream.async_write_some(rest, into(error)); });
+    const auto size = co_await std::move(writing);
+    if (aborted_) {
+      co_return *aborted_;
+    }
+    if (error) {
+      co_return brokenBy(error);
+    }
+    rest += size;
+  }
+  co_return Outcome<>();
+}
+
+void Connection::finishWriting() {
+  error_code ignored;
+  socket_.shutdown(Socket::shutdown_send, ignored);
+}
+
+void Connection::abort(Failure reason) {
+  if (!aborted_) {
+    aborted_ = std::move(reason);
+  }
+  error_code ignored;
+  socket_.close(ignored);
+  resolvedOrAborted_.notifyAll();
+}
+
+void Connection::expireAfter(Duration limit) {
+  deadline_ = loop_.after(limit, [this] { abort({Failure::Kind::Timeout, "timed out waiting for an answer"}); });
+}
+
+bool Connection::stale() {
+  char byte = 0;
+  return aborted_ || recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 || errno != EAGAIN;
+}
+
+std::string Connection::peerChain() {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> pem(BIO_new(BIO_s_mem()), BIO_free);
+  const auto* chain = SSL_get_peer_cert_chain(topSession());
+  for (int i = 0; i < sk_X509_num(chain); ++i) {
+    PEM_write_bio_X509(pem.get(), sk_X509_value(chain, i));
+  }
+  char* text = nullptr;
+  const auto size = BIO_get_mem_data(pem.get(), &text);
+  return size > 0 ? std::string(text, static_cast<std::size_t>(size)) : std::string();
+}
+
+} // namespace certkeeper::net

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "async/loop.hpp"
+#include "net/failure.hpp"
+#include "net/tls.hpp"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl/stream.hpp>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace certkeeper::net {
+
+/// The one stream type of this package: TCP under up to two layers of TLS, an HTTPS proxy's and the server's.
+/// Whoever awaits one of its operations holds a `shared_ptr` to it.
+class Connection : public std::enable_shared_from_this<Connection> {
+public:
+  using Socket = boost::asio::ip::tcp::socket;
+
+  explicit Connection(async::Loop& loop);
+  Connection(async::Loop& loop, Socket accepted);
+
+  /// Tries each address of the host in turn.
+  Task<Outcome<>> dial(std::string host, std::uint16_t port);
+  /// Adds a layer of TLS. The name may be an IP address.
+  Task<Outcome<>> startTls(TlsContext context, std::string serverName);
+  /// What has arrived, valid until the next read; empty once the peer has closed.
+  Task<Outcome<std::string_view>> read();
+  Task<Outcome<>> write(std::string bytes);
+  void finishWriting();
+
+  /// Closes the connection. The pending operation, and each later one, fails with `reason`.
+  void abort(Failure reason);
+  /// Replaces the deadline, at which the connection is aborted.
+  void expireAfter(Duration limit);
+  void clearDeadline() { deadline_.reset(); }
+  /// Whether an idle connection is closed, at either end, or holds bytes that nobody asked for.
+  [[nodiscard]] bool stale();
+  /// As PEM, after `startTls`.
+  [[nodiscard]] std::string peerChain();
+
+private:
+  using Endpoints = std::vector<boost::asio::ip::tcp::endpoint>;
+  using TlsStream = boost::asio::ssl::stream<Socket&>;
+
+  Task<Outcome<Endpoints>> resolve(std::string host, std::uint16_t port);
+  /// Calls `operation` with the stream of the topmost layer.
+  template <class Operation>
+  auto onTop(Operation operation);
+  [[nodiscard]] SSL* topSession();
+
+  async::Loop& loop_;
+  Socket socket_;
+  std::optional<TlsStream> tls_;
+  std::optional<boost::asio::ssl::stream<TlsStream&>> nestedTls_;
+  async::Condition resolvedOrAborted_;
+  async::Timer deadline_;
+  std::optional<Failure> aborted_;
+  std::array<char, 4096> buffer_{};
+};
+
+} // namespace certkeeper::net

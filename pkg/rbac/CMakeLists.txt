@@ -1,0 +1,1 @@
+certkeeper_package(rbac PUBLIC pkg::kube)

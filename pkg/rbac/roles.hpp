@@ -1,0 +1,44 @@
+#pragma once
+
+#include "kube/json.hpp"
+#include "kube/resource.hpp"
+
+#include <map>
+#include <set>
+
+namespace certkeeper::rbac {
+
+using Verbs = std::set<std::string>;
+
+/// Collects rights, and turns them into as few roles as can hold them.
+class Roles {
+public:
+  /// On that object alone.
+  void allow(const kube::ObjectRef& object, const Verbs& verbs);
+  /// On all of a kind in `ns`, or everywhere if that is empty.
+  void allowAll(const kube::Resource& resource, const std::string& ns, const Verbs& verbs,
+                std::string_view subresource = {});
+
+  /// A Role for each namespace and a ClusterRole, as needed, each with its binding. `purpose` goes into their names,
+  /// so that one account may hold several sets.
+  [[nodiscard]] std::vector<kube::Json> manifests(const std::string& accountNamespace, const std::string& account,
+                                                  const std::string& purpose) const;
+
+private:
+  struct Subject {
+    std::string group;
+    std::string resource;
+    /// Empty for all.
+    std::string name;
+
+    auto operator<=>(const Subject&) const = default;
+  };
+  using Rights = std::map<Subject, Verbs>;
+
+  [[nodiscard]] static kube::Json rulesOf(const Rights& rights);
+
+  /// By namespace; empty for the cluster.
+  std::map<std::string, Rights> rights_;
+};
+
+} // namespace certkeeper::rbac

@@ -1,0 +1,85 @@
+#include "kube/framing.hpp"
+
+#include "base/text.hpp"
+#include "kube/json.hpp"
+#include "support/catch.hpp"
+#include "support/result_value.hpp"
+
+#include <rapidcheck.h>
+
+namespace certkeeper::kube {
+namespace {
+
+std::vector<std::string> linesOf(const std::string& text, std::size_t cut) {
+  LineSplitter splitter(text.size());
+  std::vector<std::string> lines;
+  for (const auto& piece : {text.substr(0, cut), text.substr(cut)}) {
+    splitter.feed(piece).value();
+    while (auto line = splitter.next()) {
+      lines.push_back(*line);
+    }
+  }
+  return lines;
+}
+
+std::string drawText(const std::string& alphabet) {
+  return *rc::gen::scale(0.2, rc::gen::container<std::string>(rc::gen::elementOf(alphabet)));
+}
+
+/// A random value, and the same with its subtrees under `skip` made null.
+std::pair<Json, Json> drawJson(int depth) {
+  const auto shape = *rc::gen::resize(100, rc::gen::inRange(0, depth > 0 ? 5 : 2));
+  if (shape < 2) {
+    const auto scalar = shape == 0 ? Json(drawText("{}[]\":\\,s")) : Json("skip");
+    return {scalar, scalar};
+  }
+  auto whole = shape == 2 ? Json::array() : Json::object();
+  auto pruned = whole;
+  for (const std::string key : {"sk", "skip", "skip\"", "z\"skip"}) {
+    const auto [value, kept] = drawJson(depth - 1);
+    if (whole.is_array()) {
+      whole.push_back(value);
+      pruned.push_back(kept);
+    } else {
+      whole[key] = value;
+      pruned[key] = key == "skip" && value.is_structured() ? Json() : kept;
+    }
+  }
+  return {whole, pruned};
+}
+
+} // namespace
+
+TEST_CASE("lines are the same wherever the stream is cut") {
+  CHECK(rc::check([] {
+    std::vector<std::string> lines;
+    for (int count = *rc::gen::inRange(1, 6); count > 0; --count) {
+      lines.push_back('{' + drawText("a \r\"\xC3"));
+    }
+    const auto text = join(lines, drawText("\n") + '\n') + '\n' + drawText("unfinished");
+    for (std::size_t cut = 0; cut <= text.size(); ++cut) {
+      RC_ASSERT(linesOf(text, cut) == lines);
+    }
+  }));
+}
+
+TEST_CASE("the limit is on one line, and holds before the line ends") {
+  LineSplitter splitter(4);
+  CHECK(splitter.feed("1234\n1234\n12").has_value());
+  CHECK(splitter.feed("34").has_value());
+  CHECK(splitter.feed("5").has_error());
+}
+
+TEST_CASE("the filter drops the named subtrees and nothing else, byte by byte") {
+  CHECK(rc::check([] {
+    const auto [whole, pruned] = drawJson(3);
+    SubtreeFilter filter(std::vector<std::string>{"skip"});
+    std::string kept;
+    for (const char c : dumpJson(whole, *rc::gen::element(-1, 1))) {
+      kept += filter.feed({&c, 1});
+    }
+    RC_ASSERT(dumpJson(parseJson(kept).value()) == dumpJson(pruned));
+  }));
+}
+
+} // namespace certkeeper::kube
