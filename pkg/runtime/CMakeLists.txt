@@ -1,0 +1,1 @@
+certkeeper_package(runtime PUBLIC pkg::kube pkg::metrics)

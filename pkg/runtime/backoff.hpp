@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/time.hpp"
+
+namespace certkeeper::runtime {
+
+/// `base` after the first failure, twice as long after each further one, and never more than `cap`.
+[[nodiscard]] Duration backoff(int failures, Duration base, Duration cap);
+
+/// Allows `burst` things at once, and then one in each `interval`.
+class TokenBucket {
+public:
+  TokenBucket(Duration interval, int burst) : interval_(interval), burst_(burst) {}
+
+  /// Takes a token, and says how long to wait before using it. Debt beyond `longestWait` is forgiven.
+  [[nodiscard]] Duration reserve(MonotonicTime now, Duration longestWait);
+
+private:
+  Duration interval_;
+  int burst_;
+  MonotonicTime fullAt_;
+};
+
+} // namespace certkeeper::runtime

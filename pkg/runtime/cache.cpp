@@ -1,0 +1,159 @@
+#include "runtime/cache.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace certkeeper::runtime {
+namespace {
+
+/// 0 for a version that is no number, which therefore is never taken to be newer than another.
+std::uint64_t versionNumber(const std::string& resourceVersion) {
+  return static_cast<std::uint64_t>(parseUnsigned(resourceVersion).value_or(0));
+}
+
+} // namespace
+
+std::string objectKey(std::string_view ns, std::string_view name) {
+  return ns.empty() ? std::string(name) : fmt::format("{}/{}", ns, name);
+}
+
+std::string keyOf(const kube::Json& object) { return objectKey(kube::namespaceOf(object), kube::nameOf(object)); }
+
+Cache::Cache(Transform transform, Handler handler) : transform_(std::move(transform)), handler_(std::move(handler)) {}
+
+Cache::Value Cache::get(const std::string& key) const {
+  if (const auto ahead = ahead_.find(key); ahead != ahead_.end()) {
+    return ahead->second.value;
+  }
+  const auto entry = entries_.find(key);
+  return entry == entries_.end() ? nullptr : entry->second.value;
+}
+
+void Cache::forEach(const Visitor& visit) const {
+  for (const auto& [key, entry] : entries_) {
+    if (!ahead_.contains(key)) {
+      visit(key, entry.value);
+    }
+  }
+  for (const auto& [key, ahead] : ahead_) {
+    if (ahead.value) {
+      visit(key, ahead.value);
+    }
+  }
+}
+
+void Cache::beginList() {
+  listed_.clear();
+  ++lists_;
+}
+
+void Cache::addListed(const kube::Json& object) {
+  auto key = keyOf(object);
+  if (auto value = makeValue(key, object)) {
+    listed_.insert_or_assign(std::move(key), Entry{std::move(value), kube::resourceVersionOf(object)});
+  }
+}
+
+void Cache::endList(const std::string& resourceVersion) {
+  std::map<std::string, std::pair<Value, Value>> changes;
+  forEach([&changes](const std::string& key, const Value& value) { changes[key].first = value; });
+
+  entries_ = std::exchange(listed_, {});
+  position_ = versionNumber(resourceVersion);
+  // A list is newer than all that was learned before it began, even if a restored etcd gives it a lower version.
+  std::erase_if(ahead_, [this](const auto& ahead) { return ahead.second.lists < lists_ || passed(ahead.second); });
+
+  forEach([&changes](const std::string& key, const Value& value) { changes[key].second = value; });
+  for (const auto& [key, change] : changes) {
+    announce(key, change.first, change.second);
+  }
+}
+
+void Cache::update(const kube::Json& object) {
+  const auto key = keyOf(object);
+  applyEvent(key, {makeValue(key, object), kube::resourceVersionOf(object)});
+}
+
+void Cache::remove(const kube::Json& object) { applyEvent(keyOf(object), {nullptr, kube::resourceVersionOf(object)}); }
+
+void Cache::bookmark(const std::string& resourceVersion) {
+  position_ = versionNumber(resourceVersion);
+  std::vector<std::string> overtaken;
+  for (const auto& [key, ahead] : ahead_) {
+    if (passed(ahead)) {
+      overtaken.push_back(key);
+    }
+  }
+  for (const auto& key : overtaken) {
+    const auto before = get(key);
+    ahead_.erase(key);
+    announce(key, before, get(key));
+  }
+}
+
+void Cache::put(const kube::Json& object) {
+  const auto key = keyOf(object);
+  const auto version = versionNumber(kube::resourceVersionOf(object));
+  if (version > knownVersion(key)) {
+    putAhead(key, transform_(object), version);
+  }
+}
+
+void Cache::putAbsent(const std::string& key, const Value& believed) {
+  if (believed && believed == get(key)) {
+    // The deletion is newer than all that is known, by an unknown amount.
+    putAhead(key, nullptr, knownVersion(key) + 1);
+  }
+}
+
+/// A version that is known already keeps its value, so it is not announced twice and a relist doubles no memory.
+Cache::Value Cache::makeValue(const std::string& key, const kube::Json& object) const {
+  const auto version = kube::resourceVersionOf(object);
+  const auto ahead = ahead_.find(key);
+  if (ahead != ahead_.end() && ahead->second.value && ahead->second.version == versionNumber(version)) {
+    return ahead->second.value;
+  }
+  const auto entry = entries_.find(key);
+  if (entry != entries_.end() && !version.empty() && entry->second.resourceVersion == version) {
+    return entry->second.value;
+  }
+  return transform_(object);
+}
+
+std::uint64_t Cache::knownVersion(const std::string& key) const {
+  const auto ahead = ahead_.find(key);
+  return ahead == ahead_.end() ? position_ : std::max(position_, ahead->second.version);
+}
+
+/// Where versions cannot be compared, the watch has the last word.
+bool Cache::passed(const Ahead& ahead) const { return position_ == 0 || position_ >= ahead.version; }
+
+void Cache::applyEvent(const std::string& key, Entry entry) {
+  const auto before = get(key);
+  position_ = versionNumber(entry.resourceVersion);
+  if (entry.value) {
+    entries_.insert_or_assign(key, std::move(entry));
+  } else {
+    entries_.erase(key);
+  }
+  if (const auto ahead = ahead_.find(key); ahead != ahead_.end() && passed(ahead->second)) {
+    ahead_.erase(ahead);
+  }
+  announce(key, before, get(key));
+}
+
+void Cache::putAhead(const std::string& key, Value value, std::uint64_t version) {
+  const auto before = get(key);
+  ahead_.insert_or_assign(key, Ahead{value, version, lists_});
+  announce(key, before, value);
+}
+
+void Cache::announce(const std::string& key, const Value& before, const Value& after) const {
+  if (before != after && !muted_) {
+    handler_(key, before.get(), after.get());
+  }
+}
+
+} // namespace certkeeper::runtime

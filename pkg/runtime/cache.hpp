@@ -1,0 +1,82 @@
+#pragma once
+
+#include "runtime/sink.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace certkeeper::runtime {
+
+/// `namespace/name`, or `name` for an object that has no namespace.
+[[nodiscard]] std::string objectKey(std::string_view ns, std::string_view name);
+[[nodiscard]] std::string keyOf(const kube::Json& object);
+
+/// The store behind an `Informer`, which gives its values their type. It does no I/O.
+///
+/// It has two layers. Only lists and watch events write the lower one, so that always converges on the cluster. What
+/// the owner has learned ahead of the watch lies on top, until the watch passes its version or a later list ends.
+class Cache : public Sink {
+public:
+  using Value = std::shared_ptr<const void>;
+  using Transform = std::function<Value(const kube::Json& object)>;
+  using Handler = std::function<void(const std::string& key, const void* before, const void* after)>;
+  using Visitor = std::function<void(const std::string& key, const Value& value)>;
+
+  Cache(Transform transform, Handler handler);
+
+  [[nodiscard]] Value get(const std::string& key) const;
+  void forEach(const Visitor& visit) const;
+
+  /// A list shows only once it is complete.
+  void beginList() override;
+  void addListed(const kube::Json& object) override;
+  void endList(const std::string& resourceVersion) override;
+
+  void update(const kube::Json& object) override;
+  void remove(const kube::Json& object) override;
+  void bookmark(const std::string& resourceVersion) override;
+
+  void put(const kube::Json& object);
+  void putAbsent(const std::string& key, const Value& believed);
+
+  void mute() override { muted_ = true; }
+
+private:
+  struct Entry {
+    Value value;
+    std::string resourceVersion;
+  };
+  using Entries = std::map<std::string, Entry>;
+
+  struct Ahead {
+    /// Null for an object that is gone.
+    Value value;
+    std::uint64_t version = 0;
+    /// How many lists had begun when this was learned.
+    std::uint64_t lists = 0;
+  };
+
+  [[nodiscard]] Value makeValue(const std::string& key, const kube::Json& object) const;
+  [[nodiscard]] std::uint64_t knownVersion(const std::string& key) const;
+  [[nodiscard]] bool passed(const Ahead& ahead) const;
+  void applyEvent(const std::string& key, Entry entry);
+  void putAhead(const std::string& key, Value value, std::uint64_t version);
+  void announce(const std::string& key, const Value& before, const Value& after) const;
+
+  Transform transform_;
+  Handler handler_;
+  bool muted_ = false;
+
+  Entries entries_;
+  Entries listed_;
+  std::map<std::string, Ahead> ahead_;
+  /// How far the watch has come; 0 if its versions are no numbers.
+  std::uint64_t position_ = 0;
+  std::uint64_t lists_ = 0;
+};
+
+} // namespace certkeeper::runtime

@@ -1,0 +1,275 @@
+#include "runtime/leader_elector.hpp"
+
+#include "base/log.hpp"
+#include "runtime/fault.hpp"
+#include "runtime/informer.hpp"
+
+#include <array>
+#include <random>
+#include <unistd.h>
+
+namespace certkeeper::runtime {
+
+struct SeenLease {
+  LeaseRecord record;
+  std::string resourceVersion;
+};
+
+namespace {
+
+constexpr metrics::Family leaderMetric{"leader_election_master_status", "1 on the leader, 0 on a standby."};
+
+/// For each step of a release, which holds up the exit and only saves the next leader a wait.
+constexpr Duration releaseTimeout = 2s;
+
+SeenLease readLease(const kube::Json& lease) {
+  return {LeaseRecord::fromSpec(kube::at(lease, {"spec"})), kube::resourceVersionOf(lease)};
+}
+
+kube::WriteOptions leaseCall(Duration timeout) {
+  kube::WriteOptions options;
+  options.timeout = timeout;
+  options.bypassRateLimit = true;
+  return options;
+}
+
+} // namespace
+
+std::string uniqueIdentity() {
+  std::array<char, 65> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::random_device chance;
+  return fmt::format("{}_{:08x}{:08x}", host.data(), chance(), chance());
+}
+
+class LeaderElector::State {
+public:
+  State(async::Loop& loop, kube::Client& client, metrics::Registry& registry, ElectionOptions options,
+        std::function<void()> onChange)
+      : loop_(loop), client_(client), lease_(kube::resources::lease, options.leaseNamespace, options.leaseName),
+        identity_(std::move(options.identity)), timing_(options.timing), onChange_(std::move(onChange)), wake_(loop),
+        metric_(registry.collect([this](metrics::Scrape& scrape) {
+          scrape.gauge(leaderMetric, {{"name", lease_.name}}, isLeader() ? 1 : 0);
+        })) {
+    watch_.emplace(loop, client, Query(lease_), readLease,
+                   [this](const std::string&, const SeenLease*, const SeenLease* after) { watched(after); });
+  }
+
+  static Task<> run(std::shared_ptr<State> self) { co_await self->campaign(); }
+
+  [[nodiscard]] bool isLeader() const { return !stopped_ && loop_.monotonic() < leadUntil_; }
+
+  [[nodiscard]] bool leaderless() const {
+    return !stopped_ && !isLeader() && failure_ && !view_.heldByOther(identity_, loop_.monotonic());
+  }
+
+  void stop() {
+    stopped_ = true;
+    watch_.reset();
+    deadline_.reset();
+    wake_.notifyAll();
+  }
+
+  Task<> release() {
+    stop();
+    announce();
+    if (campaigning_) {
+      // A claim on its way could land after the release.
+      co_await wake_.waitFor(releaseTimeout);
+    }
+    if (std::exchange(mayHold_, false)) {
+      const auto freed = co_await vacate();
+      if (!freed) {
+        log::warning("cannot release the lease; it will expire",
+                     {{"lease", lease_.text()}, {"error", freed.error().message}});
+      }
+    }
+  }
+
+private:
+  enum class Role { Standby, Leader, Leaderless };
+
+  Task<> campaign() {
+    campaigning_ = true;
+    while (!stopped_) {
+      const auto step = nextLeaseStep(view_, identity_, loop_.monotonic());
+      if (step.action == LeaseStep::Action::Wait) {
+        co_await wake_.waitFor(step.wait);
+      } else if (step.action == LeaseStep::Action::Read) {
+        co_await read();
+      } else {
+        co_await claim();
+      }
+      if (!stopped_) {
+        announce();
+      }
+    }
+    campaigning_ = false;
+    wake_.notifyAll();
+  }
+
+  Task<> read() {
+    const auto sentAt = loop_.monotonic();
+    const auto options = leaseCall(callTimeout());
+    const auto lease = co_await client_.get(lease_, options);
+    if (view_.current) {
+      // The watch spoke in the meantime. This reply may be the older news; if not, the watch brings that too.
+      co_return;
+    }
+    if (lease) {
+      observe(readLease(*lease));
+    } else if (lease.error().notFound()) {
+      view_.observeAbsence();
+    } else {
+      failed(lease.error(), sentAt);
+    }
+  }
+
+  Task<> claim() {
+    const auto sentAt = loop_.monotonic();
+    const auto version = view_.resourceVersion;
+    const auto record = claimLease(view_.record, identity_, timing_.leaseDuration, loop_.now());
+    mayHold_ = true;
+    const auto lease = co_await write(record, version, callTimeout());
+    if (stopped_) {
+      co_return;
+    }
+    if (lease) {
+      won(readLease(*lease), sentAt);
+    } else if (const auto& error = lease.error();
+               error.conflict() || error.alreadyExists() || (error.notFound() && !version.empty())) {
+      view_.current = false;
+      // Look again at once, but only once: something that keeps editing the Lease must not make us spin.
+      view_.notBefore = std::exchange(lostRace_, true) ? sentAt + timing_.retryPeriod : sentAt;
+    } else {
+      failed(error, sentAt);
+    }
+  }
+
+  Task<kube::Reply<>> vacate() {
+    const auto options = leaseCall(releaseTimeout);
+    const auto lease = co_await client_.get(lease_, options);
+    if (!lease) {
+      co_return lease.error().notFound() ? kube::Reply<>() : kube::Reply<>(lease.error());
+    }
+    const auto seen = readLease(*lease);
+    if (seen.record.holder == identity_) {
+      const auto record = vacateLease(seen.record, loop_.now());
+      const auto written = co_await write(record, seen.resourceVersion, releaseTimeout);
+      if (!written) {
+        co_return written.error();
+      }
+      log::info("released the lease", {{"lease", lease_.text()}});
+    }
+    co_return kube::Reply<>();
+  }
+
+  /// Creates the Lease if `version` is empty. A patch, unlike an update, keeps its labels and owners.
+  Task<kube::Reply<kube::Json>> write(const LeaseRecord& record, const std::string& version, Duration timeout) {
+    kube::Json body{{"spec", record.toSpec()}};
+    if (version.empty()) {
+      return client_.createNamed(lease_, std::move(body), leaseCall(timeout));
+    }
+    body["metadata"]["resourceVersion"] = version;
+    return client_.patch(lease_, kube::PatchType::Merge, std::move(body), leaseCall(timeout));
+  }
+
+  void won(SeenLease seen, MonotonicTime sentAt) {
+    // If the process was frozen past its deadline, work was refused meanwhile: the owner must hear of both changes.
+    announce();
+    view_.observe(std::move(seen.record), std::move(seen.resourceVersion), loop_.monotonic());
+    view_.notBefore = sentAt + timing_.retryPeriod;
+    failure_.reset();
+    lostRace_ = false;
+    // From the sending, since the others may have seen the write at any time after that.
+    leadUntil_ = sentAt + timing_.renewDeadline;
+    deadline_ = loop_.after(leadUntil_ - loop_.monotonic(), [this] { announce(); });
+  }
+
+  void failed(const kube::ApiError& error, MonotonicTime sentAt) {
+    if (!sameFault(failure_, error) && !stopped_) {
+      log::warning("cannot take or renew the lease; retrying", {{"lease", lease_.text()}, {"error", error.message}});
+    }
+    failure_ = error;
+    view_.notBefore = sentAt + timing_.retryPeriod;
+  }
+
+  void observe(SeenLease seen) {
+    view_.observe(std::move(seen.record), std::move(seen.resourceVersion), loop_.monotonic());
+    if (view_.record.holder != identity_) {
+      leadUntil_ = {};
+    }
+    if (view_.heldByOther(identity_, loop_.monotonic())) {
+      failure_.reset();
+      lostRace_ = false;
+    }
+  }
+
+  void watched(const SeenLease* seen) {
+    if (seen != nullptr && seen->record.holder == identity_) {
+      return;
+    }
+    // An event may be older than our own claim, so a leader does not believe it: it renews now, and finds out.
+    if (!isLeader()) {
+      seen == nullptr ? view_.observeAbsence() : observe(*seen);
+    }
+    view_.notBefore = {};
+    wake_.notifyAll();
+  }
+
+  void announce() {
+    auto role = leaderless() ? Role::Leaderless : Role::Standby;
+    if (isLeader()) {
+      role = Role::Leader;
+    }
+    const auto before = std::exchange(announced_, role);
+    if (role == before) {
+      return;
+    }
+    if (role == Role::Leader) {
+      log::info("leading", {{"lease", lease_.text()}, {"identity", identity_}});
+    } else if (before == Role::Leader && !stopped_) {
+      log::warning("lost the lease; standing by", {{"lease", lease_.text()}});
+    }
+    onChange_();
+  }
+
+  [[nodiscard]] Duration callTimeout() const { return std::max<Duration>(1s, timing_.renewDeadline / 2); }
+
+  async::Loop& loop_;
+  kube::Client& client_;
+  kube::ObjectRef lease_;
+  std::string identity_;
+  LeaseTiming timing_;
+  std::function<void()> onChange_;
+  async::Condition wake_;
+  metrics::Registration metric_;
+  /// Only for speed. Without it a standby finds out by trying, whenever the term that it last saw has run out.
+  std::optional<Informer<SeenLease>> watch_;
+
+  LeaseView view_;
+  MonotonicTime leadUntil_;
+  async::Timer deadline_;
+  Role announced_ = Role::Standby;
+  std::optional<kube::ApiError> failure_;
+  bool lostRace_ = false;
+  bool mayHold_ = false;
+  bool campaigning_ = false;
+  bool stopped_ = false;
+};
+
+LeaderElector::LeaderElector(async::Loop& loop, kube::Client& client, metrics::Registry& registry,
+                             ElectionOptions options, std::function<void()> onChange)
+    : state_(std::make_shared<State>(loop, client, registry, std::move(options), std::move(onChange))) {
+  loop.spawn(State::run(state_));
+}
+
+LeaderElector::~LeaderElector() { state_->stop(); }
+
+bool LeaderElector::isLeader() const { return state_->isLeader(); }
+
+bool LeaderElector::leaderless() const { return state_->leaderless(); }
+
+Task<> LeaderElector::release() { return state_->release(); }
+
+} // namespace certkeeper::runtime

@@ -1,0 +1,252 @@
+#include "runtime/reflector.hpp"
+
+#include "base/log.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/fault.hpp"
+#include "runtime/sink.hpp"
+
+namespace certkeeper::runtime {
+
+/// What follows the end of a watch.
+enum class Recovery { Rewatch, PauseAndRewatch, PauseAndRelist };
+
+namespace {
+
+// Jitter makes each up to twice as long.
+constexpr Duration firstListRetry = 100ms;
+constexpr Duration lastListRetry = 15s;
+/// A watch that brings nothing and ends sooner has failed.
+constexpr Duration shortestWatch = 1s;
+/// A watch that lasts as long clears the backoff.
+constexpr Duration healthyWatch = 10s;
+
+/// Only a busy server is asked to resume. One that was away may be back with a restored etcd, and a watch from a
+/// version in its future would stay silent.
+Recovery recoveryFrom(const kube::ApiError& error) {
+  return error.tooManyRequests() ? Recovery::PauseAndRewatch : Recovery::PauseAndRelist;
+}
+
+log::Fields describeQuery(const Query& query) {
+  log::Fields fields{{"resource", query.resource.plural}};
+  const auto& selection = query.selection;
+  for (const log::Field& field : {log::Field{"namespace", selection.ns}, log::Field{"fields", selection.fieldSelector},
+                                  log::Field{"labels", selection.labelSelector}}) {
+    if (!field.value.empty()) {
+      fields.push_back(field);
+    }
+  }
+  return fields;
+}
+
+} // namespace
+
+Query::Query(kube::Resource kind, std::string ns) : resource(std::move(kind)) {
+  if (resource.namespaced) {
+    selection.ns = std::move(ns);
+  }
+}
+
+Query::Query(const kube::ObjectRef& object) : Query(object.resource, object.ns) {
+  selection.fieldSelector = kube::selectName(object.name);
+}
+
+class Reflector::State {
+public:
+  State(async::Loop& loop, kube::Client& client, Query query, std::shared_ptr<Sink> sink,
+        std::function<void()> onStatus)
+      : loop_(loop), client_(client), query_(std::move(query)), sink_(std::move(sink)), onStatus_(std::move(onStatus)),
+        pause_(loop) {}
+
+  static Task<> run(std::shared_ptr<State> self) { co_await self->follow(); }
+
+  void stop() {
+    stopped_ = true;
+    sink_->mute();
+    pause_.notifyAll();
+    if (stream_) {
+      stream_->cancel();
+    }
+  }
+
+  [[nodiscard]] bool synced() const { return synced_; }
+  [[nodiscard]] const std::optional<kube::ApiError>& lastError() const { return lastError_; }
+
+private:
+  enum class Phase { List, Watch };
+
+  Task<> follow() {
+    bool listed = false;
+    while (!stopped_) {
+      if (!listed) {
+        listed = co_await list();
+      }
+      auto recovery = Recovery::PauseAndRelist;
+      if (listed && !stopped_) {
+        recovery = co_await watch();
+      }
+      listed = recovery != Recovery::PauseAndRelist;
+      if (recovery != Recovery::Rewatch && !stopped_) {
+        const auto pause = backoff(++failures_, firstListRetry, lastListRetry) * (1 + loop_.random());
+        co_await pause_.waitFor(std::chrono::floor<Duration>(pause));
+      }
+    }
+  }
+
+  Task<bool> list() {
+    kube::ListOptions options(query_.selection);
+    options.limit = query_.pageSize;
+    sink_->beginList();
+    do {
+      const auto page = co_await client_.list(query_.resource, options);
+      if (stopped_) {
+        co_return false;
+      }
+      if (!page) {
+        failed(Phase::List, page.error());
+        co_return false;
+      }
+      version_ = kube::resourceVersionOf(*page);
+      if (version_.empty()) {
+        // Taking some proxy's JSON for an empty list would report every object as deleted.
+        failed(Phase::List, {kube::ApiError::Kind::BadReply, "the reply to a list has no resourceVersion"});
+        co_return false;
+      }
+      for (const auto& object : kube::itemsAt(*page, {"items"})) {
+        sink_->addListed(object);
+      }
+      options.continueToken = kube::stringAt(*page, {"metadata", "continue"});
+    } while (!options.continueToken.empty());
+    sink_->endList(version_);
+    succeeded(Phase::List);
+    co_return true;
+  }
+
+  Task<Recovery> watch() {
+    const kube::WatchOptions options(query_.selection, version_);
+    auto opened = co_await client_.watch(query_.resource, options);
+    if (!opened) {
+      failed(Phase::Watch, opened.error());
+      co_return recoveryFrom(opened.error());
+    }
+    stream_ = std::move(*opened);
+    succeeded(Phase::Watch);
+
+    const auto began = loop_.monotonic();
+    const auto ending = co_await readEvents();
+    stream_.reset();
+    const auto lasted = loop_.monotonic() - began;
+    if (lasted >= healthyWatch) {
+      failures_ = 0;
+      streamError_.reset();
+    }
+    if (!ending && !ending.error().transport()) {
+      streamFailed(ending.error());
+      co_return recoveryFrom(ending.error());
+    }
+    const bool worked = lasted >= shortestWatch || version_ != options.resourceVersion;
+    co_return worked ? Recovery::Rewatch : Recovery::PauseAndRelist;
+  }
+
+  Task<kube::Reply<>> readEvents() {
+    while (!stopped_) {
+      const auto event = co_await stream_->next();
+      if (!event) {
+        co_return event.error();
+      }
+      if (!*event || stopped_) {
+        break;
+      }
+      const auto& [type, object] = **event;
+      auto version = kube::resourceVersionOf(object);
+      if (version.empty()) {
+        co_return kube::ApiError(kube::ApiError::Kind::BadReply, "a watch event has no resourceVersion");
+      }
+      version_ = std::move(version);
+      switch (type) {
+      case kube::WatchEvent::Type::Added:
+      case kube::WatchEvent::Type::Modified: sink_->update(object); break;
+      case kube::WatchEvent::Type::Deleted: sink_->remove(object); break;
+      case kube::WatchEvent::Type::Bookmark: sink_->bookmark(version_); break;
+      }
+    }
+    co_return kube::Reply<>();
+  }
+
+  void succeeded(Phase phase) {
+    // A list says nothing of the right to watch.
+    const bool recovered = lastError_ && (phase == Phase::Watch || failedPhase_ == Phase::List);
+    if (recovered) {
+      lastError_.reset();
+      log::info("watching again", describeQuery(query_));
+    }
+    if (!std::exchange(synced_, true) || recovered) {
+      announceStatus();
+    }
+  }
+
+  void failed(Phase phase, const kube::ApiError& error) {
+    // An expired version is routine, and the next list cures it.
+    if (stopped_ || error.gone()) {
+      return;
+    }
+    const bool news = !sameFault(lastError_, error);
+    lastError_ = error;
+    failedPhase_ = phase;
+    if (news) {
+      if (synced_ || !error.forbidden() || !query_.ownerReportsDenial) {
+        warn(phase == Phase::List ? "cannot list; retrying" : "cannot watch; retrying", error);
+      }
+      announceStatus();
+    }
+  }
+
+  /// The list that follows tells whether the objects are unreadable.
+  void streamFailed(const kube::ApiError& error) {
+    if (!error.gone() && !sameFault(streamError_, error)) {
+      streamError_ = error;
+      warn("a watch failed; retrying", error);
+    }
+  }
+
+  void warn(std::string_view message, const kube::ApiError& error) const {
+    auto fields = describeQuery(query_);
+    fields.push_back({"error", error.message});
+    log::warning(message, fields);
+  }
+
+  void announceStatus() const {
+    if (onStatus_ && !stopped_) {
+      onStatus_();
+    }
+  }
+
+  async::Loop& loop_;
+  kube::Client& client_;
+  Query query_;
+  std::shared_ptr<Sink> sink_;
+  std::function<void()> onStatus_;
+  async::Condition pause_;
+
+  std::unique_ptr<kube::WatchStream> stream_;
+  std::string version_;
+  int failures_ = 0;
+  bool stopped_ = false;
+  bool synced_ = false;
+  std::optional<kube::ApiError> lastError_;
+  Phase failedPhase_ = Phase::List;
+  std::optional<kube::ApiError> streamError_;
+};
+
+Reflector::Reflector(async::Loop& loop, kube::Client& client, Query query, std::shared_ptr<Sink> sink,
+                     std::function<void()> onStatus)
+    : state_(std::make_shared<State>(loop, client, std::move(query), std::move(sink), std::move(onStatus))) {
+  loop.spawn(State::run(state_));
+}
+
+Reflector::~Reflector() { state_->stop(); }
+
+bool Reflector::synced() const { return state_->synced(); }
+
+const std::optional<kube::ApiError>& Reflector::lastError() const { return state_->lastError(); }
+
+} // namespace certkeeper::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kube/json.hpp"
+
+namespace certkeeper::runtime {
+
+/// What a Reflector tells of its lists and watch events.
+class Sink {
+public:
+  virtual ~Sink() = default;
+
+  /// A list that is begun again starts from nothing.
+  virtual void beginList() = 0;
+  virtual void addListed(const kube::Json& object) = 0;
+  virtual void endList(const std::string& resourceVersion) = 0;
+
+  virtual void update(const kube::Json& object) = 0;
+  virtual void remove(const kube::Json& object) = 0;
+  virtual void bookmark(const std::string& resourceVersion) = 0;
+
+  /// The Reflector is gone: call its owner no more, even in the middle of a list.
+  virtual void mute() = 0;
+};
+
+} // namespace certkeeper::runtime

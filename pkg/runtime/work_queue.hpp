@@ -1,0 +1,99 @@
+#pragma once
+
+#include "async/loop.hpp"
+#include "metrics/registry.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/schedule.hpp"
+
+#include <list>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+namespace certkeeper::runtime {
+
+struct WorkQueueOptions {
+  /// The `name` label of the metrics.
+  std::string name;
+  /// The backoff of one failing key.
+  Duration baseDelay = 5ms;
+  Duration maxDelay = 1000s;
+  /// The bucket that the retries of all keys share.
+  Duration retryInterval = 100ms;
+  int retryBurst = 100;
+};
+
+/// client-go's rate-limited workqueue, with two priorities. A key is queued at most once and never given to two
+/// workers at a time: if it is added while one has it, it runs once more afterwards.
+class WorkQueue {
+public:
+  WorkQueue(async::Loop& loop, metrics::Registry& registry, WorkQueueOptions options);
+
+  /// An urgent add promotes a key that is queued already.
+  void add(const std::string& key, Priority priority = Priority::Normal);
+  /// Of several delays for one key the earliest wins, and `add` cancels none.
+  void addAfter(const std::string& key, Duration delay, Priority priority = Priority::Normal);
+  /// The same by the wall clock, which is read at least once a minute in case it jumps.
+  void addAt(const std::string& key, WallTime deadline, Priority priority = Priority::Normal);
+  /// Counts a failure, and adds the key after its backoff or its turn in the bucket, whichever is later.
+  void addRateLimited(const std::string& key, Priority priority = Priority::Normal);
+  /// Clears the key's failures.
+  void forget(const std::string& key);
+  /// Cancels the key's delayed adds, for an object that is gone.
+  void unschedule(const std::string& key);
+
+  /// The next key, if any. Call `done` when its work is over.
+  [[nodiscard]] std::optional<WorkItem> take();
+  void done(const std::string& key);
+  /// Waits until a key is queued or the queue shuts down.
+  Task<> changed();
+
+  /// Drops delayed adds, and ignores all adds from now on.
+  void shutDown();
+  [[nodiscard]] bool shuttingDown() const { return shuttingDown_; }
+
+  [[nodiscard]] std::size_t depth() const { return normal_.size() + urgent_.size(); }
+  [[nodiscard]] std::size_t processing() const { return processing_.size(); }
+  /// The age of the oldest work in progress.
+  [[nodiscard]] Duration longestRunning() const;
+
+private:
+  using Line = std::list<std::string>;
+
+  struct Dirty {
+    Priority priority;
+    MonotonicTime since;
+    /// None while a worker has the key.
+    std::optional<Line::iterator> place;
+  };
+
+  void enqueue(const std::string& key, Dirty& dirty);
+  void armTimer();
+  void addDueKeys();
+  void report(metrics::Scrape& scrape) const;
+
+  async::Loop& loop_;
+  WorkQueueOptions options_;
+  async::Condition changed_;
+  bool shuttingDown_ = false;
+
+  Line normal_;
+  Line urgent_;
+  std::unordered_map<std::string, Dirty> dirty_;
+  std::unordered_map<std::string, MonotonicTime> processing_;
+
+  std::unordered_map<std::string, int> failures_;
+  TokenBucket bucket_;
+  Schedule delays_;
+  Schedule deadlines_;
+  async::Timer timer_;
+  MonotonicTime timerDue_;
+
+  metrics::Counter& adds_;
+  metrics::Counter& retries_;
+  metrics::Histogram& queueDuration_;
+  metrics::Histogram& workDuration_;
+  metrics::Registration gauges_;
+};
+
+} // namespace certkeeper::runtime

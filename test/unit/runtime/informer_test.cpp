@@ -1,0 +1,242 @@
+#include "runtime/informer.hpp"
+
+#include "support/scripted_client.hpp"
+
+namespace certkeeper::runtime {
+
+using kube::Json;
+using enum kube::WatchEvent::Type;
+
+struct InformerFixture {
+  static Json object(const std::string& name, const std::string& version, const std::string& data = "") {
+    return {{"metadata", {{"name", name}, {"resourceVersion", version}}}, {"data", data}};
+  }
+
+  static Json page(const std::string& version, Json::array_t items, const std::string& next = "") {
+    return {{"metadata", {{"resourceVersion", version}, {"continue", next}}}, {"items", std::move(items)}};
+  }
+
+  static std::optional<std::string> dataOf(const Json& found) {
+    const auto data = kube::stringAt(found, {"data"});
+    return data == "dull" ? std::nullopt : std::optional(data);
+  }
+
+  InformerFixture() {
+    informer.emplace(
+        loop, client, Query(kube::resources::secret, "ns"), dataOf,
+        [this](const std::string& key, const std::string* before, const std::string* after) {
+          changes += fmt::format("{}:{}>{} ", key, before != nullptr ? *before : "", after != nullptr ? *after : "");
+          if (destroyOnChange) {
+            informer.reset();
+          }
+        },
+        [this] { ++statusCalls; });
+  }
+
+  /// Lists `a` with the value 1 at version 10, and opens the watch.
+  void sync() {
+    client.answer("list", page("10", {object("a", "5", "1")}));
+    client.answer("watch");
+    changes.clear();
+  }
+
+  void expire() {
+    client.breakWatch({410, "Expired", "too old resource version"});
+    loop.advance(1s);
+  }
+
+  std::string contents() {
+    std::string text;
+    informer->forEach([&](const std::string& key, const std::string& value) {
+      CHECK(*informer->get(key) == value);
+      text += fmt::format("{}={} ", key, value);
+    });
+    return text;
+  }
+
+  test::FakeLoop loop;
+  test::ScriptedClient client{loop};
+  std::string changes;
+  int statusCalls = 0;
+  bool destroyOnChange = false;
+  std::optional<Informer<std::string>> informer;
+};
+
+TEST_CASE_METHOD(InformerFixture, "a paged list shows only when whole, and the watch starts from it") {
+  CHECK(client.answer("list", page("10", {object("a", "5", "1")}, "more")).body["limit"] == 250);
+  CHECK(contents().empty());
+  CHECK_FALSE(informer->synced());
+  CHECK(client.answer("list", page("10", {object("b", "6", "2"), object("c", "7", "dull")})).body["continue"] ==
+        "more");
+  CHECK(informer->synced());
+  CHECK(statusCalls == 1);
+  CHECK(client.answer("watch").body["from"] == "10");
+  client.send(Modified, object("a", "11", "3"));
+  client.send(Deleted, object("b", "12", "2"));
+  client.send(Added, object("d", "13", "4"));
+  client.send(Modified, object("d", "14", "dull"));
+  CHECK(changes == "a:>1 b:>2 a:1>3 b:2> d:>4 d:4> ");
+  CHECK(contents() == "a=3 ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "a watch that ends resumes at once from its last version") {
+  sync();
+  client.send(Bookmark, object("", "20"));
+  SECTION("by the server") { client.endWatch(); }
+  SECTION("by the network") { client.breakWatch(test::unreachable); }
+  CHECK(client.answer("watch").body["from"] == "20");
+  CHECK(statusCalls == 1);
+}
+
+TEST_CASE_METHOD(InformerFixture, "a relist reports what was missed, and nothing else") {
+  sync();
+  client.send(Added, object("b", "11", "2"));
+  client.send(Added, object("c", "12", "3"));
+  changes.clear();
+  SECTION("410 in the stream") { client.breakWatch({410, "Expired", "too old"}); }
+  SECTION("410 as the status") {
+    client.endWatch();
+    client.refuse("watch", {410, "Expired", "too old"});
+  }
+  SECTION("a watch that ends at once") {
+    client.endWatch();
+    client.answer("watch");
+    client.endWatch();
+  }
+  SECTION("an event that makes no sense") { client.send(Added, 7); }
+  CHECK(client.pending("list") == 0);
+  loop.advance(1s);
+  client.answer("list", page("30", {object("b", "11", "2"), object("c", "25", "4")}));
+  CHECK(changes == "a:1> c:3>4 ");
+  CHECK(statusCalls == 1);
+}
+
+TEST_CASE_METHOD(InformerFixture, "a list that fails leaves the cache as it was") {
+  sync();
+  expire();
+  client.answer("list", page("30", {object("half", "20", "2")}, "more"));
+  SECTION("its token has expired") { client.refuse("list", {410, "Expired", "too old"}); }
+  SECTION("it is no list") { client.answer("list", Json::object()); }
+  CHECK(contents() == "a=1 ");
+  loop.advance(1s);
+  CHECK(client.answer("list", page("40", {})).body["continue"].dump() == R"("")");
+  CHECK(changes == "a:1> ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "retries are quick at first and never 30 s apart, and each fault is told once") {
+  loop.chance = 0.999;
+  client.refuse("list", test::unreachable);
+  loop.advance(200ms);
+  for (int attempt = 0; attempt < 40; ++attempt) {
+    client.refuse("list", test::forbidden);
+    loop.advance(30s);
+  }
+  CHECK(statusCalls == 2);
+  CHECK(informer->lastError()->forbidden());
+  client.answer("list", page("10", {}));
+  CHECK(statusCalls == 3);
+  CHECK_FALSE(informer->lastError());
+}
+
+TEST_CASE_METHOD(InformerFixture, "a list does not clear the refusal of a watch") {
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    client.answer("list", page("10", {}));
+    client.refuse("watch", test::forbidden);
+    loop.advance(1s);
+  }
+  CHECK(statusCalls == 2);
+  sync();
+  CHECK_FALSE(informer->lastError());
+}
+
+TEST_CASE_METHOD(InformerFixture, "a busy server is spared the list") {
+  client.answer("list", page("10", {}));
+  client.refuse("watch", {429, "TooManyRequests", "busy"});
+  loop.advance(1s);
+  CHECK(client.answer("watch").body["from"] == "10");
+}
+
+TEST_CASE_METHOD(InformerFixture, "an informer may be destroyed at any point") {
+  SECTION("listing") {
+    REQUIRE(client.pending("list") == 1);
+    informer.reset();
+    client.answer("list", page("10", {object("a", "5", "1")}));
+  }
+  SECTION("opening the watch") {
+    client.answer("list", page("10", {}));
+    informer.reset();
+    client.answer("watch");
+  }
+  SECTION("pausing") { client.refuse("list", test::forbidden); }
+  SECTION("watching") { sync(); }
+  SECTION("in its handler") {
+    destroyOnChange = true;
+    client.answer("list", page("10", {object("a", "5", "1"), object("b", "6", "2")}));
+    CHECK(std::exchange(changes, "") == "a:>1 ");
+    CHECK(statusCalls == 0);
+  }
+  informer.reset();
+  loop.advance(1h);
+  CHECK(changes.empty());
+  CHECK_FALSE(client.watching());
+  CHECK(client.pending("list") + client.pending("watch") == 0);
+}
+
+TEST_CASE_METHOD(InformerFixture, "what is put outlasts older events, and yields to newer ones") {
+  sync();
+  informer->put(object("a", "13", "3"));
+  informer->put(object("a", "12", "2"));
+  client.send(Deleted, object("a", "11"));
+  client.send(Added, object("a", "12", "2"));
+  CHECK(contents() == "a=3 ");
+  client.send(Modified, object("a", "13", "3"));
+  client.send(Deleted, object("a", "14"));
+  informer->put(object("a", "13", "3"));
+  CHECK(changes == "a:1>3 a:3> ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "what is put and never selected goes with a later bookmark") {
+  sync();
+  informer->put(object("b", "15", "2"));
+  client.send(Bookmark, object("", "14"));
+  CHECK(contents() == "a=1 b=2 ");
+  client.send(Bookmark, object("", "15"));
+  CHECK(changes == "b:>2 b:2> ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "a list overrules what was put before it began, even from a restored etcd") {
+  sync();
+  informer->put(object("a", "900", "lost"));
+  expire();
+  informer->put(object("b", "11", "2"));
+  client.answer("list", page("4", {object("a", "3", "0")}));
+  CHECK(contents() == "a=0 b=2 ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "absence hides only the object that was believed in") {
+  sync();
+  const auto believed = informer->get("a");
+  SECTION("gone") {
+    informer->putAbsent("a", believed);
+    CHECK(contents().empty());
+    client.send(Deleted, object("a", "11"));
+    client.send(Added, object("a", "12", "2"));
+  }
+  SECTION("made again before the reply came") {
+    client.send(Deleted, object("a", "11"));
+    client.send(Added, object("a", "12", "2"));
+    informer->putAbsent("a", believed);
+  }
+  CHECK(changes == "a:1> a:>2 ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "with versions that are no numbers, the watch has the last word") {
+  client.answer("list", page("x", {object("a", "w", "1")}));
+  client.answer("watch");
+  informer->put(object("a", "z", "3"));
+  informer->putAbsent("a", informer->get("a"));
+  client.send(Modified, object("a", "y", "2"));
+  CHECK(changes == "a:>1 a:1> a:>2 ");
+}
+
+} // namespace certkeeper::runtime

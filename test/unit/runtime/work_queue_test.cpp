@@ -1,0 +1,207 @@
+#include "runtime/work_queue.hpp"
+
+#include "runtime/health.hpp"
+#include "runtime/ticker.hpp"
+#include "runtime/workers.hpp"
+#include "support/catch.hpp"
+#include "support/fake_loop.hpp"
+
+namespace certkeeper::runtime {
+
+struct QueueFixture {
+  /// Takes and finishes all queued keys.
+  std::string serve() {
+    std::string keys;
+    while (const auto item = queue.take()) {
+      keys += item->key;
+      queue.done(item->key);
+    }
+    return keys;
+  }
+
+  /// The keys that fall due after exactly `delay`.
+  std::string dueAfter(Duration delay) {
+    loop.advance(delay - 1ms);
+    CHECK(serve().empty());
+    loop.advance(1ms);
+    return serve();
+  }
+
+  Task<Outcome> reconcile(std::string key) {
+    started += key;
+    co_await loop.sleep(passTime);
+    co_return outcome;
+  }
+
+  Workers::Reconcile reconciler() {
+    return [this](std::string key) { return reconcile(std::move(key)); };
+  }
+
+  Task<> drain(Workers* workers) {
+    co_await workers->drain(1min);
+    drained = true;
+  }
+
+  test::FakeLoop loop;
+  metrics::Registry registry;
+  WorkQueue queue{loop, registry, {.name = "q", .baseDelay = 1s, .maxDelay = 5s, .retryInterval = 2s, .retryBurst = 9}};
+  std::string started;
+  Duration passTime = 10s;
+  Outcome outcome;
+  bool drained = false;
+};
+
+TEST_CASE_METHOD(QueueFixture, "keys are served once each, the urgent ones first") {
+  for (const auto* key : {"a", "b", "a", "c"}) {
+    queue.add(key);
+  }
+  queue.add("d", Priority::Urgent);
+  queue.add("c", Priority::Urgent);
+  queue.add("d");
+  CHECK(serve() == "dcab");
+}
+
+TEST_CASE_METHOD(QueueFixture, "a key that is added during its work runs once more, afterwards") {
+  queue.add("a");
+  REQUIRE(queue.take());
+  queue.add("a");
+  queue.add("a", Priority::Urgent);
+  CHECK_FALSE(queue.take());
+  queue.add("b");
+  queue.done("a");
+  CHECK(serve() == "ab");
+}
+
+TEST_CASE_METHOD(QueueFixture, "the earliest delay wins, and a plain add does not cancel it") {
+  queue.addAfter("b", 9s);
+  for (const auto delay : {5s, 3s, 7s}) {
+    queue.addAfter("a", delay);
+  }
+  queue.addAfter("gone", 4s);
+  queue.unschedule("gone");
+  queue.add("a");
+  CHECK(serve() == "a");
+  CHECK(dueAfter(3s) == "a");
+  CHECK(dueAfter(6s) == "b");
+}
+
+TEST_CASE_METHOD(QueueFixture, "a deadline follows the wall clock") {
+  queue.addAt("a", loop.now() + 24h);
+  SECTION("steady") { CHECK(dueAfter(24h) == "a"); }
+  SECTION("forward, as after a suspend") {
+    loop.wallStart += 48h;
+    CHECK(dueAfter(1min) == "a");
+  }
+  SECTION("back") {
+    loop.wallStart -= 1h;
+    CHECK(dueAfter(25h) == "a");
+  }
+}
+
+TEST_CASE_METHOD(QueueFixture, "a key's backoff doubles to its cap, until it is forgotten") {
+  for (const auto delay : {1s, 2s, 4s, 5s, 5s}) {
+    queue.addRateLimited("a");
+    CHECK(dueAfter(delay) == "a");
+  }
+  queue.forget("a");
+  queue.addRateLimited("a");
+  CHECK(dueAfter(1s) == "a");
+  CHECK(backoff(1'000'000, 1s, 1h) == 1h);
+}
+
+TEST_CASE_METHOD(QueueFixture, "all retries share a bucket, whose debt stops at the cap") {
+  for (const char key : std::string("abcdefghijklm")) {
+    queue.addRateLimited({key});
+  }
+  CHECK(dueAfter(1s) == "abcdefghi");
+  CHECK(dueAfter(1s) == "j");
+  CHECK(dueAfter(2s) == "k");
+  CHECK(dueAfter(1s) == "lm");
+}
+
+TEST_CASE_METHOD(QueueFixture, "the queue reports client-go's metrics") {
+  queue.add("a");
+  queue.add("b");
+  queue.add("b");
+  loop.advance(2s);
+  REQUIRE(queue.take());
+  loop.advance(3s);
+  for (const auto* line : {R"(depth{name="q"} 1)", R"(adds_total{name="q"} 2)", R"(retries_total{name="q"} 0)",
+                           R"(queue_duration_seconds_sum{name="q"} 2)", R"(unfinished_work_seconds{name="q"} 3)",
+                           R"(longest_running_processor_seconds{name="q"} 3)"}) {
+    CHECK_THAT(registry.render(), Mentions(fmt::format("\nworkqueue_{}\n", line)));
+  }
+  queue.done("a");
+  CHECK_THAT(registry.render(), Mentions("workqueue_work_duration_seconds_sum{name=\"q\"} 3\n"));
+}
+
+TEST_CASE_METHOD(QueueFixture, "an outcome decides when a key runs again") {
+  const Workers workers(loop, queue, 1, reconciler());
+  std::size_t passes = 0;
+  SECTION("done") { passes = 1; }
+  SECTION("after") { std::tie(outcome, passes) = std::pair(Outcome::requeueAfter(40s), 3); }
+  SECTION("failed: at 0, 11, 23 and 37 s, then each 15 s") {
+    std::tie(outcome, passes) = std::pair(Outcome::failed(), 8);
+  }
+  queue.add("a");
+  loop.advance(100s);
+  CHECK(started.size() == passes);
+}
+
+TEST_CASE_METHOD(QueueFixture, "a drain finishes the passes in progress and starts no more") {
+  Workers workers(loop, queue, 2, reconciler());
+  passTime = GENERATE(10s, 100s);
+  for (const auto* key : {"a", "b", "c"}) {
+    queue.add(key);
+  }
+  loop.advance();
+  loop.spawn(drain(&workers));
+  loop.advance(std::min<Duration>(passTime, 1min) - 1ms);
+  CHECK_FALSE(drained);
+  loop.advance(1ms);
+  CHECK(drained);
+  loop.advance(1h);
+  CHECK(started == "ab");
+}
+
+TEST_CASE_METHOD(QueueFixture, "passes that never suspend leave room for other work") {
+  const auto ready = [](Outcome result) -> Task<Outcome> { co_return result; };
+  const Workers workers(loop, queue, 1, [&](const std::string& key) {
+    started += key;
+    return ready(outcome);
+  });
+  queue.add("a");
+  queue.add("b");
+  const auto other = loop.after(0ms, [this] { started += "!"; });
+  loop.advance();
+  CHECK(started == "a!b");
+}
+
+TEST_CASE_METHOD(QueueFixture, "health follows its checks") {
+  const Workers workers(loop, queue, 1, reconciler());
+  const HealthChecks checks{[&] { return !workers.stuck(); }, [&] { return !started.empty(); }};
+  const auto page = [&](const char* target) { return answerHealth({"GET", target}, checks, registry); };
+  CHECK(page("/readyz").status == 503);
+  passTime = 1h;
+  queue.add("a");
+  loop.advance(10min);
+  CHECK(page("/readyz?verbose").status == 200);
+  CHECK(page("/healthz").status == 200);
+  loop.advance(30min);
+  CHECK(page("/healthz").status == 503);
+  CHECK_THAT(page("/metrics").body, Mentions("workqueue_depth"));
+  CHECK(page("/").status == 404);
+}
+
+TEST_CASE("a ticker ticks until it is destroyed") {
+  test::FakeLoop loop;
+  int ticks = 0;
+  std::optional<Ticker> ticker;
+  ticker.emplace(loop, 1h, [&] { ++ticks; });
+  loop.advance(210min);
+  ticker.reset();
+  loop.advance(10h);
+  CHECK(ticks == 3);
+}
+
+} // namespace certkeeper::runtime
