@@ -1,0 +1,1 @@
+certkeeper_package(pki PUBLIC pkg::base PRIVATE dep::crypto)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/result.hpp"
+#include "pki/certificate.hpp"
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+/// Files of certificates, as people save and paste them: PEM with any line ends, indentation, byte order mark or text
+/// around it, DER, and either of them in base64. An error goes on from the name of the file ("is empty"), and never
+/// quotes it.
+namespace certkeeper::pki {
+
+/// A public bundle has about 150 certificates in 220 KiB.
+inline constexpr std::size_t maxFileBytes = std::size_t{2} << 20U;
+inline constexpr std::size_t maxCertificates = 1000;
+inline constexpr std::size_t maxChainLength = 16;
+
+struct Bundle {
+  /// All that can be read, in order, with any duplicates.
+  Certificates certificates;
+  /// Those of them that Go's AppendCertsFromPEM reads from the text as it stands.
+  Certificates readByGo;
+  /// The text holds junk, or a certificate in a shape that Go skips. `encodeBundle(certificates)` mends that.
+  bool needsRewrite = false;
+};
+
+/// Fails only past the limits. Blank text is an empty bundle that needs no rewrite.
+[[nodiscard]] Result<Bundle> parseBundle(std::string_view text);
+
+/// At least one certificate, or what the file is instead. Keys and damaged blocks are skipped.
+[[nodiscard]] Result<Certificates> parseCertificates(std::string_view text);
+
+/// Whether the text holds a PEM block of any kind, even a damaged one, or DER.
+[[nodiscard]] bool containsPem(std::string_view text);
+
+[[nodiscard]] std::string encodeBundle(const Certificates& certificates);
+
+/// `first`, its issuer, and so on, as far as `certificates` go. Of two that could be the issuer, the one that lasts
+/// longer is taken.
+[[nodiscard]] Certificates orderChain(const Certificates& certificates, const Certificate& first);
+
+} // namespace certkeeper::pki

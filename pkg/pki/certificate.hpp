@@ -1,0 +1,71 @@
+#pragma once
+
+#include "base/time.hpp"
+#include "pki/key_algorithm.hpp"
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace certkeeper::pki {
+
+/// Immutable and cheap to copy. Its texts come from outside: pass them through `printable`.
+class Certificate {
+public:
+  /// Reads the certificate at the start of `der`. For files, see `parseCertificates`.
+  [[nodiscard]] static std::optional<Certificate> fromDer(std::string_view der);
+
+  [[nodiscard]] const std::string& der() const;
+  /// One block, with lines of 64 characters and a final newline.
+  [[nodiscard]] std::string pem() const;
+  /// SHA-256 of the DER, in lower-case hex.
+  [[nodiscard]] const std::string& fingerprint() const;
+
+  /// Such as `O=Example, CN=Example Root`.
+  [[nodiscard]] const std::string& subject() const;
+  [[nodiscard]] const std::string& issuer() const;
+  [[nodiscard]] const std::string& commonName() const;
+  /// For a CA that certkeeper made, the `namespace/name` of its Secret. Otherwise empty.
+  [[nodiscard]] const std::string& owner() const;
+
+  [[nodiscard]] WallTime notBefore() const;
+  /// The last moment at which it is valid.
+  [[nodiscard]] WallTime notAfter() const;
+
+  /// It says CA:TRUE, or is a self-issued version 1 certificate, which Go accepts as a root.
+  [[nodiscard]] bool isCa() const;
+  [[nodiscard]] bool isSelfSigned() const;
+  /// It names `signer` as its issuer, and bears its signature. Whether `signer` may sign is not asked.
+  [[nodiscard]] bool issuedBy(const Certificate& signer) const;
+
+  /// In lower case.
+  [[nodiscard]] const std::vector<std::string>& dnsNames() const;
+  /// As `normalizeIp` writes them.
+  [[nodiscard]] const std::vector<std::string>& ipAddresses() const;
+  /// Whether Go accepts it for this DNS name or IP address. The common name does not count.
+  [[nodiscard]] bool covers(std::string_view host) const;
+
+  /// Empty for a key that is none of the six.
+  [[nodiscard]] std::optional<KeyAlgorithm> keyAlgorithm() const;
+  /// SHA-256 of the public key, in hex.
+  [[nodiscard]] const std::string& publicKeyId() const;
+
+  friend bool operator==(const Certificate& left, const Certificate& right) {
+    return left.fingerprint() == right.fingerprint();
+  }
+
+  /// Defined for this package alone.
+  struct Facts;
+  [[nodiscard]] const Facts& facts() const { return *facts_; }
+
+private:
+  explicit Certificate(std::shared_ptr<const Facts> facts) : facts_(std::move(facts)) {}
+
+  std::shared_ptr<const Facts> facts_;
+};
+
+using Certificates = std::vector<Certificate>;
+
+} // namespace certkeeper::pki

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace certkeeper::pki {
+
+/// In lower case.
+[[nodiscard]] std::string sha256Hex(std::string_view bytes);
+
+} // namespace certkeeper::pki

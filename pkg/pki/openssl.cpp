@@ -1,0 +1,100 @@
+#include "pki/openssl.hpp"
+
+#include "pki/digest.hpp"
+
+#include <fmt/format.h>
+#include <openssl/provider.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <stdexcept>
+
+namespace certkeeper::pki::openssl {
+namespace {
+
+/// OpenSSL 3.0 spends most of the time of reading a certificate on choosing a decoder for its key. Here it finds none.
+OSSL_LIB_CTX* libraryWithoutAlgorithms() {
+  static const struct Library {
+    OSSL_LIB_CTX* context = OSSL_LIB_CTX_new();
+    OSSL_PROVIDER* provider = context == nullptr ? nullptr : OSSL_PROVIDER_load(context, "null");
+  } library;
+  require(library.provider != nullptr, "load the null provider");
+  return library.context;
+}
+
+} // namespace
+
+std::string firstError() {
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
+  return reason == nullptr ? "no reason given" : reason;
+}
+
+void require(bool succeeded, std::string_view operation) {
+  if (!succeeded) {
+    throw std::runtime_error(fmt::format("OpenSSL could not {}: {}", operation, firstError()));
+  }
+}
+
+std::string_view view(const unsigned char* bytes, long length) {
+  if (bytes == nullptr || length <= 0) {
+    return {};
+  }
+  return {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(length)};
+}
+
+std::string_view view(const ASN1_STRING* string) {
+  return string == nullptr ? std::string_view() : view(ASN1_STRING_get0_data(string), ASN1_STRING_length(string));
+}
+
+std::string contents(BIO* memory) {
+  unsigned char* bytes = nullptr;
+  const long length = BIO_get_mem_data(memory, &bytes);
+  return std::string(view(bytes, length));
+}
+
+std::size_t sequenceLength(std::string_view der) {
+  const ErrorScope errors;
+  const unsigned char* position = bytesOf(der);
+  long length = 0;
+  int tag = 0;
+  int tagClass = 0;
+  if (der.empty() ||
+      ASN1_get_object(&position, &length, &tag, &tagClass, static_cast<long>(der.size())) != V_ASN1_CONSTRUCTED ||
+      tag != V_ASN1_SEQUENCE || tagClass != V_ASN1_UNIVERSAL) {
+    return 0;
+  }
+  return static_cast<std::size_t>(position - bytesOf(der) + length);
+}
+
+Sequence parseSequence(std::string_view der) {
+  const ErrorScope errors;
+  const unsigned char* position = bytesOf(der);
+  return Sequence(d2i_ASN1_SEQUENCE_ANY(nullptr, &position, static_cast<long>(der.size())));
+}
+
+RawCertificate parseStructure(std::string_view der) {
+  const unsigned char* position = bytesOf(der);
+  return RawCertificate(reinterpret_cast<X509*>(ASN1_item_d2i_ex(
+      nullptr, &position, static_cast<long>(der.size()), ASN1_ITEM_rptr(X509), libraryWithoutAlgorithms(), nullptr)));
+}
+
+std::string sha256(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  require(SHA256(bytesOf(bytes), bytes.size(), digest.data()) != nullptr, "compute SHA-256");
+  return std::string(view(digest.data(), digest.size()));
+}
+
+std::string hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  text.reserve(bytes.size() * 2);
+  for (const char byte : bytes) {
+    text += digits[static_cast<unsigned char>(byte) >> 4U];
+    text += digits[static_cast<unsigned char>(byte) & 0xFU];
+  }
+  return text;
+}
+
+} // namespace certkeeper::pki::openssl
+
+std::string certkeeper::pki::sha256Hex(std::string_view bytes) { return openssl::hex(openssl::sha256(bytes)); }

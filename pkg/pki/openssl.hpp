@@ -1,0 +1,69 @@
+#pragma once
+
+#include <openssl/asn1.h>
+#include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <openssl/x509.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+/// Owning handles and conversions, for this package alone.
+namespace certkeeper::pki::openssl {
+
+template <auto Release>
+struct Deleter {
+  template <class T>
+  void operator()(T* object) const {
+    Release(object);
+  }
+};
+
+template <class T, auto Release>
+using Handle = std::unique_ptr<T, Deleter<Release>>;
+
+inline void freeBuffer(unsigned char* buffer) { OPENSSL_free(buffer); }
+inline void freeSequence(ASN1_SEQUENCE_ANY* sequence) { sk_ASN1_TYPE_pop_free(sequence, ASN1_TYPE_free); }
+
+using Bio = Handle<BIO, BIO_free>;
+using Buffer = Handle<unsigned char, freeBuffer>;
+using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
+using RawCertificate = Handle<X509, X509_free>;
+using Sequence = Handle<ASN1_SEQUENCE_ANY, freeSequence>;
+
+/// Empties the thread's error queue at the end of a scope. TLS code would take what is left there for its own fault.
+class ErrorScope {
+public:
+  ErrorScope() = default;
+  ErrorScope(const ErrorScope&) = delete;
+  ErrorScope& operator=(const ErrorScope&) = delete;
+  ~ErrorScope() { ERR_clear_error(); }
+};
+
+/// The reason of the first error in the queue.
+[[nodiscard]] std::string firstError();
+
+/// For calls that fail only when memory or randomness runs out.
+void require(bool succeeded, std::string_view operation);
+
+[[nodiscard]] inline const unsigned char* bytesOf(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+[[nodiscard]] std::string_view view(const unsigned char* bytes, long length);
+[[nodiscard]] std::string_view view(const ASN1_STRING* string);
+[[nodiscard]] std::string contents(BIO* memory);
+
+/// The length of the DER SEQUENCE at the start of `der`, or 0 if no whole one is there.
+[[nodiscard]] std::size_t sequenceLength(std::string_view der);
+/// The members of the SEQUENCE at the start of `der`, or null.
+[[nodiscard]] Sequence parseSequence(std::string_view der);
+
+/// Leaves the public key undecoded, so nothing that needs the key or a digest works on the result.
+[[nodiscard]] RawCertificate parseStructure(std::string_view der);
+
+[[nodiscard]] std::string sha256(std::string_view bytes);
+[[nodiscard]] std::string hex(std::string_view bytes);
+
+} // namespace certkeeper::pki::openssl

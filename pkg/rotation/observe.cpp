@@ -1,0 +1,206 @@
+#include "rotation/observe.hpp"
+
+#include "base/text.hpp"
+#include "rotation/observer.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::rotation {
+namespace {
+
+/// Every pass parses every bundle, so another namespace may add only this much to ours.
+constexpr std::size_t maxForeignBytes = std::size_t{64} * 1024;
+
+std::string describeMismatch(const Spec& spec, const TargetView& view) {
+  if (view.endpoints->empty()) {
+    return fmt::format("{} calls no webhook or Service, so it takes no CA bundle: give it one, or leave it out",
+                       view.name.text());
+  }
+  std::set<std::string> hosts;
+  for (const auto& endpoint : *view.endpoints) {
+    hosts.insert(endpoint.host);
+  }
+  auto names = spec.dnsNames;
+  names.insert(names.end(), spec.ips.begin(), spec.ips.end());
+  return fmt::format("{} calls {}, but the certificate is for {}: correct the one or the other", view.name.text(),
+                     shorten(join({hosts.begin(), hosts.end()}), 400), shorten(join(names), 400));
+}
+
+} // namespace
+
+pki::Certificates operator+(pki::Certificates left, const pki::Certificates& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+bool among(const pki::Certificates& certificates, const pki::Certificate& wanted) {
+  return std::ranges::find(certificates, wanted) != certificates.end();
+}
+
+bool cutAtAnchor(pki::Certificates& chain, const pki::Certificates& anchors) {
+  const auto last =
+      std::find_if(chain.rbegin(), chain.rend(), [&anchors](const auto& each) { return among(anchors, each); });
+  if (last == chain.rend()) {
+    return false;
+  }
+  chain.erase(last.base(), chain.end());
+  return true;
+}
+
+bool anchors(const pki::Certificate& root, const pki::Certificates& chain) {
+  return std::ranges::any_of(chain, [&root](const auto& each) { return each == root || each.issuedBy(root); });
+}
+
+std::pair<WallTime, WallTime> validityOf(const pki::Certificates& chain) {
+  return {std::ranges::max(chain, {}, &pki::Certificate::notBefore).notBefore(),
+          std::ranges::min(chain, {}, &pki::Certificate::notAfter).notAfter()};
+}
+
+const pki::Certificates& Observer::certificatesIn(std::string_view text) {
+  static const pki::Certificates none;
+  const auto& bundle = parses_.bundle(text);
+  return bundle ? bundle->certificates : none;
+}
+
+void Observer::offer(const pki::Certificates& roots) {
+  for (const auto& root : roots) {
+    result_.roots.emplace(root.fingerprint(), root);
+    result_.facts.available.insert(root.fingerprint());
+  }
+}
+
+Slot Observer::observeSlot(const TargetView& view, const Endpoint& endpoint, Target& target) {
+  const auto* tls = snapshot_.tls.secret;
+  const auto limit = maxForeignBytes + (tls == nullptr ? 0 : valueAt(tls->data, spec_.keys.bundle).size());
+  if (spec_.targetsOptIn && target.foreign && endpoint.bundle.size() > limit) {
+    target.defect =
+        fmt::format("the CA bundle of {} is over {} KiB larger than ours: remove what is not needed from it",
+                    target.name, maxForeignBytes / 1024);
+    return {};
+  }
+  const auto& bundle = parses_.bundle(endpoint.bundle);
+  if (!bundle) {
+    target.defect =
+        fmt::format("the CA bundle of {} {}: remove what is not needed from it", target.name, bundle.error().message);
+    return {};
+  }
+  Slot slot{.untidy = bundle->needsRewrite || endpoint.skipsVerification};
+  for (const auto& certificate : bundle->certificates) {
+    const auto& id = certificate.fingerprint();
+    if (std::ranges::count(slot.cas, id, &TrustedCa::id) > 0) {
+      slot.untidy = true;
+      continue;
+    }
+    using enum TrustedCa::Maker;
+    const auto maker =
+        certificate.owner().empty() ? Stranger : (certificate.owner() == caOwner() ? Us : OtherCertificate);
+    auto& ca = slot.cas.emplace_back(TrustedCa{id, certificate.notBefore(), certificate.notAfter(), maker});
+    if (among(bundle->readByGo, certificate)) {
+      ca.heldFor = view.heldFor(endpoint, id);
+    }
+    offer({certificate});
+    if (!target.foreign) {
+      inTargets_.push_back(certificate);
+    }
+  }
+  return slot;
+}
+
+void Observer::observeTarget(const TargetView& view) {
+  Target target{.name = view.name.text(), .writable = view.writable, .foreign = spec_.isForeign(view.name)};
+  auto& indices = result_.endpointsOf.emplace_back();
+  if (view.endpoints == nullptr) {
+    target.defect = fmt::format("{} {}", target.name, view.unreadable);
+  } else {
+    for (std::size_t index = 0; index < view.endpoints->size(); ++index) {
+      const auto& endpoint = (*view.endpoints)[index];
+      const bool anyName = view.name.kind == TargetKind::ConfigMap;
+      if (anyName || spec_.serves(endpoint.host)) {
+        indices.push_back(index);
+        target.slots.push_back(observeSlot(view, endpoint, target));
+        if (!anyName) {
+          calledHosts_.emplace_back(endpoint.host, result_.facts.targets.size());
+        }
+      }
+    }
+    if (indices.empty()) {
+      target.defect = describeMismatch(spec_, view);
+    }
+    target.misconfigured = !target.defect.empty();
+    if (target.misconfigured) {
+      target.slots.clear();
+    }
+  }
+  result_.facts.targets.push_back(std::move(target));
+}
+
+void Observer::observeRequests(const StringMap& annotations, const std::string& object) {
+  const auto requests = requestsIn(annotations);
+  if (!requests) {
+    result_.notices.push_back(
+        {Notice::Severity::Warning, Notice::Phase::Ca, "BadRequest",
+         fmt::format("ignoring the rotation that {} asks for: {}", object, requests.error().message)});
+    return;
+  }
+  result_.facts.requests.insert(result_.facts.requests.end(), requests->begin(), requests->end());
+}
+
+void Observer::observeServers() {
+  auto& [unknown, dependents] = result_.facts.servers;
+  unknown = !snapshot_.servers;
+  if (unknown) {
+    return;
+  }
+  const auto& signer = result_.facts.ca.signer;
+  for (const auto& server : *snapshot_.servers) {
+    if (signer && anchors(result_.roots.at(signer->root.id), server.chain)) {
+      continue;
+    }
+    for (const auto& [id, root] : result_.roots) {
+      if (anchors(root, server.chain)) {
+        dependents[id].push_back(server.name);
+      }
+    }
+  }
+}
+
+Observation Observer::observe() && {
+  result_.facts.memory = snapshot_.memory;
+  result_.facts.deliveredUntil = snapshot_.deliveredUntil;
+  offer(certificatesIn(snapshot_.rememberedBundle));
+  for (const auto& target : snapshot_.targets) {
+    observeTarget(target);
+  }
+  observeCa();
+  observeTls();
+  for (const auto& [view, name] : {std::tie(snapshot_.ca, spec_.caSecret), std::tie(snapshot_.tls, spec_.tlsSecret)}) {
+    // A request on a shared CA Secret is for the certificate that keeps it.
+    if (view.secret != nullptr && (&view != &snapshot_.ca || result_.facts.ca.owner != Owner::OtherCertificate)) {
+      observeRequests(view.secret->annotations, fmt::format("secret {}/{}", spec_.ns, name));
+    }
+  }
+  if (snapshot_.annotations != nullptr) {
+    observeRequests(*snapshot_.annotations, "the ServingCertificate");
+  }
+  observeServers();
+  return std::move(result_);
+}
+
+std::string Observation::pem(const Bundle& bundle) const {
+  std::string text;
+  for (const auto& id : bundle) {
+    text += roots.at(id).pem();
+  }
+  return text;
+}
+
+Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now, Parses& parses) {
+  return Observer(spec, snapshot, now, parses).observe();
+}
+
+Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now) {
+  Parses parses;
+  return observe(spec, snapshot, now, parses);
+}
+
+} // namespace certkeeper::rotation

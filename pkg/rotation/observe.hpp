@@ -1,0 +1,98 @@
+#pragma once
+
+#include "rotation/parses.hpp"
+#include "rotation/plan.hpp"
+#include "rotation/stored.hpp"
+
+#include <functional>
+
+/// Turns what is in the cluster into the planner's facts, and keeps the certificates and keys behind them.
+namespace certkeeper::rotation {
+
+struct SecretView {
+  /// Null if it does not exist.
+  const SecretData* secret = nullptr;
+  /// Why it cannot be read, in words that follow its name.
+  std::string unreadable;
+  bool writable = true;
+};
+
+/// A place in a target that holds a bundle.
+struct Endpoint {
+  /// The webhook's name, in a webhook configuration.
+  std::string name;
+  /// The name that the API server verifies. Empty in a ConfigMap, which serves any certificate.
+  std::string host;
+  /// Decoded.
+  std::string bundle;
+  /// An APIService's `insecureSkipTLSVerify`.
+  bool skipsVerification = false;
+
+  bool operator==(const Endpoint&) const = default;
+};
+
+struct TargetView {
+  TargetName name;
+  /// Null if it cannot be read.
+  const std::vector<Endpoint>* endpoints = nullptr;
+  std::string unreadable;
+  bool writable = true;
+  /// How long a CA that is in an endpoint's bundle has been there.
+  std::function<Duration(const Endpoint&, const Fingerprint&)> heldFor;
+};
+
+/// What a probe saw a server present.
+struct ServerView {
+  std::string name;
+  pki::Certificates chain;
+};
+
+/// It points into objects that must outlive the call to `observe`.
+struct Snapshot {
+  SecretView ca;
+  SecretView tls;
+  /// Those that do not exist are left out.
+  std::vector<TargetView> targets;
+  /// The name and annotations of a ServingCertificate.
+  std::string_view resource;
+  const StringMap* annotations = nullptr;
+  /// Empty if probing is on and has no result yet.
+  std::optional<std::vector<ServerView>> servers = std::vector<ServerView>();
+  std::optional<WallTime> deliveredUntil;
+  Memory memory;
+  /// The PEM of the roots in `memory`.
+  std::string_view rememberedBundle;
+};
+
+struct SigningPair {
+  /// From the signer to the root.
+  pki::Certificates chain;
+  pki::PrivateKey key;
+};
+
+/// A leaf with its intermediates, as a server presents it.
+struct ServingPair {
+  pki::Certificates chain;
+  std::optional<pki::PrivateKey> key;
+};
+
+struct Observation {
+  Observed facts;
+  std::map<Fingerprint, pki::Certificate> roots;
+  std::map<Fingerprint, SigningPair> signers;
+  ServingPair leaf;
+  /// For each slot of each target, the index of its endpoint.
+  std::vector<std::vector<std::size_t>> endpointsOf;
+  /// Annotations that cannot be understood.
+  std::vector<Notice> notices;
+
+  [[nodiscard]] std::string pem(const Bundle& bundle) const;
+};
+
+/// Whether a client that trusts `root` can build a path from this presented chain.
+[[nodiscard]] bool anchors(const pki::Certificate& root, const pki::Certificates& chain);
+
+[[nodiscard]] Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now, Parses& parses);
+[[nodiscard]] Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now);
+
+} // namespace certkeeper::rotation

@@ -1,0 +1,198 @@
+#include "rotation/stored.hpp"
+
+#include "base/text.hpp"
+#include "pki/digest.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace certkeeper::rotation {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Anything nested deeper than our formats is dropped as it is read.
+Json parseShallow(std::string_view text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= 4; }, false);
+}
+
+/// Names each stored field once, for writing and for reading.
+void forEachField(auto& authority, auto&& visit) {
+  visit("addedAt", authority.addedAt);
+  visit("notAfter", authority.notAfter);
+  visit("longestLeaf", authority.longestLeaf);
+  visit("leavesUntil", authority.leavesUntil);
+  visit("activeSince", authority.activeSince);
+  visit("switchedAt", authority.switchedAt);
+  visit("retireBy", authority.retireBy);
+  visit("retired", authority.retired);
+  visit("forcedOut", authority.forcedOut);
+  visit("retiresOthersAfter", authority.retiresOthersAfter);
+  visit("forcesSwitch", authority.forcesSwitch);
+  visit("swept", authority.swept);
+}
+
+void forEachStateField(auto& state, auto&& visit) {
+  visit("certificate", state.certificate);
+  visit("authorities", state.ledger.authorities);
+  visit("requests", state.ledger.requests);
+  visit("tlsSecret", state.tlsSecret);
+  visit("renewBefore", state.renewBefore);
+  visit("signer", state.signer);
+  visit("root", state.root);
+  visit("layout", state.layout);
+  visit("externalCa", state.externalCa);
+  visit("heldBy", state.heldBy);
+}
+
+/// Leaves out the fields that have their default.
+struct FieldWriter {
+  template <class T>
+  void operator()(const char* key, const T& value) {
+    if (value != T{}) {
+      object[key] = encode(value);
+    }
+  }
+
+  static Json encode(const auto& value) { return value; }
+  static Json encode(WallTime time) { return formatTime(time, TimePrecision::Milliseconds); }
+  static Json encode(Duration duration) { return formatDuration(duration); }
+  static Json encode(const Authority& authority) {
+    FieldWriter writer;
+    forEachField(authority, writer);
+    return std::move(writer.object);
+  }
+  template <class T>
+  static Json encode(const std::optional<T>& value) {
+    return encode(*value);
+  }
+  template <class T>
+  static Json encode(const std::map<std::string, T>& values) {
+    auto members = Json::object();
+    for (const auto& [key, value] : values) {
+      members[key] = encode(value);
+    }
+    return members;
+  }
+
+  Json object = Json::object();
+};
+
+struct FieldReader {
+  template <class T>
+  void operator()(const char* key, T& value) {
+    if (const auto found = object.find(key); found != object.end()) {
+      intact = decode(*found, value) && intact;
+    }
+  }
+
+  static bool decode(const Json& json, bool& value) {
+    value = json == true;
+    return json.is_boolean();
+  }
+  static bool decode(const Json& json, std::string& value) {
+    value = json.is_string() ? json.get<std::string>() : "";
+    return json.is_string();
+  }
+  static bool decode(const Json& json, WallTime& value) {
+    const auto time = json.is_string() ? parseTime(json.get_ref<const std::string&>()) : std::nullopt;
+    value = time.value_or(value);
+    return time.has_value();
+  }
+  static bool decode(const Json& json, Duration& value) {
+    const auto duration = parseDuration(json.is_string() ? json.get<std::string>() : "");
+    value = duration ? *duration : value;
+    return duration.has_value();
+  }
+  static bool decode(const Json& json, Authority& authority) {
+    FieldReader reader{json, json.is_object()};
+    forEachField(authority, reader);
+    return reader.intact;
+  }
+  static bool decode(const Json& json, std::vector<std::string>& values) {
+    return json.is_array() && std::all_of(json.begin(), json.end(),
+                                          [&values](const Json& item) { return decode(item, values.emplace_back()); });
+  }
+  template <class T>
+  static bool decode(const Json& json, std::optional<T>& value) {
+    return decode(json, value.emplace());
+  }
+  template <class T>
+  static bool decode(const Json& json, std::map<std::string, T>& values) {
+    if (!json.is_object()) {
+      return false;
+    }
+    return std::ranges::all_of(json.get_ref<const Json::object_t&>(),
+                               [&values](const auto& entry) { return decode(entry.second, values[entry.first]); });
+  }
+
+  const Json& object;
+  bool intact = true;
+};
+
+} // namespace
+
+std::string_view valueAt(const StringMap& map, std::string_view key) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::string_view() : found->second;
+}
+
+std::string layoutOf(const Spec& spec) { return spec.caSecret + '/' + spec.keys.certificate; }
+
+std::string encodeState(const State& state) {
+  FieldWriter writer;
+  writer.object["version"] = state.version;
+  forEachStateField(state, writer);
+  return writer.object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<State> decodeState(std::string_view text) {
+  const auto json = parseShallow(text);
+  const auto version = json.find("version");
+  if (version == json.end() || !version->is_number_unsigned() || *version == 0 || *version > 1'000'000) {
+    return std::nullopt;
+  }
+  State state{.version = version->get<int>()};
+  FieldReader reader{json};
+  if (state.version <= formatVersion) {
+    forEachStateField(state, reader);
+  }
+  return reader.intact ? std::optional(std::move(state)) : std::nullopt;
+}
+
+std::string encodeSettings(Settings settings, const Spec& spec) {
+  settings.caSecret = spec.caSecret;
+  settings.tlsSecret = spec.tlsSecret;
+  return toJson(settings).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<Settings> storedSettings(const SecretData& tls) {
+  const auto json = parseShallow(valueAt(tls.annotations, specAnnotation));
+  return json.is_object() ? std::optional(settingsFromJson(json)) : std::nullopt;
+}
+
+std::string requestId(Request::Kind kind, std::string_view token) {
+  return (kind == Request::Kind::Ca ? "ca-" : "leaf-") + pki::sha256Hex(trim(token)).substr(0, 16);
+}
+
+Result<std::vector<Request>> requestsIn(const StringMap& annotations) {
+  std::vector<Request> requests;
+  if (const auto token = trim(valueAt(annotations, rotateLeafAnnotation)); !token.empty()) {
+    requests.push_back({.kind = Request::Kind::Leaf, .id = requestId(Request::Kind::Leaf, token)});
+  }
+  if (const auto token = trim(valueAt(annotations, rotateCaAnnotation)); !token.empty()) {
+    Request request{.kind = Request::Kind::Ca,
+                    .id = requestId(Request::Kind::Ca, token),
+                    .force = lowerCase(trim(valueAt(annotations, rotateForceAnnotation))) == "true"};
+    if (const auto text = trim(valueAt(annotations, rotateRetireAfterAnnotation)); !text.empty()) {
+      const auto retireAfter = parseDuration(text);
+      if (!retireAfter) {
+        return fail("annotation {}: {}", rotateRetireAfterAnnotation, retireAfter.error().message);
+      }
+      request.retireAfter = *retireAfter;
+    }
+    requests.push_back(std::move(request));
+  }
+  return requests;
+}
+
+} // namespace certkeeper::rotation

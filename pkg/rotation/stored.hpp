@@ -1,0 +1,90 @@
+#pragma once
+
+#include "rotation/observed.hpp"
+#include "rotation/spec.hpp"
+
+#include <map>
+#include <string>
+#include <string_view>
+
+/// The format of our Secrets. docs/rotation.md describes it.
+namespace certkeeper::rotation {
+
+inline constexpr int formatVersion = 1;
+
+inline constexpr std::string_view namePrefix = "certkeeper.dev/";
+inline constexpr auto managedLabel = "certkeeper.dev/managed";
+inline constexpr auto stateAnnotation = "certkeeper.dev/state";
+inline constexpr auto specAnnotation = "certkeeper.dev/spec";
+/// The ServingCertificate that keeps this Secret.
+inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
+inline constexpr auto rotateLeafAnnotation = "certkeeper.dev/rotate-leaf";
+inline constexpr auto rotateCaAnnotation = "certkeeper.dev/rotate-ca";
+inline constexpr auto rotateForceAnnotation = "certkeeper.dev/rotate-force";
+inline constexpr auto rotateRetireAfterAnnotation = "certkeeper.dev/rotate-retire-after";
+
+inline constexpr auto certificateKey = "tls.crt";
+inline constexpr auto privateKeyKey = "tls.key";
+inline constexpr auto bundleKey = "ca.crt";
+inline constexpr auto previousCertificateKey = "previous.crt";
+inline constexpr auto previousPrivateKeyKey = "previous.key";
+/// Where other tools keep a CA's key in the TLS Secret, and a CA's certificate in the CA Secret.
+inline constexpr auto strayCaKeyKey = "ca.key";
+inline constexpr auto legacyCaCertificateKey = "rootCA.crt";
+
+using StringMap = std::map<std::string, std::string, std::less<>>;
+
+/// Empty if the key is absent.
+[[nodiscard]] std::string_view valueAt(const StringMap& map, std::string_view key);
+
+/// The parts of a Secret that matter to us.
+struct SecretData {
+  std::string type;
+  /// It has our label.
+  bool managed = false;
+  /// Those that start with `namePrefix`.
+  StringMap annotations;
+  /// Decoded.
+  StringMap data;
+
+  bool operator==(const SecretData&) const = default;
+};
+
+/// The value of `stateAnnotation`.
+struct State {
+  int version = formatVersion;
+  /// The certificate that we wrote.
+  Fingerprint certificate;
+  Ledger ledger;
+
+  /// In the CA Secret: whose CA it is, and how long before its end it is renewed.
+  std::string tlsSecret;
+  Duration renewBefore{};
+
+  /// In the TLS Secret: where the leaf is from.
+  Fingerprint signer;
+  Fingerprint root;
+  /// The CA Secret and the leaf's key of whoever wrote this.
+  std::string layout;
+  /// The CA Secret's name, if that is not ours to make.
+  std::string externalCa;
+  std::vector<std::string> heldBy;
+
+  bool operator==(const State&) const = default;
+};
+
+[[nodiscard]] std::string layoutOf(const Spec& spec);
+[[nodiscard]] std::string encodeState(const State& state);
+/// Empty if the text is damaged. Of a newer format, only the version is read.
+[[nodiscard]] std::optional<State> decodeState(std::string_view text);
+
+/// The value of `specAnnotation`.
+[[nodiscard]] std::string encodeSettings(Settings settings, const Spec& spec);
+/// The settings with which the leaf in this Secret was issued.
+[[nodiscard]] std::optional<Settings> storedSettings(const SecretData& tls);
+
+[[nodiscard]] std::string requestId(Request::Kind kind, std::string_view token);
+/// The rotations that one object's annotations ask for.
+[[nodiscard]] Result<std::vector<Request>> requestsIn(const StringMap& annotations);
+
+} // namespace certkeeper::rotation

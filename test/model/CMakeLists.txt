@@ -1,0 +1,17 @@
+# The planner's own sources are compiled in, so that the search is optimised in every kind of build.
+set(planner ledger plan plan_ca plan_leaf retirement situation trust)
+list(TRANSFORM planner REPLACE ".+" "${PROJECT_SOURCE_DIR}/pkg/rotation/\\0.cpp")
+add_library(model_planner OBJECT ${planner})
+target_link_libraries(model_planner PUBLIC pkg::base dep::json)
+target_compile_options(model_planner PUBLIC -O2)
+set_target_properties(model_planner PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(model_check ${sources})
+set_target_properties(model_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(model_check PRIVATE model_planner)
+if(CERTKEEPER_SANITIZE)
+  add_test(NAME model COMMAND model_check ${CMAKE_CURRENT_SOURCE_DIR}/small.txt)
+else()
+  add_test(NAME model COMMAND model_check ${CMAKE_CURRENT_SOURCE_DIR}/usual.txt)
+endif()
