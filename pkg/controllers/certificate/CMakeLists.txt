@@ -1,0 +1,1 @@
+certkeeper_package(certificate PUBLIC pkg::rotation pkg::runtime pkg::kube pkg::metrics)

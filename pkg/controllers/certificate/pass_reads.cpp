@@ -1,0 +1,91 @@
+#include "controllers/certificate/pass.hpp"
+
+namespace certkeeper::controllers {
+
+void Pass::viewCachedTargets() {
+  view_.targets.clear();
+  for (auto& name : host_.targets()) {
+    auto target = host_.target(name);
+    if (const auto failure = unreadable_.find(refOf(name).text()); failure != unreadable_.end()) {
+      target.unreadable = failure->second;
+    }
+    if (target.value || !target.unreadable.empty()) {
+      view_.targets.emplace_back(std::move(name), std::move(target));
+    }
+  }
+}
+
+void Pass::viewCaches() {
+  viewCachedTargets();
+  view_.tls = host_.secret(tlsRef_);
+  view_.ca = host_.secret(caRef_);
+}
+
+std::string Pass::cachedVersion(const kube::ObjectRef& ref) const {
+  return ref.resource == kube::resources::secret ? host_.secret(ref).version()
+                                                 : host_.target(targetNameOf(ref)).version();
+}
+
+Task<kube::Reply<>> Pass::readLive(kube::ObjectRef ref) {
+  const auto believed = cachedVersion(ref);
+  const auto object = co_await manager_.client().get(ref);
+  if (object) {
+    host_.put(ref, *object);
+  } else if (object.error().notFound()) {
+    host_.putAbsent(ref, believed);
+  } else {
+    co_return object.error();
+  }
+  co_return kube::Reply<>();
+}
+
+Task<bool> Pass::readSecret(kube::ObjectRef ref) {
+  const auto read = co_await readLive(ref);
+  auto& viewed = ref == caRef_ ? view_.ca : view_.tls;
+  if (read) {
+    viewed = host_.secret(ref);
+  } else if (viewed.uncertain) {
+    viewed.unreadable = explainUnreadable(read.error());
+  } else {
+    observation_.notices.push_back({rotation::Notice::Severity::Problem,
+                                    ref == caRef_ ? rotation::Notice::Phase::Ca : rotation::Notice::Phase::Leaf,
+                                    "SecretUnreadable",
+                                    fmt::format("{} {}", ref.text(), explainUnreadable(read.error()))});
+  }
+  co_return read.has_value();
+}
+
+Task<bool> Pass::refresh(rotation::Reads reads) {
+  const auto names = host_.targets();
+  if (reads.targets) {
+    for (const auto& name : names) {
+      // Neither has a say in the switch that a live read could change.
+      if (spec_.isForeign(name) || !host_.target(name).unreadable.empty()) {
+        continue;
+      }
+      const auto ref = refOf(name);
+      const auto read = co_await readLive(ref);
+      if (!read) {
+        unreadable_[ref.text()] = explainUnreadable(read.error());
+        failed_ = true;
+      }
+    }
+  }
+  viewCachedTargets();
+  view_.live = {};
+  bool read = true;
+  if (reads.tls) {
+    read = co_await readSecret(tlsRef_);
+  }
+  if (read) {
+    read = co_await readSecret(caRef_);
+  }
+  if (read) {
+    view_.live = {.targets = reads.targets || names.empty(), .tls = reads.tls, .ca = true};
+  } else if (view_.ca.uncertain && view_.ca.unreadable.empty()) {
+    view_.ca.unreadable = view_.tls.unreadable;
+  }
+  co_return read;
+}
+
+} // namespace certkeeper::controllers

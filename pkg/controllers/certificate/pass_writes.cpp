@@ -1,0 +1,154 @@
+#include "controllers/certificate/pass.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::controllers {
+namespace {
+
+constexpr int maxConflicts = 4;
+
+/// Every account may ask who it is.
+Task<std::string> whoAmI(kube::Client& client) {
+  const kube::Resource review("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", false);
+  kube::Json request;
+  request["apiVersion"] = review.apiVersion();
+  request["kind"] = review.kind;
+  const std::string noNamespace;
+  const auto reply = co_await client.create(review, noNamespace, request);
+  co_return reply ? kube::stringAt(*reply, {"status", "userInfo", "username"}) : "";
+}
+
+std::string versionOf(const std::shared_ptr<const StoredObject>& object) {
+  return object ? object->resourceVersion : "";
+}
+
+} // namespace
+
+Result<Pass::Write> Pass::prepare() {
+  if (const auto* step = std::get_if<rotation::WriteTarget>(&*plan_.step)) {
+    const auto& [name, target] = view_.targets[step->index];
+    foreignWrites_ += spec_.targetsOptIn && spec_.isForeign(name) ? 1 : 0;
+    std::map<std::size_t, std::string> bundles;
+    for (std::size_t slot = 0; slot < step->bundles.size(); ++slot) {
+      bundles[observation_.endpointsOf[step->index][slot]] = observation_.pem(step->bundles[slot]);
+    }
+    return Write{refOf(name), target.value, step->reason, targetPatch(name.kind, *target.value, bundles)};
+  }
+  const auto* ca = std::get_if<rotation::WriteCa>(&*plan_.step);
+  const auto* tls = std::get_if<rotation::WriteTls>(&*plan_.step);
+  // A key goes into one attempt alone: that may land although it seems to fail.
+  const auto key = stepNeedsKey() ? std::exchange(newKey_, std::nullopt) : std::nullopt;
+  const auto change = ca != nullptr
+                          ? rotation::caContents(spec_, observation_, *ca, key, plannedAt_)
+                          : rotation::tlsContents(spec_, keeper_.settings_, observation_, *tls, key, plannedAt_);
+  if (!change) {
+    return change.error();
+  }
+  if (change->issued) {
+    parses_.know(*change->issued);
+    parses_.know(*change->data.at(ca != nullptr ? rotation::privateKeyKey : spec_.keys.key), *key);
+  }
+  const auto& ref = ca != nullptr ? caRef_ : tlsRef_;
+  const auto& stored = (ca != nullptr ? view_.ca : view_.tls).value;
+  auto body = secretBody(*change, stored.get());
+  host_.decorate(!stored, body["metadata"]);
+  return Write{
+      ref, stored, ca != nullptr ? ca->reason : tls->reason, {kube::PatchType::Merge, std::move(body)}, change->issued};
+}
+
+Task<> Pass::takeStep() {
+  auto write = prepare();
+  if (!write) {
+    const auto& ref = std::holds_alternative<rotation::WriteCa>(*plan_.step) ? caRef_ : tlsRef_;
+    refuse(ref, {"IssueFailed", fmt::format("cannot issue for {}: {}", ref.text(), write.error().message), true},
+           false);
+    look();
+    co_return;
+  }
+  auto& client = manager_.client();
+  auto call = write->judged ? client.patch(write->ref, write->patch.type, std::move(write->patch.body))
+                            : host_.create(client, write->ref, std::move(write->patch.body));
+  const auto reply = co_await std::move(call);
+  if (reply) {
+    landed(*write, *reply);
+  } else {
+    co_await failed(std::move(*write), reply.error());
+  }
+  look();
+}
+
+void Pass::landed(const Write& write, const kube::Json& reply) {
+  const auto version = kube::resourceVersionOf(reply);
+  host_.put(write.ref, reply);
+  if (const auto* target = std::get_if<rotation::WriteTarget>(&*plan_.step)) {
+    const auto viewed = view_.targets.begin() + static_cast<std::ptrdiff_t>(target->index);
+    reporter_.wroteTarget(viewed->first, *target, firstIssue_);
+    for (const auto& root : target->removes) {
+      ++keeper_.memory_.removals[{root, viewed->first.text()}];
+    }
+    viewed->second = host_.target(viewed->first);
+    if (!viewed->second.value) {
+      view_.targets.erase(viewed);
+    }
+  } else if (const auto* ca = std::get_if<rotation::WriteCa>(&*plan_.step)) {
+    reporter_.wroteCa(*ca, write.issued, firstIssue_);
+    view_.ca = host_.secret(caRef_);
+    view_.live.ca = true;
+    // Up to this write, another replica could sign with the previous CA, which may retire next.
+    view_.live.tls = view_.live.tls && !observation_.facts.ca.holdsPreviousKey;
+  } else {
+    reporter_.wroteTls(std::get<rotation::WriteTls>(*plan_.step), write.issued, firstIssue_);
+    view_.tls = host_.secret(tlsRef_);
+  }
+  // The watch may have overtaken the reply, with news of which the rest of the view knows nothing.
+  if (cachedVersion(write.ref) != version) {
+    view_.live = {};
+  }
+  if (keeper_.gates_[write.ref.text()].wrote(versionOf(write.judged), version, write.reason,
+                                             manager_.loop().monotonic())) {
+    reporter_.rival(write.ref, write.judged ? write.judged->otherWriters : "");
+  }
+}
+
+void Pass::refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient) {
+  unwritable_.insert(ref.text());
+  const auto retry = host_.retryPolicy();
+  keeper_.gates_[ref.text()].refused(std::move(refusal), cachedVersion(ref),
+                                     transient ? retry.firstTransient : retry.first, retry.longest,
+                                     manager_.loop().monotonic());
+}
+
+Task<> Pass::failed(Write write, kube::ApiError error) {
+  // Any of these may only mean that the object is no longer the one that was judged.
+  if (error.conflict() || error.alreadyExists() || error.notFound() || error.invalid() || error.mayHaveLanded) {
+    const auto read = co_await readLive(write.ref);
+    if (read && cachedVersion(write.ref) != versionOf(write.judged)) {
+      viewCaches();
+      view_.live = {};
+      // One object that never stands still must not keep the pass from the others.
+      if (++conflicts_[write.ref.text()] < maxConflicts) {
+        co_return;
+      }
+    }
+  }
+  auto refusal = co_await explain(write.ref, error);
+  refuse(write.ref, std::move(refusal), (error.transient() && !refusingWebhook(error)) || error.code == 409);
+}
+
+Task<Refusal> Pass::explain(kube::ObjectRef ref, kube::ApiError error) {
+  const auto webhook = refusingWebhook(error);
+  for (std::size_t index = 0; webhook && index < view_.targets.size(); ++index) {
+    const auto isRefuser = [&](std::size_t endpoint) {
+      return view_.targets[index].second.value->endpoints[endpoint].name == *webhook;
+    };
+    if (std::ranges::any_of(observation_.endpointsOf[index], isRefuser)) {
+      if (keeper_.account_.empty()) {
+        keeper_.account_ = co_await whoAmI(manager_.client());
+      }
+      co_return explainOwnWebhook(ref, *webhook, view_.targets[index].first.text(), keeper_.account_);
+    }
+  }
+  co_return explainRefusal(ref, error);
+}
+
+} // namespace certkeeper::controllers

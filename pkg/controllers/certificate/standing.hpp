@@ -1,0 +1,45 @@
+#pragma once
+
+#include "metrics/registry.hpp"
+#include "rotation/plan.hpp"
+
+namespace certkeeper::controllers {
+
+struct TargetStanding {
+  std::string name;
+  rotation::TargetVerdict verdict;
+  bool foreign = false;
+};
+
+/// How a certificate stood at the end of the last pass.
+struct Standing {
+  /// Nothing was left to write.
+  bool idle = false;
+  bool usable = false;
+  bool sound = false;
+  bool switchPending = false;
+  bool held = false;
+  std::optional<rotation::Deadline> next;
+  std::optional<rotation::Lifetime> ca;
+  std::optional<rotation::Lifetime> leaf;
+  std::vector<TargetStanding> targets;
+  /// The planner's, and one for each refused write. The gravest comes first.
+  std::vector<rotation::Notice> notices;
+
+  /// The gravest notice, if it means that the certificate is not as it should be.
+  [[nodiscard]] const rotation::Notice* problem() const;
+};
+
+[[nodiscard]] Standing standingOf(const rotation::Observed& observed, const rotation::Plan& plan,
+                                  std::vector<rotation::Notice> moreNotices);
+
+struct RenewalCount {
+  bool ofCa = false;
+  rotation::Reason reason = rotation::Reason::Missing;
+  std::uint64_t count = 0;
+};
+
+void scrapeCertificate(metrics::Scrape& scrape, const rotation::Spec& spec, const Standing& standing,
+                       const std::vector<RenewalCount>& renewals);
+
+} // namespace certkeeper::controllers

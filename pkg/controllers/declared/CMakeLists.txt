@@ -1,0 +1,1 @@
+certkeeper_package(declared PUBLIC pkg::certificate pkg::scope pkg::probe)

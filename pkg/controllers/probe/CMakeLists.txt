@@ -1,0 +1,1 @@
+certkeeper_package(probe PUBLIC pkg::certificate pkg::diagnosis)

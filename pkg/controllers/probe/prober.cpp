@@ -1,0 +1,212 @@
+#include "controllers/probe/prober.hpp"
+
+#include "base/log.hpp"
+#include "controllers/certificate/objects.hpp"
+#include "controllers/certificate/refusal.hpp"
+#include "controllers/probe/service.hpp"
+#include "controllers/probe/sightings.hpp"
+#include "runtime/manager.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::controllers {
+namespace {
+
+constexpr metrics::Family serverStale{"certkeeper_probe_server_stale",
+                                      "1 if the server presents a stale or untrusted leaf."};
+
+constexpr Duration probeTimeout = 5s;
+/// A first result may release a CA that a server holds, so one failed round after a restart does not make one.
+constexpr int roundsForFirstResult = 3;
+
+bool sameViews(const std::vector<rotation::ServerView>& left, const std::vector<rotation::ServerView>& right) {
+  return std::ranges::equal(left, right, [](const auto& one, const auto& other) {
+    return one.name == other.name && one.chain == other.chain;
+  });
+}
+
+} // namespace
+
+class Prober::State : public std::enable_shared_from_this<State> {
+public:
+  State(runtime::Manager& manager, const rotation::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
+        std::optional<diagnosis::Endpoint> address)
+      : manager_(manager), service_(kube::resources::service, spec.ns, spec.service), tlsSecret_(spec.tlsSecret),
+        address_(std::move(address)),
+        host_(address_ ? address_->host : fmt::format("{}.{}.svc", spec.service, spec.ns)),
+        pace_(ProbePace::of(spec, interval)), onServers_(std::move(onServers)), onEvent_(std::move(onEvent)),
+        sightings_(pace_.grace),
+        metrics_(manager.registry().collect([this](metrics::Scrape& scrape) { collect(scrape); })) {}
+
+  void review(const rotation::Observation& observation, const rotation::Plan& plan) {
+    auto expected = expectationOf(observation, plan, host_);
+    const bool newLeaf = expected && (!expected_ || expected_->leaf != expected->leaf);
+    expected_ = std::move(expected);
+    rotating_ = plan.switchPending || plan.held;
+    std::vector<std::string> targets;
+    std::ranges::transform(observation.facts.targets, std::back_inserter(targets), &rotation::Target::name);
+    if (std::exchange(targets_, targets) != targets) {
+      portKnownFor_.clear();
+    }
+    if (!std::exchange(started_, true)) {
+      // Thousands of probers may start at once.
+      probeWithin(std::chrono::duration_cast<Duration>(pace_.hurried * manager_.loop().random()));
+    } else if (newLeaf || rotating_) {
+      probeWithin(pace_.hurried);
+    }
+  }
+
+  void stop() {
+    stopped_ = true;
+    timer_.reset();
+    metrics_.reset();
+  }
+
+private:
+  void probeWithin(Duration delay) {
+    auto& loop = manager_.loop();
+    const auto due = loop.monotonic() + delay;
+    if (dueAt_ && *dueAt_ <= due) {
+      return;
+    }
+    dueAt_ = due;
+    timer_ = loop.after(delay, [this] {
+      dueAt_.reset();
+      if (!std::exchange(probing_, true)) {
+        manager_.loop().spawn(round(shared_from_this()));
+      }
+    });
+  }
+
+  static Task<> round(std::shared_ptr<State> self) {
+    const auto found = co_await self->findServers();
+    if (self->stopped_) {
+      co_return;
+    }
+    const auto endpoints = found ? *found : self->sightings_.endpoints();
+    const auto handshakes = co_await diagnosis::shakeHands(self->manager_.loop(), endpoints, self->host_, probeTimeout);
+    if (!self->stopped_) {
+      self->conclude(found ? "" : found.error().message, handshakes);
+    }
+  }
+
+  Task<Result<std::vector<diagnosis::Endpoint>>> findServers() {
+    std::vector<diagnosis::Endpoint> servers;
+    if (address_) {
+      servers.push_back(*address_);
+    }
+    if (address_ || service_.name.empty()) {
+      co_return servers;
+    }
+    const auto service = co_await manager_.client().get(service_);
+    if (!service && service.error().notFound()) {
+      co_return servers;
+    }
+    if (!service) {
+      co_return fail("{} {}", service_.text(), explainUnreadable(service.error()));
+    }
+    if (portKnownFor_ != kube::resourceVersionOf(*service)) {
+      co_await learnPort(*service);
+    }
+    auto behind = co_await serversBehind(manager_.client(), *service, port_);
+    co_return behind;
+  }
+
+  /// Only of a Service with several ports need the targets be asked which one they call.
+  Task<> learnPort(kube::Json service) {
+    const auto ports = tcpPortsOf(service);
+    port_ = ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
+    portKnownFor_ = kube::resourceVersionOf(service);
+    const auto targets = ports.size() == 1 ? std::vector<std::string>() : targets_;
+    for (const auto& text : targets) {
+      const auto name = rotation::parseTargetName(text, service_.ns);
+      if (!name || name->kind == rotation::TargetKind::ConfigMap) {
+        continue;
+      }
+      const auto ref = refOf(*name);
+      const auto target = co_await manager_.client().get(ref);
+      if (!target) {
+        portKnownFor_.clear();
+      } else if (const auto called = portsCalledBy(*target, service_); !called.empty()) {
+        port_ = called.front();
+        co_return;
+      }
+    }
+  }
+
+  void conclude(const std::string& problem, const std::vector<diagnosis::Handshake>& handshakes) {
+    auto& loop = manager_.loop();
+    for (const auto& fault : sightings_.record(handshakes, expected_, loop.now(), loop.monotonic())) {
+      warn(fault);
+    }
+    if (std::exchange(problem_, problem) != problem && !problem.empty()) {
+      warn({"ProbeFailed", "cannot find the servers to probe: " + problem});
+    }
+    const bool complete =
+        problem.empty() && std::ranges::none_of(handshakes, [](const auto& each) { return each.chain.empty(); });
+    auto views = sightings_.views();
+    if (delivered_ ? !sameViews(*delivered_, views) : complete || ++incompleteRounds_ >= roundsForFirstResult) {
+      delivered_ = views;
+      onServers_(std::move(views));
+    }
+    probing_ = false;
+    probeWithin(!delivered_ || rotating_ || sightings_.anyLoading() ? pace_.hurried : pace_.usual);
+  }
+
+  void warn(const ServerFault& fault) {
+    log::warning(fault.message, {{"secret", service_.ns + '/' + tlsSecret_}, {"reason", fault.code}});
+    if (manager_.leads()) {
+      onEvent_({.type = runtime::Event::Type::Warning, .reason = fault.code, .action = "Probe", .note = fault.message});
+    }
+  }
+
+  void collect(metrics::Scrape& scrape) const {
+    for (const auto& [name, server] : sightings_.servers()) {
+      if (!server.chain.empty()) {
+        scrape.gauge(serverStale, {{"name", tlsSecret_}, {"namespace", service_.ns}, {"pod", name}},
+                     server.faulty() ? 1 : 0);
+      }
+    }
+  }
+
+  runtime::Manager& manager_;
+  kube::ObjectRef service_;
+  std::string tlsSecret_;
+  std::optional<diagnosis::Endpoint> address_;
+  std::string host_;
+  ProbePace pace_;
+  OnServers onServers_;
+  OnEvent onEvent_;
+
+  std::optional<Expectation> expected_;
+  std::vector<std::string> targets_;
+  bool rotating_ = false;
+
+  std::uint16_t port_ = 0;
+  /// The Service's version.
+  std::string portKnownFor_;
+  Sightings sightings_;
+  std::optional<std::vector<rotation::ServerView>> delivered_;
+  int incompleteRounds_ = 0;
+  std::string problem_;
+
+  bool started_ = false;
+  bool probing_ = false;
+  bool stopped_ = false;
+  std::optional<MonotonicTime> dueAt_;
+  async::Timer timer_;
+  metrics::Registration metrics_;
+};
+
+Prober::Prober(runtime::Manager& manager, const rotation::Spec& spec, Duration interval, OnServers onServers,
+               OnEvent onEvent, std::optional<diagnosis::Endpoint> address)
+    : state_(std::make_shared<State>(manager, spec, interval, std::move(onServers), std::move(onEvent),
+                                     std::move(address))) {}
+
+Prober::~Prober() { state_->stop(); }
+
+void Prober::review(const rotation::Observation& observation, const rotation::Plan& plan) {
+  state_->review(observation, plan);
+}
+
+} // namespace certkeeper::controllers

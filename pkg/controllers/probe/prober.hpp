@@ -1,0 +1,39 @@
+#pragma once
+
+#include "diagnosis/endpoints.hpp"
+#include "rotation/observe.hpp"
+#include "runtime/event_recorder.hpp"
+
+namespace certkeeper::runtime {
+class Manager;
+}
+
+namespace certkeeper::controllers {
+
+inline constexpr Duration defaultProbeInterval = 60s;
+
+/// Shakes hands with the servers of one certificate, and tells what they present. It begins at the first `review`, and
+/// may be destroyed at any time but from its own callbacks.
+class Prober {
+public:
+  /// Called once the servers have first been found, even if there are none, and then for each change.
+  using OnServers = std::function<void(std::vector<rotation::ServerView>)>;
+  /// What the Event regards is left to fill in.
+  using OnEvent = std::function<void(runtime::Event)>;
+
+  /// The servers are those behind the spec's Service, unless `address` names the only one.
+  Prober(runtime::Manager& manager, const rotation::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
+         std::optional<diagnosis::Endpoint> address = std::nullopt);
+  ~Prober();
+  Prober(const Prober&) = delete;
+  Prober& operator=(const Prober&) = delete;
+
+  /// Call it with each plan. It calls no callback itself.
+  void review(const rotation::Observation& observation, const rotation::Plan& plan);
+
+private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "rotation/spec.hpp"
+#include "runtime/manager.hpp"
+#include "runtime/ticker.hpp"
+
+namespace certkeeper::controllers {
+
+/// An object that the webhook reviews.
+struct ProbeRequest {
+  /// Its plural and scope are guessed from its kind, which is all that can be done without a cluster.
+  kube::Resource resource;
+  std::string ns;
+  kube::Json object;
+};
+
+/// Reads a manifest of one object, which is in `ns` unless it names another namespace.
+[[nodiscard]] Result<ProbeRequest> parseProbeRequest(std::string_view text, const std::string& ns);
+
+enum class CallOutcome { Passed, Failed, Unknown };
+
+/// What a refused dry run says of the call to the webhook. A webhook that denies the object was reached.
+[[nodiscard]] CallOutcome outcomeOf(const kube::ApiError& error);
+
+/// Proves the whole path from the API server to the webhook, by creating an object as a dry run at each interval.
+class RequestProber : public runtime::Controller {
+public:
+  using OnEvent = std::function<void(runtime::Event)>;
+
+  RequestProber(runtime::Manager& manager, const rotation::Spec& spec, ProbeRequest request, Duration interval,
+                OnEvent onEvent);
+
+  void leadershipChanged() override {}
+  [[nodiscard]] bool alive() const override { return true; }
+  [[nodiscard]] bool ready() const override { return true; }
+  Task<> stop(Duration limit) override;
+
+private:
+  Task<> probe();
+  Task<kube::Reply<>> discover();
+  void conclude(const kube::Reply<>& reply);
+  void tell(runtime::Event::Type type, std::string reason, std::string note);
+
+  runtime::Manager& manager_;
+  ProbeRequest request_;
+  OnEvent onEvent_;
+  metrics::Gauge& failing_;
+  bool discovered_ = false;
+  bool probing_ = false;
+  int failures_ = 0;
+  /// Why the last request proved nothing.
+  std::string obstacle_;
+  std::optional<runtime::Ticker> ticker_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,1 @@
+certkeeper_package(registration PUBLIC pkg::probe)

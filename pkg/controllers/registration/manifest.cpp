@@ -1,0 +1,216 @@
+#include "controllers/registration/manifest.hpp"
+
+#include "base/text.hpp"
+#include "controllers/certificate/objects.hpp"
+#include "controllers/probe/service.hpp"
+#include "kube/yaml.hpp"
+#include "net/url.hpp"
+#include "pki/bundle.hpp"
+#include "pki/names.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::controllers {
+namespace {
+
+using kube::Json;
+
+constexpr std::size_t maxConfigurations = 64;
+
+std::optional<Callee> calleeOf(const Json& webhook) {
+  if (const auto& service = kube::at(webhook, {"clientConfig", "service"}); service.is_object()) {
+    const kube::ObjectRef ref(kube::resources::service, kube::stringAt(service, {"namespace"}),
+                              kube::stringAt(service, {"name"}));
+    return Callee{fmt::format("{}.{}.svc", ref.name, ref.ns), calledPort(service), ref};
+  }
+  const auto url = net::parseUrl(kube::stringAt(webhook, {"clientConfig", "url"}));
+  return url ? std::optional(Callee{url->host, url->port}) : std::nullopt;
+}
+
+Result<Configuration> readConfiguration(rotation::TargetKind kind, const Json& object, const std::string& ns) {
+  const auto& resource = resourceOf(kind);
+  Configuration read{{kind, "", kube::nameOf(object)}};
+  if (!kube::isDnsSubdomain(read.name.name)) {
+    return fail("a {} has the name {}: use lower-case letters, digits, '-' and '.'", resource.kind,
+                quote(read.name.name));
+  }
+  if (const auto version = kube::stringAt(object, {"apiVersion"}); version != resource.apiVersion()) {
+    return fail("{} has the apiVersion {}: use {}", read.name.text(), quote(version), resource.apiVersion());
+  }
+  read.object["metadata"]["name"] = read.name.name;
+  for (const auto* key : {"labels", "annotations", "ownerReferences"}) {
+    if (const auto& value = kube::at(object, {"metadata", key}); !value.is_null()) {
+      read.object["metadata"][key] = value;
+    }
+  }
+  if (kube::itemsAt(object, {"webhooks"}).empty()) {
+    return fail("{} has no webhooks", read.name.text());
+  }
+  for (auto webhook : kube::itemsAt(object, {"webhooks"})) {
+    const auto callee = calleeOf(webhook);
+    if (!callee) {
+      return fail("webhook {} of {} calls nothing: give its clientConfig a service or a url",
+                  quote(kube::stringAt(webhook, {"name"})), read.name.text());
+    }
+    if (callee->service && callee->service->ns.empty()) {
+      webhook["clientConfig"]["service"]["namespace"] = ns;
+    }
+    read.object["webhooks"].push_back(std::move(webhook));
+  }
+  return read;
+}
+
+Result<> addObject(Manifest& manifest, const Json& object, const std::string& ns) {
+  using enum rotation::TargetKind;
+  const auto kindName = kube::stringAt(object, {"kind"});
+  const auto kind = kindName == resourceOf(MutatingWebhooks).kind ? MutatingWebhooks : ValidatingWebhooks;
+  if (kindName.empty()) {
+    return fail("it holds a document without a kind: give Kubernetes objects");
+  }
+  if (kindName != resourceOf(kind).kind) {
+    manifest.skipped.insert(kindName);
+    return {};
+  }
+  auto configuration = readConfiguration(kind, object, ns);
+  if (!configuration) {
+    return configuration.error();
+  }
+  if (std::ranges::count(manifest.configurations, configuration->name, &Configuration::name) > 0) {
+    return fail("it holds {} twice: remove one", configuration->name.text());
+  }
+  if (manifest.configurations.size() == maxConfigurations) {
+    return fail("it holds more than {} webhook configurations", maxConfigurations);
+  }
+  manifest.configurations.push_back(std::move(*configuration));
+  return {};
+}
+
+std::vector<Json*> webhooksIn(Manifest& manifest) {
+  std::vector<Json*> webhooks;
+  for (auto& configuration : manifest.configurations) {
+    for (auto& webhook : configuration.object["webhooks"]) {
+      webhooks.push_back(&webhook);
+    }
+  }
+  return webhooks;
+}
+
+std::string bundleFor(const Json& webhook, const pki::Certificates& roots, const Json& live) {
+  pki::Certificates present;
+  for (const auto& each : kube::itemsAt(live, {"webhooks"})) {
+    if (kube::stringAt(each, {"name"}) == kube::stringAt(webhook, {"name"})) {
+      const auto bundle =
+          pki::parseBundle(decodeBase64(kube::stringAt(each, {"clientConfig", "caBundle"})).value_or(""));
+      present = bundle ? bundle->certificates : present;
+    }
+  }
+  auto lacking = roots;
+  std::erase_if(lacking, [&present](const auto& root) { return std::ranges::count(present, root) > 0; });
+  return pki::encodeBundle(lacking) + pki::encodeBundle(present);
+}
+
+} // namespace
+
+Result<Manifest> parseManifest(std::string_view text, const std::string& ns) {
+  const auto documents = kube::parseYamlDocuments(text);
+  if (!documents) {
+    return documents.error();
+  }
+  Manifest manifest;
+  for (const auto& document : *documents) {
+    const bool isList = kube::stringAt(document, {"kind"}).ends_with("List");
+    for (const auto& object : isList ? kube::itemsAt(document, {"items"}) : Json::array_t(1, document)) {
+      if (const auto added = addObject(manifest, object, ns); !added) {
+        return added.error();
+      }
+    }
+  }
+  if (manifest.configurations.empty()) {
+    return fail("it holds no ValidatingWebhookConfiguration or MutatingWebhookConfiguration");
+  }
+  return manifest;
+}
+
+Result<diagnosis::Endpoint> parseServerAddress(std::string_view text) {
+  const auto [host, portText] = net::splitHostPort(trim(text));
+  const auto port = parseUnsigned(portText).value_or(0);
+  const auto name = net::isIpAddress(host) ? pki::normalizeIp(host) : pki::normalizeDnsName(host);
+  if (port < 1 || port > 65535 || !name || name->starts_with('*') || *name == "0.0.0.0" || *name == "::") {
+    return fail("{} is not the HOST:PORT at which the API server reaches the webhook, such as 192.168.1.7:9443",
+                quote(text));
+  }
+  return diagnosis::Endpoint{*name, static_cast<std::uint16_t>(port)};
+}
+
+Result<int> parseWebhookTimeout(std::string_view text) {
+  const auto bare = parseUnsigned(trim(text));
+  const auto duration = parseDuration(bare ? fmt::format("{}s", *bare) : std::string(text));
+  if (!duration || *duration < 1s || *duration > 30s || *duration % 1s != 0ms) {
+    return fail("{} is not whole seconds from 1s to 30s", quote(text));
+  }
+  return static_cast<int>(*duration / 1s);
+}
+
+void redirect(Manifest& manifest, const diagnosis::Endpoint& address, const std::string& service) {
+  const auto callsOurs = [&service](const Json* webhook) {
+    return !service.empty() && kube::stringAt(*webhook, {"clientConfig", "service", "name"}) == service;
+  };
+  const auto webhooks = webhooksIn(manifest);
+  const bool all = std::ranges::none_of(webhooks, callsOurs);
+  for (auto* webhook : webhooks) {
+    auto& client = (*webhook)["clientConfig"];
+    if (kube::at(client, {"service"}).is_object() && (all || callsOurs(webhook))) {
+      client["url"] = fmt::format("https://{}{}", net::joinHostPort(address.host, address.port),
+                                  kube::stringAt(client, {"service", "path"}));
+      client.erase("service");
+    }
+  }
+}
+
+void setTimeouts(Manifest& manifest, int seconds) {
+  for (auto* webhook : webhooksIn(manifest)) {
+    (*webhook)["timeoutSeconds"] = seconds;
+  }
+}
+
+std::set<Callee> calleesOf(const Configuration& configuration, const rotation::Spec& spec) {
+  std::set<Callee> callees;
+  for (const auto& webhook : kube::itemsAt(configuration.object, {"webhooks"})) {
+    if (const auto callee = calleeOf(webhook); callee && spec.serves(callee->host)) {
+      callees.insert(*callee);
+    }
+  }
+  return callees;
+}
+
+Result<> checkCallees(const Manifest& manifest, const rotation::Spec& spec) {
+  for (const auto& configuration : manifest.configurations) {
+    if (calleesOf(configuration, spec).empty()) {
+      const auto callee = calleeOf(kube::itemsAt(configuration.object, {"webhooks"}).front());
+      auto names = spec.dnsNames;
+      names.insert(names.end(), spec.ips.begin(), spec.ips.end());
+      return fail("{} calls {}, but the certificate is for {}: correct the one or the other", configuration.name.text(),
+                  quote(callee ? callee->host : ""), shorten(join(names), 400));
+    }
+  }
+  return {};
+}
+
+Json registrationBody(const Configuration& configuration, const rotation::Spec& spec, const pki::Certificates& roots,
+                      const Json& live) {
+  auto body = configuration.object;
+  for (auto& webhook : body["webhooks"]) {
+    if (const auto callee = calleeOf(webhook); callee && spec.serves(callee->host)) {
+      webhook["clientConfig"]["caBundle"] = encodeBase64(bundleFor(webhook, roots, live));
+    } else if (const auto theirs = bundleFor(webhook, {}, live);
+               !theirs.empty() && kube::stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
+      webhook["clientConfig"]["caBundle"] = encodeBase64(theirs);
+    }
+  }
+  if (!live.is_null()) {
+    body["metadata"]["resourceVersion"] = kube::resourceVersionOf(live);
+  }
+  return body;
+}
+
+} // namespace certkeeper::controllers

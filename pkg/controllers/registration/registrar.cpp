@@ -1,0 +1,195 @@
+#include "controllers/registration/registrar.hpp"
+
+#include "base/log.hpp"
+#include "controllers/certificate/informers.hpp"
+#include "controllers/probe/service.hpp"
+#include "controllers/registration/withdrawal.hpp"
+#include "diagnosis/handshake.hpp"
+#include "pki/verify.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::controllers {
+namespace {
+
+constexpr Duration handshakeTimeout = 5s;
+/// Only a write in progress is worth waiting for at a stop; a handshake is not.
+constexpr Duration writeDrainLimit = 500ms;
+
+Task<Result<std::vector<diagnosis::Endpoint>>> serversOf(kube::Client& client, Callee callee) {
+  if (!callee.service) {
+    co_return std::vector<diagnosis::Endpoint>(1, {callee.host, callee.port});
+  }
+  const auto service = co_await client.get(*callee.service);
+  if (!service) {
+    co_return fail("{} {}", callee.service->text(),
+                   service.error().notFound() ? "does not exist" : explainUnreadable(service.error()));
+  }
+  auto servers = co_await serversBehind(client, *service, callee.port);
+  if (servers && servers->empty()) {
+    co_return fail("{} has no ready endpoint", callee.service->text());
+  }
+  co_return servers;
+}
+
+} // namespace
+
+Registrar::Registrar(runtime::Manager& manager, rotation::Spec spec, RegistrationOptions options, OnEvent onEvent)
+    : manager_(manager), spec_(std::move(spec)), onEvent_(std::move(onEvent)),
+      unregisterOnExit_(options.unregisterOnExit), leading_(manager.leads()),
+      queue_(manager.loop(), manager.registry(), {.name = "registration", .baseDelay = 100ms, .maxDelay = 3s}),
+      // One each, so that a silent server does not keep another configuration waiting.
+      workers_(manager.loop(), queue_, static_cast<int>(options.configurations.size()),
+               [this](const std::string& key) { return reconcile(key); }) {
+  for (auto& configuration : options.configurations) {
+    const auto key = configuration.name.text();
+    auto& entry = entries_[key];
+    entry.ref = refOf(configuration.name);
+    entry.configuration = std::move(configuration);
+    runtime::Query query(entry.ref);
+    query.selection.metadataOnly = true;
+    query.ownerReportsDenial = true;
+    entry.informer = std::make_unique<runtime::Informer<Seen>>(
+        manager.loop(), manager.client(), std::move(query),
+        [](const kube::Json& object) {
+          return Seen{!kube::at(object, {"metadata", "annotations", leavingAnnotation}).is_null()};
+        },
+        [this, key](const std::string&, const Seen*, const Seen*) { queue_.add(key); });
+  }
+}
+
+void Registrar::wakeAll() {
+  for (const auto& [key, entry] : entries_) {
+    queue_.add(key);
+  }
+}
+
+void Registrar::leadershipChanged() {
+  if (!std::exchange(leading_, manager_.leads()) && leading_) {
+    for (auto& [key, entry] : entries_) {
+      entry.written = false;
+    }
+    wakeAll();
+  }
+}
+
+void Registrar::review(const rotation::Observation& observation, const rotation::Plan& plan) {
+  pki::Certificates roots;
+  for (const auto& id : plan.usable ? plan.bundle : rotation::Bundle()) {
+    roots.push_back(observation.roots.at(id));
+  }
+  if (std::exchange(roots_, roots) != roots) {
+    wakeAll();
+  }
+}
+
+Task<runtime::Outcome> Registrar::reconcile(std::string key) {
+  auto& entry = entries_.at(key);
+  const auto seen = entry.informer->get(cacheKey(entry.ref));
+  if (seen && seen->leaving && !manager_.stopRequested()) {
+    const auto answered = co_await markLeaving(manager_.client(), entry.ref, false);
+    if (!answered && !answered.error().notFound()) {
+      co_return runtime::Outcome::failed();
+    }
+  }
+  if ((seen && entry.written) || roots_.empty() || !manager_.leads()) {
+    co_return runtime::Outcome::done();
+  }
+  const auto callees = calleesOf(entry.configuration, spec_);
+  for (const auto& callee : callees) {
+    const auto verified = co_await verify(callee);
+    if (!verified) {
+      if (const auto& why = verified.error().message; std::exchange(entry.obstacle, why) != why) {
+        log::info("waiting for the server before registering", {{"target", key}, {"cause", why}});
+      }
+      co_return runtime::Outcome::failed();
+    }
+  }
+  auto outcome = co_await write(entry);
+  co_return outcome;
+}
+
+Task<Result<>> Registrar::verify(Callee callee) {
+  const auto servers = co_await serversOf(manager_.client(), callee);
+  if (!servers) {
+    co_return servers.error();
+  }
+  const auto handshakes = co_await diagnosis::shakeHands(manager_.loop(), *servers, callee.host, handshakeTimeout);
+  for (const auto& handshake : handshakes) {
+    if (handshake.chain.empty()) {
+      co_return fail("{}: {}", handshake.endpoint.text(), handshake.cause);
+    }
+    if (const auto verified = pki::verifyServer(handshake.chain, roots_, callee.host, manager_.loop().now());
+        !verified) {
+      co_return fail("{}: {}", handshake.endpoint.text(), verified.error().message);
+    }
+  }
+  co_return Result<>();
+}
+
+Task<runtime::Outcome> Registrar::write(Entry& entry) {
+  auto& client = manager_.client();
+  auto reply = co_await client.get(entry.ref);
+  const bool absent = !reply && reply.error().notFound();
+  if (manager_.stopRequested() || roots_.empty() || (reply && entry.written)) {
+    co_return runtime::Outcome::done();
+  }
+  const auto live = reply ? *reply : kube::Json();
+  const auto body = registrationBody(entry.configuration, spec_, roots_, live);
+  if (absent) {
+    reply = co_await client.createNamed(entry.ref, body);
+  } else if (reply) {
+    reply = co_await client.patch(entry.ref, kube::PatchType::Merge, body);
+  }
+  if (!reply) {
+    const auto& error = reply.error();
+    const auto why = error.invalid()
+                         ? fmt::format("cannot write {}: {}; correct the manifest of --register and restart",
+                                       entry.ref.text(), error.message)
+                         : explainRefusal(entry.ref, error).message;
+    if (!error.conflict() && !error.alreadyExists() && std::exchange(entry.obstacle, why) != why) {
+      log::error(why);
+      onEvent_(
+          {.type = runtime::Event::Type::Warning, .reason = "RegistrationFailed", .action = "Register", .note = why});
+    }
+    co_return runtime::Outcome::failed();
+  }
+  entry.written = true;
+  entry.obstacle.clear();
+  entry.informer->put(*reply);
+  if (kube::resourceVersionOf(*reply) != kube::resourceVersionOf(live)) {
+    const auto note = fmt::format("{} {}", absent ? "registered" : "updated", entry.configuration.name.text());
+    log::info(note);
+    onEvent_({.reason = "Registered", .action = "Register", .note = note});
+  }
+  co_return runtime::Outcome::done();
+}
+
+Task<> Registrar::withdrawOne(const Entry& entry) {
+  const auto callees = calleesOf(entry.configuration, spec_);
+  co_await withdraw(manager_.loop(), manager_.client(), entry.ref, callees);
+  --withdrawing_;
+  manager_.progress().notifyAll();
+}
+
+Task<> Registrar::stop(Duration limit) {
+  auto& loop = manager_.loop();
+  const auto deadline = loop.monotonic() + limit;
+  co_await workers_.drain(std::min(limit, writeDrainLimit));
+  if (!unregisterOnExit_) {
+    co_return;
+  }
+  withdrawing_ = entries_.size();
+  for (const auto& [key, entry] : entries_) {
+    loop.spawn(withdrawOne(entry));
+  }
+  while (withdrawing_ > 0 && loop.monotonic() < deadline) {
+    co_await manager_.progress().waitFor(deadline - loop.monotonic());
+  }
+  if (withdrawing_ > 0) {
+    log::error(
+        "the API server was too slow to unregister; if nothing serves the webhooks, delete their configurations");
+  }
+}
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "controllers/registration/manifest.hpp"
+#include "rotation/observe.hpp"
+#include "runtime/informer.hpp"
+#include "runtime/manager.hpp"
+#include "runtime/workers.hpp"
+
+namespace certkeeper::controllers {
+
+struct RegistrationOptions {
+  std::vector<Configuration> configurations;
+  bool unregisterOnExit = false;
+};
+
+/// Writes webhook configurations once their server answers with a trusted leaf, and again if they are deleted.
+///
+/// It writes an existing one once, when it starts or comes to lead. So the replicas of a rolling upgrade do not fight
+/// over their manifests, and an edit made in an emergency stays.
+class Registrar : public runtime::Controller {
+public:
+  using OnEvent = std::function<void(runtime::Event)>;
+
+  Registrar(runtime::Manager& manager, rotation::Spec spec, RegistrationOptions options, OnEvent onEvent);
+
+  void leadershipChanged() override;
+  [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
+  /// The server is found only once its Pod is ready, so that cannot wait for us.
+  [[nodiscard]] bool ready() const override { return true; }
+  Task<> stop(Duration limit) override;
+
+  /// Call it with each plan.
+  void review(const rotation::Observation& observation, const rotation::Plan& plan);
+
+private:
+  struct Seen {
+    bool leaving = false;
+  };
+
+  struct Entry {
+    Configuration configuration;
+    kube::ObjectRef ref;
+    std::unique_ptr<runtime::Informer<Seen>> informer;
+    bool written = false;
+    /// Why it is not written, as last logged.
+    std::string obstacle;
+  };
+
+  void wakeAll();
+  Task<runtime::Outcome> reconcile(std::string key);
+  Task<Result<>> verify(Callee callee);
+  Task<runtime::Outcome> write(Entry& entry);
+  Task<> withdrawOne(const Entry& entry);
+
+  runtime::Manager& manager_;
+  rotation::Spec spec_;
+  OnEvent onEvent_;
+  bool unregisterOnExit_;
+  /// Empty while there is no usable leaf.
+  pki::Certificates roots_;
+  bool leading_;
+  std::size_t withdrawing_ = 0;
+  runtime::WorkQueue queue_;
+  std::map<std::string, Entry> entries_;
+  runtime::Workers workers_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,118 @@
+#include "controllers/registration/withdrawal.hpp"
+
+#include "base/log.hpp"
+#include "controllers/probe/service.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <unistd.h>
+
+namespace certkeeper::controllers {
+namespace {
+
+/// A replica that is slower than this restores the configuration instead.
+constexpr Duration answerTime = 1500ms;
+constexpr int deleteAttempts = 3;
+
+std::string ownPodName() {
+  if (const char* name = std::getenv("POD_NAME"); name != nullptr && *name != '\0') {
+    return name;
+  }
+  std::array<char, 256> host{};
+  return gethostname(host.data(), host.size() - 1) == 0 ? host.data() : "";
+}
+
+/// Empty if there is none.
+Task<Result<std::string>> otherReadyPod(kube::Client& client, std::set<Callee> callees) {
+  for (const auto& callee : callees) {
+    if (!callee.service) {
+      continue;
+    }
+    const auto service = co_await client.get(*callee.service);
+    if (!service && service.error().notFound()) {
+      continue;
+    }
+    if (!service) {
+      co_return Error{service.error().message};
+    }
+    const auto ready = co_await diagnosis::listReadyEndpoints(client, *service, callee.port);
+    if (!ready) {
+      co_return Error{ready.error().message};
+    }
+    for (const auto& endpoint : *ready) {
+      if (!endpoint.pod.empty() && endpoint.pod != ownPodName()) {
+        co_return endpoint.pod;
+      }
+    }
+  }
+  co_return std::string();
+}
+
+/// False if another replica has answered.
+Task<kube::Reply<bool>> deleteUnanswered(kube::Client& client, kube::ObjectRef configuration) {
+  for (int attempt = 1;; ++attempt) {
+    const auto live = co_await client.get(configuration);
+    if (!live) {
+      co_return live.error();
+    }
+    if (kube::at(*live, {"metadata", "annotations", leavingAnnotation}).is_null()) {
+      co_return false;
+    }
+    kube::RemoveOptions options;
+    options.uid = kube::uidOf(*live);
+    options.resourceVersion = kube::resourceVersionOf(*live);
+    const auto removed = co_await client.remove(configuration, options);
+    if (removed) {
+      co_return true;
+    }
+    if (!removed.error().conflict() || attempt == deleteAttempts) {
+      co_return removed.error();
+    }
+  }
+}
+
+/// Why it stays; empty if it is gone.
+Task<Result<std::string>> tryWithdrawal(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration,
+                                        std::set<Callee> callees) {
+  const auto goneOrFailed = [](const kube::ApiError& error) {
+    return error.notFound() ? Result<std::string>("") : Result<std::string>(Error{error.message});
+  };
+  const auto marked = co_await markLeaving(client, configuration, true);
+  if (!marked) {
+    co_return goneOrFailed(marked.error());
+  }
+  // Pods that stop with ours leave their endpoints meanwhile.
+  co_await loop.sleep(answerTime);
+  const auto pod = co_await otherReadyPod(client, callees);
+  if (!pod || !pod->empty()) {
+    co_return pod ? Result<std::string>(fmt::format("pod {} still serves it", *pod)) : pod;
+  }
+  const auto deleted = co_await deleteUnanswered(client, configuration);
+  if (!deleted) {
+    co_return goneOrFailed(deleted.error());
+  }
+  co_return std::string(*deleted ? "" : "another replica is running");
+}
+
+} // namespace
+
+Task<kube::Reply<kube::Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving) {
+  kube::Json patch;
+  patch["metadata"]["annotations"][leavingAnnotation] = leaving ? kube::Json("true") : kube::Json();
+  return client.patch(std::move(configuration), kube::PatchType::Merge, std::move(patch));
+}
+
+Task<> withdraw(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees) {
+  const auto whyItStays = co_await tryWithdrawal(loop, client, configuration, callees);
+  const auto name = configuration.text();
+  if (!whyItStays) {
+    log::error(fmt::format("cannot unregister {0}: {1}; if nothing serves it, run `kubectl delete {0}`", name,
+                           whyItStays.error().message));
+  } else if (whyItStays->empty()) {
+    log::info(fmt::format("unregistered {}", name));
+  } else {
+    log::info(fmt::format("{} stays registered, since {}", name, *whyItStays));
+  }
+}
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "async/loop.hpp"
+#include "controllers/registration/manifest.hpp"
+
+namespace certkeeper::controllers {
+
+/// A replica that stops sets this on a configuration, and any replica that stays removes it. So replicas know of each
+/// other without a heartbeat, and one that crashed leaves nothing behind that could be taken for life.
+inline constexpr auto leavingAnnotation = "certkeeper.dev/leaving";
+
+/// Sets or removes it.
+Task<kube::Reply<kube::Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving);
+
+/// Deletes a configuration, unless another replica stays or another Pod is ready behind one of its callees. It logs
+/// the outcome.
+Task<> withdraw(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees);
+
+} // namespace certkeeper::controllers

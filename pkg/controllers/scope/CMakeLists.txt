@@ -1,0 +1,1 @@
+certkeeper_package(scope PUBLIC pkg::runtime pkg::kube)

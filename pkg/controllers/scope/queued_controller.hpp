@@ -1,0 +1,51 @@
+#pragma once
+
+#include "controllers/scope/scope.hpp"
+#include "runtime/ticker.hpp"
+#include "runtime/workers.hpp"
+
+namespace certkeeper::controllers {
+
+/// What the operator's controllers share: a queue of keys that is served once their caches have loaded, and is filled
+/// again at a resync, a change of leader and a change of settings.
+class QueuedController : public runtime::Controller {
+public:
+  static constexpr Duration firstRetry = 500ms;
+  static constexpr Duration longestRetry = 3min;
+
+  void leadershipChanged() override;
+  [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
+  /// No single object can make it unready.
+  [[nodiscard]] bool ready() const override { return started_; }
+  Task<> stop(Duration limit) override { return workers_.drain(limit); }
+
+protected:
+  QueuedController(runtime::Manager& manager, Scope& scope, std::string name);
+
+  [[nodiscard]] virtual bool synced() const = 0;
+  virtual void wakeAll() = 0;
+  virtual Task<runtime::Outcome> reconcile(std::string key) = 0;
+
+  /// Call it when `synced` may have changed.
+  void startIfSynced();
+  void wake(const std::string& key, runtime::Priority priority = runtime::Priority::Normal);
+  /// Logs a problem of one object, and records it as an Event.
+  void warn(const kube::ObjectRef& object, const std::string& uid, std::string reason, std::string message);
+
+  [[nodiscard]] runtime::Manager& manager() const { return manager_; }
+  [[nodiscard]] const Scope& scope() const { return scope_; }
+  [[nodiscard]] runtime::WorkQueue& queue() { return queue_; }
+
+private:
+  void wakeAllIfStarted();
+
+  runtime::Manager& manager_;
+  Scope& scope_;
+  std::string name_;
+  bool started_ = false;
+  runtime::WorkQueue queue_;
+  runtime::Workers workers_;
+  runtime::Ticker resync_;
+};
+
+} // namespace certkeeper::controllers

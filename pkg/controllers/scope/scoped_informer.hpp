@@ -1,0 +1,57 @@
+#pragma once
+
+#include "controllers/scope/scope.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::controllers {
+
+/// The namespace and the name in a key of `runtime::objectKey`.
+[[nodiscard]] inline std::pair<std::string, std::string> splitKey(const std::string& key) {
+  const auto slash = key.find('/');
+  return slash == std::string::npos ? std::pair(std::string(), key)
+                                    : std::pair(key.substr(0, slash), key.substr(slash + 1));
+}
+
+/// An informer over the namespaces of a scope: one watch for all of the cluster, or one for each that is named.
+template <class T>
+class ScopedInformer {
+public:
+  using Informer = runtime::Informer<T>;
+
+  ScopedInformer(runtime::Manager& manager, const Scope& scope, runtime::Query query,
+                 const typename Informer::Transform& transform, const typename Informer::OnChange& onChange,
+                 const std::function<void()>& onStatus) {
+    for (const auto& ns :
+         query.resource.namespaced ? scope.options().watchedNamespaces() : std::vector<std::string>{""}) {
+      query.selection.ns = ns;
+      informers_.try_emplace(ns, manager.loop(), manager.client(), query, transform, onChange, onStatus);
+    }
+  }
+
+  [[nodiscard]] bool synced() const {
+    return std::ranges::all_of(informers_, [](const auto& entry) { return entry.second.synced(); });
+  }
+  /// Of the first namespace.
+  [[nodiscard]] const std::optional<kube::ApiError>& lastError() const {
+    return informers_.begin()->second.lastError();
+  }
+
+  /// The one that covers `ns`, which must be in the scope.
+  [[nodiscard]] Informer& in(const std::string& ns) { return informers_.at(informers_.contains("") ? "" : ns); }
+  [[nodiscard]] const Informer& in(const std::string& ns) const {
+    return informers_.at(informers_.contains("") ? "" : ns);
+  }
+  [[nodiscard]] typename Informer::Value get(const std::string& key) const { return in(splitKey(key).first).get(key); }
+
+  void forEach(const std::function<void(const std::string& key, const T& value)>& visit) const {
+    for (const auto& [ns, informer] : informers_) {
+      informer.forEach(visit);
+    }
+  }
+
+private:
+  std::map<std::string, Informer> informers_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,1 @@
+certkeeper_package(services PUBLIC pkg::scope)

@@ -1,0 +1,92 @@
+#include "controllers/services/load_balancers.hpp"
+
+#include "base/text.hpp"
+#include "controllers/services/service_query.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+constexpr auto arnAnnotation = "service.beta.kubernetes.io/aws-load-balancer-ssl-cert";
+
+} // namespace
+
+LoadBalancers::LoadBalancers(runtime::Manager& manager, Scope& scope, LoadBalancerOptions options)
+    : QueuedController(manager, scope, "load-balancer"), options_(std::move(options)),
+      services_(
+          manager, scope, serviceQuery(scope), readService,
+          [this](const std::string& key, const Service*, const Service*) { wake(key); }, [this] { startIfSynced(); }) {}
+
+std::optional<LoadBalancers::Service> LoadBalancers::readService(const kube::Json& object) {
+  const auto& annotations = kube::at(object, {"metadata", "annotations"});
+  Service service{
+      kube::uidOf(object), kube::resourceVersionOf(object), {}, kube::stringAt(annotations, {arnAnnotation})};
+  for (const auto* key : {"certkeeper.dev/class", "easymile.com/certificate-controller.class"}) {
+    if (const std::string name(trim(kube::stringAt(annotations, {key}))); !name.empty()) {
+      service.classes.push_back(name);
+    }
+  }
+  return service.classes.empty() ? std::nullopt : std::optional(std::move(service));
+}
+
+std::string LoadBalancers::arnFor(const Service& service) const {
+  const auto& live = scope().settings().loadBalancerClasses;
+  for (const auto& name : service.classes) {
+    if (const auto found = live.find(name); found != live.end()) {
+      return found->second;
+    }
+    if (name == options_.className) {
+      return options_.arn;
+    }
+  }
+  return {};
+}
+
+void LoadBalancers::wakeAll() {
+  services_.forEach([this](const std::string& key, const Service&) { wake(key); });
+}
+
+void LoadBalancers::pace(const kube::ObjectRef& ref, const std::string& uid) {
+  const auto now = manager().loop().monotonic();
+  auto& pace = paces_[runtime::objectKey(ref.ns, ref.name)];
+  pace.notBefore = now + pace.writes.reserve(now, 1s);
+  if (pace.notBefore > now && !std::exchange(pace.warned, true)) {
+    warn(ref, uid, "Rival",
+         fmt::format("another client keeps changing {} of {}, so our writes are slowed to one a second: stop it from "
+                     "managing that annotation",
+                     arnAnnotation, ref.text()));
+  }
+}
+
+Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
+  const auto [ns, name] = splitKey(key);
+  const auto service = services_.get(key);
+  const auto arn = service ? arnFor(*service) : "";
+  if (arn.empty()) {
+    paces_.erase(key);
+  }
+  if (arn.empty() || arn == service->arn || scope().excludes(ns) || !manager().leads()) {
+    co_return runtime::Outcome::done();
+  }
+  if (const auto wait = paces_[key].notBefore - manager().loop().monotonic(); wait > 0ms) {
+    co_return runtime::Outcome::requeueAfter(wait);
+  }
+  const kube::ObjectRef ref(kube::resources::service, ns, name);
+  kube::Json patch;
+  patch["metadata"]["resourceVersion"] = service->resourceVersion;
+  patch["metadata"]["annotations"][arnAnnotation] = arn;
+  const auto reply = co_await manager().client().patch(ref, kube::PatchType::Merge, patch);
+  if (!reply) {
+    if (!reply.error().conflict() && !reply.error().notFound()) {
+      warn(ref, service->uid, "WriteFailed",
+           fmt::format("cannot set the certificate's ARN on {}: {}", ref.text(), reply.error().message));
+    }
+    co_return runtime::Outcome::failed();
+  }
+  log::info("set the certificate's ARN",
+            {{"service", key}, {"arn", arn}, {"reason", service->arn.empty() ? "Missing" : "Differs"}});
+  pace(ref, service->uid);
+  services_.in(ns).put(*reply);
+  co_return runtime::Outcome::done();
+}
+
+} // namespace certkeeper::controllers

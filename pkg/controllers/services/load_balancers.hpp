@@ -1,0 +1,48 @@
+#pragma once
+
+#include "controllers/scope/queued_controller.hpp"
+#include "controllers/scope/scoped_informer.hpp"
+#include "runtime/backoff.hpp"
+
+namespace certkeeper::controllers {
+
+struct LoadBalancerOptions {
+  std::string className = "certificate-controller";
+  std::string arn;
+};
+
+/// Keeps the certificate's ARN on each Service of our class, for AWS's load balancers.
+class LoadBalancers : public QueuedController {
+public:
+  LoadBalancers(runtime::Manager& manager, Scope& scope, LoadBalancerOptions options);
+
+private:
+  struct Service {
+    std::string uid;
+    std::string resourceVersion;
+    /// Ours first, then EasyMile's.
+    std::vector<std::string> classes;
+    std::string arn;
+  };
+  /// Slows our writes to a Service whose ARN someone keeps changing back.
+  struct Pace {
+    runtime::TokenBucket writes{1s, 4};
+    MonotonicTime notBefore;
+    bool warned = false;
+  };
+
+  [[nodiscard]] static std::optional<Service> readService(const kube::Json& object);
+  /// Empty if the Service is of no class that we serve.
+  [[nodiscard]] std::string arnFor(const Service& service) const;
+  void pace(const kube::ObjectRef& ref, const std::string& uid);
+
+  [[nodiscard]] bool synced() const override { return services_.synced(); }
+  void wakeAll() override;
+  Task<runtime::Outcome> reconcile(std::string key) override;
+
+  LoadBalancerOptions options_;
+  std::map<std::string, Pace> paces_;
+  ScopedInformer<Service> services_;
+};
+
+} // namespace certkeeper::controllers

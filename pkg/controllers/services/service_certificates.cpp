@@ -1,0 +1,172 @@
+#include "controllers/services/service_certificates.hpp"
+
+#include "base/text.hpp"
+#include "controllers/services/service_query.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+constexpr auto tlsSecretAnnotation = "certkeeper.dev/tls-secret";
+constexpr auto forServiceLabel = "certkeeper.dev/for-service";
+
+std::set<std::string> wordsOf(std::string selector) {
+  std::ranges::replace_if(
+      selector, [](char c) { return std::string_view(",=!()<>").find(c) != std::string_view::npos; }, ' ');
+  const auto words = split(selector, ' ');
+  return {words.begin(), words.end()};
+}
+
+runtime::Query madeForServices(const Scope& scope) {
+  runtime::Query query(servingCertificates);
+  const auto& selector = scope.options().selector;
+  query.selection.labelSelector = fmt::format("{}=true{}{}", forServiceLabel, selector.empty() ? "" : ",", selector);
+  query.selection.skipKeys = {"managedFields", "status"};
+  return query;
+}
+
+} // namespace
+
+ServiceCertificates::ServiceCertificates(runtime::Manager& manager, Scope& scope)
+    : QueuedController(manager, scope, "services"), selectorWords_(wordsOf(scope.options().selector)),
+      services_(
+          manager, scope, serviceQuery(scope), [this](const kube::Json& object) { return readOrder(object); },
+          [this](const std::string& key, const Order*, const Order*) { wake(key); }, [this] { startIfSynced(); }),
+      certificates_(
+          manager, scope, madeForServices(scope), [this](const kube::Json& object) { return readCertificate(object); },
+          [this](const std::string& key, const Certificate*, const Certificate*) { wake(key); },
+          [this] {
+            warnIfCrdIsMissing(certificates_.lastError());
+            startIfSynced();
+          }) {}
+
+std::map<std::string, std::string> ServiceCertificates::selectedLabels(const kube::Json& object) const {
+  std::map<std::string, std::string> labels;
+  for (const auto& [key, value] : kube::membersAt(object, {"metadata", "labels"})) {
+    if (selectorWords_.contains(key)) {
+      labels.emplace(key, kube::stringAt(value));
+    }
+  }
+  return labels;
+}
+
+std::optional<ServiceCertificates::Order> ServiceCertificates::readOrder(const kube::Json& service) const {
+  const std::string tlsSecret(trim(kube::stringAt(service, {"metadata", "annotations", tlsSecretAnnotation})));
+  // A Service that waits for its dependents to go must not be given new ones.
+  if (tlsSecret.empty() || !kube::at(service, {"metadata", "deletionTimestamp"}).is_null()) {
+    return std::nullopt;
+  }
+  return Order{kube::uidOf(service), kube::nameOf(service), tlsSecret, selectedLabels(service)};
+}
+
+std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertificate(const kube::Json& object) const {
+  for (const auto& owner : kube::itemsAt(object, {"metadata", "ownerReferences"})) {
+    if (kube::stringAt(owner, {"kind"}) == kube::resources::service.kind &&
+        kube::stringAt(owner, {"name"}) == kube::nameOf(object) && kube::boolAt(owner, {"controller"})) {
+      return Certificate{kube::uidOf(object),
+                         kube::resourceVersionOf(object),
+                         {kube::stringAt(owner, {"uid"}), kube::stringAt(object, {"spec", "service"}),
+                          kube::stringAt(object, {"spec", "tlsSecret"}), selectedLabels(object)},
+                         !kube::at(object, {"metadata", "deletionTimestamp"}).is_null()};
+    }
+  }
+  return std::nullopt;
+}
+
+/// A new object, or a merge patch. The rest of the spec is the user's to tune.
+kube::Json ServiceCertificates::manifest(const Order& order, const Certificate* existing) {
+  kube::Json object;
+  auto& metadata = object["metadata"];
+  if (existing != nullptr) {
+    metadata["resourceVersion"] = existing->resourceVersion;
+    for (const auto& [key, value] : existing->order.labels) {
+      metadata["labels"][key] = nullptr;
+    }
+  }
+  for (const auto& [key, value] : order.labels) {
+    metadata["labels"][key] = value;
+  }
+  metadata["labels"][forServiceLabel] = "true";
+  if (existing == nullptr || existing->order.serviceUid != order.serviceUid) {
+    metadata["ownerReferences"].push_back({{"apiVersion", "v1"},
+                                           {"kind", "Service"},
+                                           {"name", order.service},
+                                           {"uid", order.serviceUid},
+                                           {"controller", true}});
+  }
+  object["spec"] = {{"service", order.service}, {"tlsSecret", order.tlsSecret}};
+  return object;
+}
+
+void ServiceCertificates::wakeAll() {
+  services_.forEach([this](const std::string& key, const Order&) { wake(key); });
+  certificates_.forEach([this](const std::string& key, const Certificate&) { wake(key); });
+}
+
+Task<kube::Reply<>> ServiceCertificates::fulfil(kube::ObjectRef ref, Order order, std::optional<Certificate> existing) {
+  auto& client = manager().client();
+  if (!existing) {
+    // It may be the user's own, or ours with the labels of another operator's scope.
+    const auto live = co_await client.get(ref);
+    if (!live && !live.error().notFound()) {
+      co_return live.error();
+    }
+    existing = live ? readCertificate(*live) : std::nullopt;
+    if (live && !existing) {
+      co_return kube::ApiError(kube::ApiError::Kind::Status,
+                               "it exists, and this Service does not own it: delete it, or remove the annotation");
+    }
+  }
+  auto call = existing ? client.patch(ref, kube::PatchType::Merge, manifest(order, &*existing))
+                       : client.createNamed(ref, manifest(order, nullptr));
+  const auto reply = co_await std::move(call);
+  if (!reply) {
+    co_return reply.error();
+  }
+  log::info(existing ? "updated a ServingCertificate" : "created a ServingCertificate",
+            {{"name", runtime::objectKey(ref.ns, ref.name)}, {"reason", "ServiceAnnotated"}});
+  certificates_.in(ref.ns).put(*reply);
+  co_return kube::Reply<>();
+}
+
+Task<kube::Reply<>> ServiceCertificates::cancel(kube::ObjectRef ref, Certificate existing) {
+  // The Service may only have left our scope, or be newer than our cache.
+  const kube::ObjectRef serviceRef(kube::resources::service, ref.ns, ref.name);
+  const auto service = co_await manager().client().get(serviceRef);
+  if (service && readOrder(*service)) {
+    co_return kube::Reply<>();
+  }
+  if (!service && !service.error().notFound()) {
+    co_return service.error();
+  }
+  kube::RemoveOptions options;
+  options.uid = existing.uid;
+  options.resourceVersion = existing.resourceVersion;
+  const auto removed = co_await manager().client().remove(ref, options);
+  if (removed) {
+    log::info("deleted a ServingCertificate", {{"name", runtime::objectKey(ref.ns, ref.name)},
+                                               {"reason", service ? "AnnotationRemoved" : "ServiceDeleted"}});
+  }
+  co_return removed || removed.error().notFound() ? kube::Reply<>() : removed.error();
+}
+
+Task<runtime::Outcome> ServiceCertificates::reconcile(std::string key) {
+  const auto [ns, name] = splitKey(key);
+  const auto order = services_.get(key);
+  const auto existing = certificates_.get(key);
+  const bool settled = existing ? existing->deleting || (order && *order == existing->order) : !order;
+  if (settled || scope().excludes(ns) || !manager().leads()) {
+    co_return runtime::Outcome::done();
+  }
+  const kube::ObjectRef ref(servingCertificates, ns, name);
+  auto work = order ? fulfil(ref, *order, existing ? std::optional(*existing) : std::nullopt) : cancel(ref, *existing);
+  const auto done = co_await std::move(work);
+  if (!done && done.error().code != 409) {
+    warn({kube::resources::service, ns, name}, order ? order->serviceUid : existing->order.serviceUid,
+         "CertificateFailed",
+         fmt::format("cannot {} {} for the annotation {}: {}", order ? "make" : "remove", ref.text(),
+                     tlsSecretAnnotation, done.error().message));
+  }
+  co_return done ? runtime::Outcome::done() : runtime::Outcome::failed();
+}
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "controllers/scope/queued_controller.hpp"
+#include "controllers/scope/scoped_informer.hpp"
+
+namespace certkeeper::controllers {
+
+/// Gives each Service that asks for one a ServingCertificate of its name.
+class ServiceCertificates : public QueuedController {
+public:
+  ServiceCertificates(runtime::Manager& manager, Scope& scope);
+
+private:
+  /// What a Service asks for, or what its ServingCertificate has.
+  struct Order {
+    std::string serviceUid;
+    std::string service;
+    std::string tlsSecret;
+    /// Those that the selector reads, so that both objects are in one operator's scope.
+    std::map<std::string, std::string> labels;
+
+    bool operator==(const Order&) const = default;
+  };
+  struct Certificate {
+    std::string uid;
+    std::string resourceVersion;
+    Order order;
+    bool deleting = false;
+  };
+
+  [[nodiscard]] std::optional<Order> readOrder(const kube::Json& service) const;
+  /// Empty if no Service of its name owns it.
+  [[nodiscard]] std::optional<Certificate> readCertificate(const kube::Json& object) const;
+  [[nodiscard]] std::map<std::string, std::string> selectedLabels(const kube::Json& object) const;
+  [[nodiscard]] static kube::Json manifest(const Order& order, const Certificate* existing);
+
+  [[nodiscard]] bool synced() const override { return services_.synced() && certificates_.synced(); }
+  void wakeAll() override;
+  Task<runtime::Outcome> reconcile(std::string key) override;
+  Task<kube::Reply<>> fulfil(kube::ObjectRef ref, Order order, std::optional<Certificate> existing);
+  Task<kube::Reply<>> cancel(kube::ObjectRef ref, Certificate existing);
+
+  std::set<std::string> selectorWords_;
+  ScopedInformer<Order> services_;
+  ScopedInformer<Certificate> certificates_;
+};
+
+} // namespace certkeeper::controllers

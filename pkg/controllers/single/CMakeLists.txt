@@ -1,0 +1,1 @@
+certkeeper_package(single PUBLIC pkg::certificate pkg::delivery)

@@ -1,0 +1,69 @@
+#include "controllers/single/ensure.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+struct Progress {
+  enum class State { Done, Planned, Waiting, Hopeless };
+
+  State state = State::Waiting;
+  std::string cause;
+};
+
+Progress progressOf(SingleCertificate& controller) {
+  using enum Progress::State;
+  const auto& standing = controller.keeper().standing();
+  if (auto awaited = controller.awaited(); !awaited.empty() || !standing) {
+    return {controller.serverIsUntrusted() ? Hopeless : Waiting,
+            awaited.empty() ? "the API server has not answered the first writes" : std::move(awaited)};
+  }
+  if (const auto* problem = standing->problem()) {
+    return {problem->severity == rotation::Notice::Severity::Lasting && !controller.busy() ? Hopeless : Waiting,
+            problem->message};
+  }
+  if (standing->idle && (standing->switchPending || controller.sidecar().withholding())) {
+    return {Planned, "the new CA has not stayed in every target for --propagation-delay"};
+  }
+  if (standing->idle && standing->sound && !controller.busy()) {
+    return {Done, {}};
+  }
+  if (!standing->notices.empty() && standing->notices.front().severity > rotation::Notice::Severity::Info) {
+    return {Waiting, standing->notices.front().message};
+  }
+  return {Waiting,
+          standing->idle ? "no usable leaf is trusted by every target" : "the writes do not hold, or get no answer"};
+}
+
+} // namespace
+
+Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controller, Duration timeout) {
+  auto& loop = manager.loop();
+  auto left = timeout;
+  // A rival that keeps restarting the delay must not keep us for ever.
+  auto plannedLeft = 3 * controller.keeper().spec().propagationDelay;
+  for (auto progress = progressOf(controller); progress.state != Progress::State::Done;
+       progress = progressOf(controller)) {
+    if (progress.state == Progress::State::Hopeless) {
+      co_return Error{progress.cause};
+    }
+    if (manager.stopRequested()) {
+      co_return fail("stopped before the certificate was sound: {}", progress.cause);
+    }
+    auto& budget = progress.state == Progress::State::Planned && plannedLeft > 0ms ? plannedLeft : left;
+    if (budget <= 0ms) {
+      co_return fail("gave up after --timeout {}: {}", formatDuration(timeout), progress.cause);
+    }
+    const auto began = loop.monotonic();
+    co_await manager.progress().waitFor(budget);
+    budget -= loop.monotonic() - began;
+  }
+  // In short spells, so that a signal is heard.
+  const auto deadline = loop.monotonic() + std::max<Duration>(left, 1s);
+  auto delivered = co_await controller.sidecar().courier().settle(200ms);
+  while (!delivered && !manager.stopRequested() && loop.monotonic() < deadline) {
+    delivered = co_await controller.sidecar().courier().settle(200ms);
+  }
+  co_return delivered;
+}
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,82 @@
+#include "controllers/single/named_objects.hpp"
+
+#include "controllers/certificate/informers.hpp"
+#include "runtime/manager.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+runtime::Query queryFor(const kube::ObjectRef& ref) {
+  runtime::Query query(ref);
+  query.ownerReportsDenial = true;
+  if (ref.resource == kube::resources::customResourceDefinition) {
+    query.selection.skipKeys = {"schema"};
+  }
+  return query;
+}
+
+} // namespace
+
+NamedObjects::NamedObjects(runtime::Manager& manager, const rotation::Spec& spec, const std::function<void()>& onChange)
+    : targetNames_(spec.targets) {
+  auto& loop = manager.loop();
+  for (const auto& name : {spec.caSecret, spec.tlsSecret}) {
+    const auto ref = secretRef(spec, name);
+    const auto changed = [onChange](const std::string&, const StoredSecret*, const StoredSecret*) { onChange(); };
+    secrets_.try_emplace(ref, loop, manager.client(), queryFor(ref), readSecret, changed, onChange);
+  }
+  for (const auto& name : targetNames_) {
+    const auto read = [kind = name.kind](const kube::Json& object) { return readTarget(kind, object); };
+    const auto changed = [this, &loop, name, onChange](const std::string&, const StoredTarget* before,
+                                                       const StoredTarget* after) {
+      trustClock_.see(name, before, after, loop.monotonic());
+      onChange();
+    };
+    targets_.try_emplace(refOf(name), loop, manager.client(), queryFor(refOf(name)), read, changed, onChange);
+  }
+}
+
+std::string NamedObjects::whyNotLoaded() const {
+  // An object that the API server refuses to show is the planner's business; a server that is away is not.
+  for (const auto& [ref, informer] : secrets_) {
+    if (!informer.synced() && !(informer.lastError() && informer.lastError()->forbidden())) {
+      return fmt::format("{} {}", ref.text(), cachedIn(informer, ref).unreadable);
+    }
+  }
+  for (const auto& [ref, informer] : targets_) {
+    if (!informer.synced() && (!informer.lastError() || informer.lastError()->transport())) {
+      return fmt::format("{} {}", ref.text(), cachedIn(informer, ref).unreadable);
+    }
+  }
+  return {};
+}
+
+bool NamedObjects::serverIsUntrusted() const {
+  const auto& error = secrets_.begin()->second.lastError();
+  return error && error->kind == kube::ApiError::Kind::Untrusted;
+}
+
+Cached<StoredSecret> NamedObjects::secret(const kube::ObjectRef& ref) const { return cachedIn(secrets_.at(ref), ref); }
+
+Cached<StoredTarget> NamedObjects::target(const rotation::TargetName& name) const {
+  const auto ref = refOf(name);
+  return cachedIn(targets_.at(ref), ref);
+}
+
+void NamedObjects::put(const kube::ObjectRef& ref, const kube::Json& object) {
+  if (const auto found = secrets_.find(ref); found != secrets_.end()) {
+    found->second.put(object);
+  } else {
+    targets_.at(ref).put(object);
+  }
+}
+
+void NamedObjects::putAbsent(const kube::ObjectRef& ref, const std::string& believed) {
+  if (const auto found = secrets_.find(ref); found != secrets_.end()) {
+    putAbsentIn(found->second, ref, believed);
+  } else {
+    putAbsentIn(targets_.at(ref), ref, believed);
+  }
+}
+
+} // namespace certkeeper::controllers

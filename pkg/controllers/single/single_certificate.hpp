@@ -1,0 +1,72 @@
+#pragma once
+
+#include "controllers/certificate/keeper.hpp"
+#include "controllers/single/named_objects.hpp"
+#include "controllers/single/sidecar.hpp"
+#include "runtime/manager.hpp"
+#include "runtime/ticker.hpp"
+
+namespace certkeeper::controllers {
+
+struct SingleOptions {
+  rotation::Settings settings;
+  rotation::Spec spec;
+  delivery::Options delivery;
+  Duration resync = 12h;
+  /// Write nothing until every target exists and points at us.
+  bool awaitTargets = false;
+};
+
+/// The controller of `run` and `ensure`: one certificate, described by flags.
+class SingleCertificate : public runtime::Controller, private NamedObjects {
+public:
+  using PlanListener = std::function<void(const rotation::Observation&, const rotation::Plan&)>;
+
+  SingleCertificate(runtime::Manager& manager, SingleOptions options);
+
+  void leadershipChanged() override { wake(); }
+  [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
+  [[nodiscard]] bool ready() const override { return usable_ && sidecar_.courier().filesWritten(); }
+  Task<> stop(Duration limit) override { return workers_.drain(limit); }
+
+  /// Asks for a pass.
+  void wake();
+  /// `listener` sees each plan.
+  void listen(PlanListener listener) { listeners_.push_back(std::move(listener)); }
+  /// What the probes last saw.
+  void setServers(std::vector<rotation::ServerView> servers);
+  /// Records an Event about the TLS Secret.
+  void record(runtime::Event event, bool firstIssue = false) override;
+
+  [[nodiscard]] const Keeper& keeper() const { return keeper_; }
+  [[nodiscard]] Sidecar& sidecar() { return sidecar_; }
+  /// What must happen before anything is planned or written; empty if nothing.
+  [[nodiscard]] std::string awaited() const;
+  using NamedObjects::serverIsUntrusted;
+  /// A pass is queued or running, so that the keeper's standing may be out of date.
+  [[nodiscard]] bool busy() const { return passing_ || queue_.depth() > 0; }
+
+private:
+  Task<runtime::Outcome> reconcile();
+  void noteMissingTargets();
+  void complete(rotation::Snapshot& snapshot) const override;
+  void review(const rotation::Observation& observation, rotation::Plan& plan) override;
+
+  runtime::Manager& manager_;
+  Keeper keeper_;
+  std::string key_;
+  Sidecar sidecar_;
+  std::vector<PlanListener> listeners_;
+  std::optional<std::vector<rotation::ServerView>> servers_;
+  std::vector<std::string> missingTargets_;
+  bool awaitTargets_;
+  bool usable_ = false;
+  bool passing_ = false;
+
+  runtime::WorkQueue queue_;
+  runtime::Workers workers_;
+  runtime::Ticker resync_;
+  metrics::Registration metrics_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,1 @@
+certkeeper_package(delivery PUBLIC pkg::kube)

@@ -1,0 +1,86 @@
+#include "delivery/reload.hpp"
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "kube/yaml.hpp"
+#include "net/fetch.hpp"
+#include "net/url.hpp"
+
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <limits>
+#include <unistd.h>
+
+namespace certkeeper::delivery {
+namespace {
+
+constexpr std::size_t maxPidFileBytes = 4096;
+constexpr Duration reloadTimeout = 10s;
+constexpr std::string_view shareProcesses = "in a Pod, set shareProcessNamespace: true";
+
+Result<> signalProcess(const std::string& pidFile, int signal) {
+  // Opening a pipe would block.
+  if (std::error_code missing; !std::filesystem::is_regular_file(pidFile, missing)) {
+    return fail("there is no such file; the server must write it to a volume that we share");
+  }
+  const auto text = kube::readFile(pidFile, maxPidFileBytes);
+  const auto pid = text ? parsePid(*text) : text.error();
+  if (!pid) {
+    return pid.error();
+  }
+  if (*pid == getpid()) {
+    return fail("process {} is certkeeper itself; {}", *pid, shareProcesses);
+  }
+  if (kill(*pid, signal) != 0) {
+    return errno == EPERM ? fail("we may not signal process {}; run both as the same user", *pid)
+                          : fail("there is no process {}; {}", *pid, shareProcesses);
+  }
+  log::info("signalled the server to reload", {{"pid", std::to_string(*pid)}, {"signal", std::to_string(signal)}});
+  return {};
+}
+
+} // namespace
+
+Result<int> parsePid(std::string_view text) {
+  // Some servers put more lines after it. The text is not quoted: the path may be a key's, by mistake.
+  const auto lines = trim(text);
+  const auto pid = parseUnsigned(trim(lines.substr(0, lines.find('\n'))));
+  if (!pid || *pid == 0 || *pid > std::numeric_limits<pid_t>::max()) {
+    return fail("it does not hold a process ID, which is one positive number");
+  }
+  return static_cast<int>(*pid);
+}
+
+Result<> reloadBySignal(const std::string& pidFile, int signal, ServerIs server) {
+  if (std::error_code error;
+      server == ServerIs::PerhapsNotStarted && !std::filesystem::exists(pidFile, error) && !error) {
+    log::info("no reload: the server has not written its pid file yet", {{"file", pidFile}});
+    return {};
+  }
+  if (const auto sent = signalProcess(pidFile, signal); !sent) {
+    return fail("cannot reload the server through {}: {}", pidFile, sent.error().message);
+  }
+  return {};
+}
+
+Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server) {
+  const auto parsed = net::parseUrl(url);
+  if (!parsed) {
+    co_return parsed.error();
+  }
+  const auto shown = parsed->text();
+  const auto response = co_await net::fetch(loop, "POST", url, reloadTimeout);
+  if (!response && server == ServerIs::PerhapsNotStarted) {
+    log::info("no reload: the server does not answer yet", {{"url", shown}, {"error", response.error().message}});
+  } else if (!response) {
+    co_return fail("cannot reload the server through {}: {}", shown, response.error().message);
+  } else if (!response->ok()) {
+    co_return fail("cannot reload the server through {}: it answered a POST with status {}", shown, response->status);
+  } else {
+    log::info("asked the server to reload", {{"url", shown}});
+  }
+  co_return Result<>();
+}
+
+} // namespace certkeeper::delivery

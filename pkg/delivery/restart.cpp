@@ -1,0 +1,52 @@
+#include "delivery/restart.hpp"
+
+namespace certkeeper::delivery {
+namespace {
+
+/// Conflicts are common, since a workload's status changes all through a rollout.
+constexpr int maxRestartTries = 5;
+
+kube::Json markingPatch(const kube::Json& workload, const std::string& fingerprint) {
+  kube::Json patch;
+  patch["metadata"]["resourceVersion"] = kube::resourceVersionOf(workload);
+  patch["spec"]["template"]["metadata"]["annotations"][std::string(leafAnnotation)] = fingerprint;
+  return patch;
+}
+
+Error restartFailure(const kube::ObjectRef& workload, const kube::ApiError& error) {
+  return fail("cannot restart {}: {}{}", workload.text(), error.message,
+              error.forbidden() ? "; `certkeeper rbac` prints the roles that --restart needs" : "");
+}
+
+} // namespace
+
+Task<Result<Rollout>> restartWorkload(kube::Client& client, kube::ObjectRef workload, std::string fingerprint,
+                                      LiveFingerprint liveFingerprint) {
+  const kube::WriteOptions options;
+  for (int attempt = 1;; ++attempt) {
+    const auto object = co_await client.get(workload, options);
+    if (!object) {
+      co_return restartFailure(workload, object.error());
+    }
+    if (kube::stringAt(*object, {"spec", "template", "metadata", "annotations", leafAnnotation}) == fingerprint) {
+      co_return Rollout::AlreadyStarted;
+    }
+    const auto stored = co_await liveFingerprint();
+    if (!stored) {
+      co_return fail("cannot restart {}: {}", workload.text(), stored.error().message);
+    }
+    if (*stored != fingerprint) {
+      co_return Rollout::Superseded;
+    }
+    const auto patch = markingPatch(*object, fingerprint);
+    const auto patched = co_await client.patch(workload, kube::PatchType::Merge, patch, options);
+    if (patched) {
+      co_return Rollout::Started;
+    }
+    if (!patched.error().conflict() || attempt == maxRestartTries) {
+      co_return restartFailure(workload, patched.error());
+    }
+  }
+}
+
+} // namespace certkeeper::delivery

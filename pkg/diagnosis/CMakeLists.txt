@@ -1,0 +1,1 @@
+certkeeper_package(diagnosis PUBLIC pkg::kube pkg::pki pkg::terminal)

@@ -1,0 +1,1 @@
+certkeeper_package(inspection PUBLIC pkg::declared pkg::diagnosis pkg::terminal)

@@ -1,0 +1,223 @@
+#include "inspection/subject.hpp"
+
+#include "base/text.hpp"
+#include "controllers/declared/resource.hpp"
+#include "controllers/scope/scope.hpp"
+#include "rotation/spread.hpp"
+
+namespace certkeeper::inspection {
+namespace {
+
+using controllers::servingCertificates;
+using kube::Json;
+
+/// What the cluster holds under the name that was given. Each object may be null.
+struct Found {
+  std::string tlsSecret;
+  Json secret;
+  Json resource;
+};
+
+std::optional<rotation::Settings> settingsOn(const Json& secret) {
+  return rotation::storedSettings({.annotations = controllers::ourAnnotations(secret)});
+}
+
+/// A name is tried as several kinds, and the user need not have rights to all of them.
+Task<Result<Json>> lookUp(Reader& reader, kube::Resource resource, std::string ns, std::string name,
+                          std::string& denial) {
+  const kube::ObjectRef ref(resource, ns, name);
+  const auto object = co_await reader.get(ref);
+  if (!object && !object.error().forbidden()) {
+    co_return fail("cannot read {}: {}", ref.text(), object.error().message);
+  }
+  if (!object && denial.empty()) {
+    denial = object.error().message;
+  }
+  co_return object ? *object : Json();
+}
+
+class Finder {
+public:
+  Finder(Reader& reader, Query query) : reader_(reader), query_(std::move(query)) {}
+
+  Task<Result<Subject>> find() {
+    auto step = co_await findTlsSecretName();
+    if (step && !found_.tlsSecret.empty()) {
+      step = co_await readTlsSecret();
+    }
+    co_return step ? describe() : step.error();
+  }
+
+private:
+  Task<Result<>> read(kube::Resource resource, std::string name, Json& into) {
+    auto object = co_await lookUp(reader_, resource, query_.ns, name, denial_);
+    if (!object) {
+      co_return object.error();
+    }
+    into = std::move(*object);
+    co_return Result<>();
+  }
+
+  Task<Result<>> findTlsSecretName() {
+    const auto& given = query_.given;
+    Result<> step;
+    if (!query_.name.empty()) {
+      step = co_await findByName();
+    } else if (!given.tlsSecret.empty()) {
+      found_.tlsSecret = trim(given.tlsSecret);
+    } else if (!given.service.empty()) {
+      step = co_await findByService(lowerCase(trim(given.service)));
+    } else {
+      Json ca;
+      step = co_await read(kube::resources::secret, std::string(trim(given.caSecret)), ca);
+      found_.tlsSecret = tlsSecretOf(ca) == kube::nameOf(ca) ? "" : tlsSecretOf(ca);
+    }
+    co_return step;
+  }
+
+  /// An unrelated Secret often has the name of a Service, so it comes last.
+  Task<Result<>> findByName() {
+    Json secret;
+    auto step = co_await read(kube::resources::secret, query_.name, secret);
+    if (step) {
+      step = co_await read(servingCertificates, query_.name, found_.resource);
+    }
+    if (!found_.resource.is_null()) {
+      found_.tlsSecret = declaredSettings(found_.resource).tlsSecret;
+    } else if (!kube::stringAt(secret, {"metadata", "annotations", rotation::stateAnnotation}).empty()) {
+      found_.tlsSecret = tlsSecretOf(secret);
+    } else if (step && kube::isDnsLabel(query_.name)) {
+      step = co_await findByService(query_.name);
+    }
+    if (found_.tlsSecret.empty()) {
+      found_.tlsSecret = kube::nameOf(secret);
+    }
+    co_return step;
+  }
+
+  Task<Result<>> findByService(std::string service) {
+    const auto serves = [&service](const Json& secret) {
+      return lowerCase(trim(settingsOn(secret).value_or(rotation::Settings()).service)) == service;
+    };
+    Json usual;
+    const auto step = co_await read(kube::resources::secret, service + "-tls", usual);
+    std::vector<std::string> names;
+    if (step && !serves(usual)) {
+      const auto managed = co_await reader_.managedSecrets(query_.ns);
+      for (const auto& secret : managed ? *managed : std::vector<Json>()) {
+        if (serves(secret)) {
+          names.push_back(kube::nameOf(secret));
+        }
+      }
+    }
+    if (names.size() > 1) {
+      co_return fail("service {}/{} has several certificates: name one of the Secrets {}", query_.ns, service,
+                     join(names));
+    }
+    found_.tlsSecret = names.empty() ? kube::nameOf(usual) : names.front();
+    service_ = found_.tlsSecret.empty() ? "" : service;
+    co_return step;
+  }
+
+  Task<Result<>> readTlsSecret() {
+    auto step = co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
+    const auto marked = kube::stringAt(found_.secret, {"metadata", "annotations", rotation::certificateAnnotation});
+    const auto resource = marked.empty() ? query_.resource : marked;
+    if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
+      step = co_await read(servingCertificates, resource, found_.resource);
+    } else if (step && !found_.resource.is_null() && !marked.empty() && marked != kube::nameOf(found_.resource)) {
+      step = fail("secret {}/{} is kept for servingcertificate {}, not for {}: set its spec.tlsSecret to another name",
+                  query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.resource));
+    }
+    co_return step;
+  }
+
+  [[nodiscard]] Result<Subject> describe() const {
+    const auto stored = settingsOn(found_.secret);
+    Subject subject{.source = stored ? Subject::Source::Leaf : Subject::Source::Flags};
+    auto settings = stored.value_or(rotation::Settings{.service = service_});
+    if (!found_.resource.is_null()) {
+      // The cluster's domain may be the operator's flag.
+      settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
+      subject.source = Subject::Source::Resource;
+      subject.resource = kube::nameOf(found_.resource);
+      subject.annotations = controllers::ourAnnotations(found_.resource);
+    }
+    settings.tlsSecret = found_.tlsSecret;
+    settings = overlay(settings, query_.given);
+    const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty();
+    if (nameless || (!query_.name.empty() && found_.tlsSecret.empty())) {
+      return undescribed();
+    }
+    auto spec = rotation::resolve(settings, query_.ns);
+    if (!spec) {
+      return spec.error();
+    }
+    subject.spec = std::move(*spec);
+    if (!subject.resource.empty()) {
+      subject.spec.spread = rotation::spreadOf(query_.ns + '/' + subject.resource);
+      subject.spec.targetsOptIn = true;
+    }
+    return subject;
+  }
+
+  [[nodiscard]] Error undescribed() const {
+    if (!found_.secret.is_null()) {
+      return fail("secret {}/{} holds no settings of certkeeper's: describe the certificate with --service or "
+                  "--dns-name, and --inject",
+                  query_.ns, found_.tlsSecret);
+    }
+    if (!found_.tlsSecret.empty() && denial_.empty()) {
+      return fail("secret {}/{} does not exist: check --namespace, and that its controller runs", query_.ns,
+                  found_.tlsSecret);
+    }
+    const auto& name = query_.name.empty() ? query_.given.caSecret : query_.name;
+    return fail("no certificate is found under the name {} in namespace {}: {}",
+                quote(name.empty() ? found_.tlsSecret : name), query_.ns,
+                denial_.empty() ? "`certkeeper status -A` lists them all" : denial_);
+  }
+
+  Reader& reader_;
+  Query query_;
+  Found found_;
+  /// The Service by which the Secret was found.
+  std::string service_;
+  /// The first read that was forbidden.
+  std::string denial_;
+};
+
+} // namespace
+
+rotation::Settings overlay(const rotation::Settings& stored, const rotation::Settings& given) {
+  auto json = rotation::toJson(stored);
+  json.update(rotation::toJson(given));
+  auto settings = rotation::settingsFromJson(json);
+  // As typed, so that a mistake in it is reported.
+  settings.secretKeys = given.secretKeys.empty() ? stored.secretKeys : given.secretKeys;
+  return settings;
+}
+
+rotation::Settings declaredSettings(const Json& servingCertificate) {
+  auto settings = rotation::settingsFromJson(kube::at(servingCertificate, {"spec"}));
+  const auto name = kube::nameOf(servingCertificate);
+  settings.caSecret = settings.caSecret.empty() ? name + "-ca" : settings.caSecret;
+  settings.tlsSecret = settings.tlsSecret.empty() ? name + "-tls" : settings.tlsSecret;
+  for (const auto& target : kube::itemsAt(servingCertificate, {"status", "targets"})) {
+    settings.inject.push_back(kube::stringAt(target, {"name"}));
+  }
+  return settings;
+}
+
+std::string tlsSecretOf(const Json& secret) {
+  const auto state =
+      rotation::decodeState(kube::stringAt(secret, {"metadata", "annotations", rotation::stateAnnotation}));
+  return state && !state->tlsSecret.empty() ? state->tlsSecret : kube::nameOf(secret);
+}
+
+Task<Result<Subject>> findSubject(Reader& reader, Query query) {
+  Finder finder(reader, std::move(query));
+  auto subject = co_await finder.find();
+  co_return subject;
+}
+
+} // namespace certkeeper::inspection

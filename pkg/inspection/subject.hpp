@@ -1,0 +1,45 @@
+#pragma once
+
+#include "inspection/reader.hpp"
+#include "rotation/stored.hpp"
+
+/// From what the user names to the settings of one certificate.
+namespace certkeeper::inspection {
+
+struct Query {
+  [[nodiscard]] bool namesAnything() const {
+    return !name.empty() || !given.service.empty() || !given.tlsSecret.empty() || !given.caSecret.empty();
+  }
+
+  std::string ns;
+  /// Of a Secret, a ServingCertificate or a Service; may be empty.
+  std::string name;
+  /// These override what the cluster holds.
+  rotation::Settings given;
+  /// Its ServingCertificate, where that is known already.
+  std::string resource;
+};
+
+struct Subject {
+  enum class Source { Flags, Leaf, Resource };
+
+  rotation::Spec spec;
+  /// Where its settings are from.
+  Source source = Source::Flags;
+  /// The name and annotations of its ServingCertificate, if it has one.
+  std::string resource;
+  rotation::StringMap annotations;
+};
+
+/// `stored`, but for those that are set in `given`.
+[[nodiscard]] rotation::Settings overlay(const rotation::Settings& stored, const rotation::Settings& given);
+
+/// With the targets that its status names.
+[[nodiscard]] rotation::Settings declaredSettings(const kube::Json& servingCertificate);
+
+/// For a CA Secret, the TLS Secret that it is kept for; otherwise its own name.
+[[nodiscard]] std::string tlsSecretOf(const kube::Json& secret);
+
+Task<Result<Subject>> findSubject(Reader& reader, Query query);
+
+} // namespace certkeeper::inspection

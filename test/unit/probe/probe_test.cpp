@@ -1,0 +1,109 @@
+#include "controllers/probe/request_prober.hpp"
+#include "controllers/probe/service.hpp"
+#include "controllers/probe/sightings.hpp"
+#include "support/certificates.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+using namespace pki::fixtures;
+
+/// One Pod, seen again and again.
+struct Watch {
+  /// The codes of the faults that are news.
+  std::string see(pki::Certificates chain, Duration at, WallTime time = epoch) {
+    std::string codes;
+    const diagnosis::Handshake handshake{.endpoint = {"10.0.0.7", 9443, "hook-0"}, .chain = std::move(chain)};
+    for (const auto& fault : sightings.record({handshake}, expected, time, MonotonicTime(at))) {
+      CHECK_THAT(fault.message, Mentions("pod hook-0"));
+      codes += fault.code;
+    }
+    return codes;
+  }
+  [[nodiscard]] bool faulty() const { return sightings.servers().at("hook-0").faulty(); }
+
+  Pair ca = makeCa();
+  pki::Certificate old = makeLeaf(ca);
+  Expectation expected{makeLeaf(ca), {ca.certificate}, "hook.shop.svc"};
+  Sightings sightings{3min};
+};
+
+TEST_CASE_METHOD(Watch, "a server is stale after its grace, told of hourly, and cleared when it reloads") {
+  CHECK(see({old}, 0s).empty());
+  CHECK(see({old}, 179s).empty());
+  CHECK(sightings.anyLoading());
+  CHECK_FALSE(faulty());
+  CHECK(see({old}, 3min) == "ServerStale");
+  CHECK(faulty());
+  CHECK(see({old}, 62min).empty());
+  CHECK(see({old}, 63min) == "ServerStale");
+  CHECK(see({expected.leaf}, 64min).empty());
+  CHECK_FALSE(faulty());
+}
+
+TEST_CASE_METHOD(Watch, "a server that keeps loading leaves, always one behind, is not stale") {
+  CHECK(see({old}, 0s).empty());
+  CHECK(see({makeLeaf(ca)}, 2min).empty());
+  CHECK(see({makeLeaf(ca)}, 4min).empty());
+}
+
+TEST_CASE_METHOD(Watch, "a leaf that callers refuse gets no grace") {
+  SECTION("of another CA") { CHECK(see({makeLeaf(makeCa())}, 0s) == "ServerUntrusted"); }
+  SECTION("for another name") { CHECK(see({makeLeaf(ca, {"other.shop.svc"})}, 0s) == "ServerUntrusted"); }
+  SECTION("expired") { CHECK(see({old}, 0s, epoch + 101h) == "ServerUntrusted"); }
+  CHECK(faulty());
+}
+
+TEST_CASE_METHOD(Watch, "a chain is remembered through failed handshakes, until its endpoint goes") {
+  CHECK(see({old}, 0s).empty());
+  CHECK(see({}, 1min).empty());
+  CHECK(see({}, 4min) == "ServerUnreachable");
+  REQUIRE(sightings.views().size() == 1);
+  CHECK(sightings.views().front().chain.front().fingerprint() == old.fingerprint());
+  CHECK(sightings.record({}, expected, epoch, {}).empty());
+  CHECK(sightings.views().empty());
+}
+
+TEST_CASE("the pace follows the interval and the renewal window") {
+  const auto [window, interval, hurried, grace] = GENERATE(table<Duration, Duration, Duration, Duration>(
+      {{1200h, 60s, 5s, 3min}, {1200h, 10s, 2500ms, 3min}, {1200h, 1s, 250ms, 3s}, {8s, 60s, 1s, 4s}}));
+  const auto pace = ProbePace::of({.renewBefore = window}, interval);
+  CHECK(pace.hurried.count() == hurried.count());
+  CHECK(pace.grace.count() == grace.count());
+}
+
+TEST_CASE("each kind of target tells the port that it calls") {
+  const auto [text, port] = GENERATE(table<std::string, std::uint16_t>({
+      {R"({"webhooks":[{"clientConfig":{"service":{"name":"other","namespace":"shop","port":1}}},
+                       {"clientConfig":{"service":{"name":"hook","namespace":"shop","port":2}}}]})",
+       2},
+      {R"({"spec":{"conversion":{"webhook":{"clientConfig":{"service":{"name":"hook","namespace":"shop"}}}}}})", 443},
+      {R"({"spec":{"service":{"name":"hook","namespace":"shop","port":3}}})", 3},
+  }));
+  CHECK(portsCalledBy(valueOf(kube::parseJson(text)), {kube::resources::service, "shop", "hook"}) == std::vector{port});
+}
+
+TEST_CASE("a probe request gives its collection, or what is wrong with it") {
+  const auto [text, outcome] = GENERATE(table<std::string, std::string>({
+      {"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", "/api/v1/namespaces/shop/configmaps"},
+      {"{apiVersion: a.io/v2, kind: Policy, metadata: {name: a, namespace: b}}", "/apis/a.io/v2/namespaces/b/policies"},
+      {"{apiVersion: a.io/v1, kind: Gateway, metadata: {generateName: a}}", "/gateways"},
+      {"{apiVersion: a.io/v1, kind: Ingress, metadata: {name: a}}", "/ingresses"},
+      {"{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "/api/v1/namespaces"},
+      {"{apiVersion: ../v1, kind: Pod, metadata: {name: a}}", "no Kubernetes object"},
+      {"{apiVersion: v1, kind: Pod, metadata: 7}", "has no name"},
+      {"", "no Kubernetes object"},
+  }));
+  const auto request = parseProbeRequest(text, "shop");
+  CHECK_THAT(request ? request->resource.path(request->ns) : request.error().message, Mentions(outcome));
+}
+
+TEST_CASE("only a webhook that cannot be called counts as a failure") {
+  CHECK(outcomeOf({500, "InternalError", "failed calling webhook \"a\": x509"}) == CallOutcome::Failed);
+  CHECK(outcomeOf({400, "", "admission webhook \"a\" denied the request: no"}) == CallOutcome::Passed);
+  CHECK(outcomeOf({409, "AlreadyExists", "it exists"}) == CallOutcome::Passed);
+  CHECK(outcomeOf({403, "Forbidden", "cannot create"}) == CallOutcome::Unknown);
+}
+
+} // namespace
+} // namespace certkeeper::controllers

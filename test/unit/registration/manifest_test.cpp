@@ -1,0 +1,80 @@
+#include "controllers/registration/manifest.hpp"
+
+#include "base/text.hpp"
+#include "support/certificates.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+using namespace pki::fixtures;
+
+const std::string head = "apiVersion: admissionregistration.k8s.io/v1\nkind: MutatingWebhookConfiguration\n";
+const std::string sample = head + R"(metadata: {name: hook, resourceVersion: "7", uid: x, labels: {a: b}}
+webhooks:
+- {name: ours, clientConfig: {service: {name: hook, path: /mutate}, caBundle: Cg==}}
+- {name: theirs, clientConfig: {service: {name: other, namespace: shop}}}
+)";
+
+const kube::Json& clientOf(const kube::Json& object, std::size_t index) {
+  return object.at("webhooks").at(index).at("clientConfig");
+}
+
+TEST_CASE("a manifest that cannot be registered says why") {
+  const auto [text, complaint] = GENERATE(table<std::string, std::string>({
+      {"", "holds no ValidatingWebhookConfiguration"},
+      {"kind: Service", "holds no ValidatingWebhookConfiguration"},
+      {"[1, 2]", "without a kind"},
+      {sample + "---\n" + sample, "twice"},
+      {head + "metadata: {name: ../x}", "has the name"},
+      {head + "metadata: {name: a}\nwebhooks: 7", "has no webhooks"},
+      {head + "metadata: {name: a}\nwebhooks: [7]", "calls nothing"},
+      {"{apiVersion: v1beta1, kind: MutatingWebhookConfiguration, metadata: {name: a}}", "apiVersion"},
+  }));
+  CHECK_THAT(errorOf(parseManifest(text, "shop")), Mentions(complaint));
+}
+
+TEST_CASE("a body adds our roots to our webhooks, and takes nothing from a live bundle") {
+  const auto spec = valueOf(rotation::resolve({.service = "hook"}, "shop"));
+  const auto configuration = valueOf(parseManifest(sample, "shop")).configurations.at(0);
+  const auto ours = makeCa().certificate;
+  const auto earlier = makeCa().certificate;
+
+  auto live = registrationBody(configuration, spec, {earlier}, {});
+  CHECK(kube::dumpJson(live["metadata"]) == R"({"labels":{"a":"b"},"name":"hook"})");
+  CHECK(clientOf(live, 0).at("caBundle") == encodeBase64(earlier.pem()));
+  CHECK_FALSE(clientOf(live, 1).contains("caBundle"));
+
+  live["metadata"]["resourceVersion"] = "9";
+  live["webhooks"][1]["clientConfig"]["caBundle"] = encodeBase64(earlier.pem());
+  const auto patch = registrationBody(configuration, spec, {ours}, live);
+  CHECK(kube::resourceVersionOf(patch) == "9");
+  CHECK(clientOf(patch, 0).at("caBundle") == encodeBase64(ours.pem() + earlier.pem()));
+  CHECK(clientOf(patch, 1) == clientOf(live, 1));
+  CHECK(registrationBody(configuration, spec, {earlier, ours}, patch) == patch);
+}
+
+TEST_CASE("an address replaces our Service, or all if none is ours") {
+  const auto [service, both] = GENERATE(table<std::string, bool>({{"hook", false}, {"", true}, {"third", true}}));
+  auto manifest = valueOf(parseManifest(sample, "shop"));
+  redirect(manifest, valueOf(parseServerAddress("[FD00::0:1]:9443")), service);
+  const auto& object = manifest.configurations.at(0).object;
+  CHECK(clientOf(object, 0).at("url") == "https://[fd00::1]:9443/mutate");
+  CHECK_FALSE(clientOf(object, 0).contains("service"));
+  CHECK(clientOf(object, 1).contains("url") == both);
+}
+
+TEST_CASE("addresses and timeouts are checked") {
+  for (const auto* text : {"", "laptop", ":9443", "a:0", "a:65536", "0.0.0.0:1", "*.a.io:1", "https://a:1", "a/b:1"}) {
+    CAPTURE(text);
+    CHECK(parseServerAddress(text).has_error());
+  }
+  for (const auto* text : {"0", "31", "1500ms", "1m", "soon"}) {
+    CAPTURE(text);
+    CHECK(parseWebhookTimeout(text).has_error());
+  }
+  CHECK(valueOf(parseWebhookTimeout("30")) == 30);
+  CHECK(valueOf(parseWebhookTimeout("1s")) == 1);
+}
+
+} // namespace
+} // namespace certkeeper::controllers
