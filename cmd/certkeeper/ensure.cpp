@@ -1,0 +1,62 @@
+#include "controllers/single/ensure.hpp"
+
+#include "base/log.hpp"
+#include "run_flags.hpp"
+#include "start.hpp"
+
+namespace certkeeper::cmd {
+namespace {
+
+Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* controller, Duration timeout,
+                     Exit* exit) {
+  const auto sound = co_await controllers::awaitSound(*manager, *controller, timeout);
+  if (sound) {
+    const auto& keeper = controller->keeper();
+    log::info("the certificate is sound", {{"secret", keeper.spec().ns + '/' + keeper.spec().tlsSecret},
+                                           {"expires", formatTime(keeper.standing()->leaf->notAfter)}});
+  }
+  *exit = sound ? Exit::Success : failure(sound.error());
+  co_await manager->shutDown();
+}
+
+class EnsureCommand : public Command {
+public:
+  [[nodiscard]] Description describe() const override {
+    return {"ensure", "Make one certificate sound, then exit: as a Job, a CronJob or an init container",
+            R"(  # Issue or renew what is due, and inject it; a second run writes nothing
+  certkeeper ensure -n my-system --service my-webhook --inject validatingwebhookconfiguration/my-webhook
+
+  # As an init container
+  certkeeper ensure --service my-webhook --inject crd/widgets.example.com --cert-dir /certs)"};
+  }
+
+  FlagGroups flags() override { return flags_.groups({.delivery = true, .timeout = true}); }
+
+  Exit run() override {
+    auto config = flags_.cluster.load();
+    auto options = flags_.resolve(flags_.cluster.namespaceIn(config));
+    if (!options) {
+      return usageError(options.error());
+    }
+    async::Loop loop;
+    const auto manager = startManager(loop, "ensure", std::move(config), {.client = options->manager.client});
+    if (!manager) {
+      return failure(manager.error());
+    }
+    // What `run` registers does not exist until the server does, and that may be waiting for us.
+    options->certificate.awaitTargets = options->serving.manifest.configurations.empty();
+    auto& controller = (*manager)->add<controllers::SingleCertificate>(std::move(options->certificate));
+    auto exit = Exit::Failure;
+    loop.run(ensureAndStop(manager->get(), &controller, options->timeout, &exit));
+    return exit;
+  }
+
+private:
+  RunFlags flags_;
+};
+
+} // namespace
+
+std::unique_ptr<Command> ensureCommand() { return std::make_unique<EnsureCommand>(); }
+
+} // namespace certkeeper::cmd

@@ -1,0 +1,84 @@
+#include "controllers/services/service_certificates.hpp"
+#include "operator_flags.hpp"
+#include "pki/names.hpp"
+#include "start.hpp"
+
+namespace certkeeper::cmd {
+namespace {
+
+class OperatorCommand : public Command {
+public:
+  [[nodiscard]] Description describe() const override {
+    return {"operator", "Keep many certificates, declared as ServingCertificates or by annotations on Services",
+            R"(  # Every namespace
+  certkeeper operator --leader-elect --listen :8080
+
+  # One shard of a large cluster
+  certkeeper operator --selector shard=a --leader-elect --lease-name certkeeper-a
+
+  # In place of EasyMile's certificate-controller
+  certkeeper operator --controllers load-balancer --load-balancer-arn arn:aws:acm:REGION:ACCOUNT:certificate/ID)"};
+  }
+
+  FlagGroups flags() override {
+    const FlagGroup certificates{
+        "Certificates",
+        {{"cluster-domain", &clusterDomain_, "DOMAIN", "For certificates that name none (default cluster.local)"},
+         {"probe-interval", &probeInterval_, "TIME", "For certificates with `probe: true` (default 60s)"}}};
+    // Only `rbac` acts on it, and takes the operator's flags as they are.
+    const FlagGroup rights{{}, {{"probe", &mayProbe_}}};
+    return {operator_.group(), certificates, daemon_.group(), cluster_.group(false), rights};
+  }
+
+  Exit run() override {
+    auto config = cluster_.load();
+    FlagChecker check;
+    auto options = operator_.resolve(check, daemon_, homeNamespace(config), true);
+    options.manager.client = cluster_.clientOptions(check, 0);
+    const controllers::DeclaredOptions declared{
+        clusterDomain_.empty() ? "" : check.take("cluster-domain", pki::normalizeDnsName(clusterDomain_)),
+        check.duration("probe-interval", probeInterval_, controllers::defaultProbeInterval)};
+    if (!check.result()) {
+      return usageError(check.result().error());
+    }
+    async::Loop loop;
+    const auto started = startManager(loop, "operator", std::move(config), std::move(options.manager));
+    if (!started) {
+      return failure(started.error());
+    }
+    auto& manager = **started;
+    auto& scope = manager.add<controllers::Scope>(std::move(options.scope));
+    if (options.certificates) {
+      manager.add<controllers::DeclaredCertificates>(scope, declared);
+    }
+    if (options.services) {
+      manager.add<controllers::ServiceCertificates>(scope);
+    }
+    if (options.loadBalancer) {
+      manager.add<controllers::LoadBalancers>(scope, *options.loadBalancer);
+    }
+    loop.run(manager.serve());
+    return Exit::Success;
+  }
+
+private:
+  /// The Pod's or the context's. Where neither names one, a single `--namespace` is what is meant.
+  [[nodiscard]] std::string homeNamespace(const Result<kube::Config>& config) const {
+    const auto ns = cluster_.namespaceIn(config);
+    const bool inPod = !kube::processEnvironment("KUBERNETES_SERVICE_HOST").empty();
+    return ns == "default" && !inPod && operator_.namespaces.size() == 1 ? operator_.namespaces.front() : ns;
+  }
+
+  OperatorFlags operator_;
+  DaemonFlags daemon_;
+  ClusterFlags cluster_;
+  std::string clusterDomain_;
+  std::string probeInterval_;
+  bool mayProbe_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> operatorCommand() { return std::make_unique<OperatorCommand>(); }
+
+} // namespace certkeeper::cmd

@@ -1,0 +1,102 @@
+#include "operator_flags.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::cmd {
+namespace {
+
+/// EasyMile's controller takes these from its environment.
+std::string flagOr(const std::string& flag, const std::string& variable) {
+  return std::string(trim(flag.empty() ? kube::processEnvironment(variable) : flag));
+}
+
+/// The API server has the last word; this catches what cannot be a selector at all.
+bool looksLikeSelector(const std::string& text) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_./=!,()<> ").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return std::ranges::all_of(text, allowed) && std::ranges::count(text, '(') == std::ranges::count(text, ')') &&
+         !text.starts_with('=') && !text.starts_with(',') && !text.ends_with(',') &&
+         text.find("===") == std::string::npos;
+}
+
+controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& check, const std::string& home) {
+  controllers::ScopeOptions scope{.selector = std::string(trim(flags.selector)),
+                                  .workers = check.count("workers", flags.workers, 8)};
+  for (const auto& ns : split(join(flags.namespaces), ',')) {
+    if (!kube::isDnsLabel(ns)) {
+      check.require(fail("--namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
+    } else if (std::ranges::count(scope.namespaces, ns) == 0) {
+      scope.namespaces.push_back(ns);
+    }
+  }
+  if (!looksLikeSelector(scope.selector)) {
+    check.require(
+        fail("--selector: {} is no label selector, such as shard=a or 'shard in (a,b)'", quote(flags.selector)));
+  }
+  if (!flags.settings.empty()) {
+    const auto [ns, name] = check.take("settings", parseNamespacedName(flags.settings, "ConfigMap"));
+    scope.settings.emplace(kube::resources::configMap, ns.empty() ? home : ns, name);
+  }
+  return scope;
+}
+
+} // namespace
+
+FlagGroup OperatorFlags::group() {
+  return {
+      "Operator",
+      {{"controllers", &controllers, "NAMES",
+        "Of certificates, services and load-balancer (default: the first two,\nand the third if an ARN is given)"},
+       {"namespace", &namespaces, "NAME", "Serve only this namespace (repeatable; default all)", 'n'},
+       {"selector", &selector, "LABELS", "Serve only the ServingCertificates and Services with these labels", 'l'},
+       {"workers", &workers, "N", "Objects that each controller works on at once (default 8)"},
+       {"settings", &settings, "[NS/]NAME", "A ConfigMap of settings that apply without a restart"},
+       {"load-balancer-arn", &arn, "ARN", "For the Services of our class (or CERTIFICATE_CONTROLLER_CERT_ARN)"},
+       {"class", &className, "NAME", "Our class (or CERTIFICATE_CONTROLLER_CLASS; default certificate-controller)"}}};
+}
+
+bool OperatorFlags::given() const {
+  return !controllers.empty() || namespaces.size() > 1 || !(selector + workers + settings + arn + className).empty();
+}
+
+OperatorOptions OperatorFlags::resolve(FlagChecker& check, const DaemonFlags& daemon, const std::string& home,
+                                       bool needsArn) const {
+  OperatorOptions options{.scope = resolveScope(*this, check, home),
+                          .manager = daemon.resolve(check, home, "certkeeper-operator")};
+  options.scope.resync = daemon.resyncPeriod(check);
+  const auto arns = flagOr(arn, "CERTIFICATE_CONTROLLER_CERT_ARN");
+  auto wanted = split(join(controllers), ',');
+  if (wanted.empty()) {
+    wanted = split(arns.empty() ? "certificates,services" : "certificates,services,load-balancer", ',');
+  }
+  for (const auto& name : wanted) {
+    if (name == "certificates") {
+      options.certificates.emplace();
+    } else if (name == "services") {
+      options.services = true;
+    } else if (name == "load-balancer") {
+      options.loadBalancer.emplace();
+    } else {
+      check.require(fail("--controllers: {} is none of certificates, services and load-balancer", quote(name)));
+    }
+  }
+  if (options.loadBalancer && needsArn) {
+    if (arns.empty()) {
+      check.require(
+          fail("--load-balancer-arn: the load-balancer controller needs it, or CERTIFICATE_CONTROLLER_CERT_ARN"));
+    }
+    options.loadBalancer->arn =
+        check.take(arn.empty() ? "load-balancer-arn (from CERTIFICATE_CONTROLLER_CERT_ARN)" : "load-balancer-arn",
+                   controllers::parseArns(arns));
+    if (auto name = flagOr(className, "CERTIFICATE_CONTROLLER_CLASS"); !name.empty()) {
+      options.loadBalancer->className = std::move(name);
+    }
+  }
+  return options;
+}
+
+} // namespace certkeeper::cmd

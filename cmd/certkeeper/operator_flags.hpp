@@ -1,0 +1,36 @@
+#pragma once
+
+#include "controllers/declared/declared_certificates.hpp"
+#include "controllers/services/load_balancers.hpp"
+#include "flags.hpp"
+
+namespace certkeeper::cmd {
+
+/// The flags of `operator`, checked. A controller that is not wanted has no options.
+struct OperatorOptions {
+  controllers::ScopeOptions scope;
+  std::optional<controllers::DeclaredOptions> certificates;
+  bool services = false;
+  std::optional<controllers::LoadBalancerOptions> loadBalancer;
+  runtime::ManagerOptions manager;
+};
+
+/// Those that `run` does not have.
+struct OperatorFlags {
+  [[nodiscard]] FlagGroup group();
+  /// Whether any flag that only the operator has is set.
+  [[nodiscard]] bool given() const;
+  /// `home` is the namespace of the Lease and the settings, unless their flags name another. `rbac` needs no ARN.
+  [[nodiscard]] OperatorOptions resolve(FlagChecker& check, const DaemonFlags& daemon, const std::string& home,
+                                        bool needsArn) const;
+
+  std::vector<std::string> controllers;
+  std::vector<std::string> namespaces;
+  std::string selector;
+  std::string workers;
+  std::string settings;
+  std::string arn;
+  std::string className;
+};
+
+} // namespace certkeeper::cmd

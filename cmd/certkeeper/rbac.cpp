@@ -1,0 +1,179 @@
+#include "base/text.hpp"
+#include "kube/yaml.hpp"
+#include "operator_flags.hpp"
+#include "rbac/roles.hpp"
+#include "run_flags.hpp"
+
+namespace certkeeper::cmd {
+namespace {
+
+void allowManager(rbac::Roles& roles, const runtime::ManagerOptions& options) {
+  if (const auto& election = options.election) {
+    roles.allow({kube::resources::lease, election->leaseNamespace, election->leaseName},
+                {"get", "list", "watch", "create", "patch", "update"});
+  }
+}
+
+void allowServing(rbac::Roles& roles, const ServingOptions& options, const rotation::Spec& spec) {
+  const auto allowFindingServers = [&roles](const kube::ObjectRef& service) {
+    roles.allow(service, {"get"});
+    roles.allowAll(kube::resources::endpointSlice, service.ns, {"list"});
+  };
+  if (spec.probe && !options.serverAddress) {
+    allowFindingServers({kube::resources::service, spec.ns, spec.service});
+  }
+  if (const auto& request = options.probeRequest) {
+    roles.allowAll(request->resource, request->resource.namespaced ? request->ns : "", {"create"});
+  }
+  for (const auto& configuration : options.manifest.configurations) {
+    roles.allow(controllers::refOf(configuration.name),
+                options.unregisterOnExit ? rbac::Verbs{"create", "delete"} : rbac::Verbs{"create"});
+    for (const auto& callee : controllers::calleesOf(configuration, spec)) {
+      if (callee.service) {
+        allowFindingServers(*callee.service);
+      }
+    }
+  }
+}
+
+rbac::Roles rolesOfRun(const RunOptions& options) {
+  const auto& spec = options.certificate.spec;
+  rbac::Roles roles;
+  // A Secret is created by server-side apply, the one way to create that a role can limit by name.
+  const rbac::Verbs keep{"get", "list", "watch", "create", "patch"};
+  roles.allow(controllers::secretRef(spec, spec.tlsSecret), keep);
+  roles.allow(controllers::secretRef(spec, spec.caSecret),
+              spec.externalCa ? rbac::Verbs{"get", "list", "watch"} : keep);
+  for (const auto& target : spec.targets) {
+    roles.allow(controllers::refOf(target), {"get", "list", "watch", "patch"});
+  }
+  for (const auto& workload : options.certificate.delivery.restart) {
+    roles.allow(workload, {"get", "patch"});
+  }
+  roles.allowAll(kube::resources::event, spec.ns, {"create", "patch"});
+  allowServing(roles, options.serving, spec);
+  allowManager(roles, options.manager);
+  return roles;
+}
+
+void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const std::string& ns, bool probes) {
+  using controllers::servingCertificates;
+  const rbac::Verbs mend{"get", "list", "watch", "patch"};
+  if (options.certificates) {
+    roles.allowAll(kube::resources::secret, ns, {"get", "list", "watch", "create", "patch"});
+    roles.allowAll(servingCertificates, ns, mend);
+    roles.allowAll(servingCertificates, ns, {"patch"}, "status");
+    for (const auto kind : controllers::targetKinds) {
+      roles.allowAll(controllers::resourceOf(kind), ns, mend);
+    }
+  }
+  if (options.certificates && probes) {
+    roles.allowAll(kube::resources::endpointSlice, ns, {"list"});
+    roles.allowAll(kube::resources::service, ns, {"get"});
+  }
+  if (options.services) {
+    roles.allowAll(kube::resources::service, ns, {"get", "list", "watch"});
+    roles.allowAll(servingCertificates, ns, {"get", "list", "watch", "create", "patch", "delete"});
+  }
+  if (options.loadBalancer) {
+    roles.allowAll(kube::resources::service, ns, {"list", "watch", "patch"});
+  }
+  roles.allowAll(kube::resources::event, ns, {"create", "patch"});
+}
+
+rbac::Roles rolesOfOperator(const OperatorOptions& options, bool probes) {
+  rbac::Roles roles;
+  for (const auto& ns : options.scope.watchedNamespaces()) {
+    allowOperatorIn(roles, options, ns, probes);
+  }
+  if (const auto& settings = options.scope.settings) {
+    roles.allow(*settings, {"list", "watch"});
+    roles.allowAll(kube::resources::event, settings->ns, {"create", "patch"});
+  }
+  allowManager(roles, options.manager);
+  return roles;
+}
+
+class RbacCommand : public Command {
+public:
+  [[nodiscard]] Description describe() const override {
+    return {"rbac", "Print the narrowest roles for a set of flags; needs no cluster",
+            R"(  certkeeper rbac --service-account certkeeper -n my-system --service my-webhook \
+    --inject validatingwebhookconfiguration/my-webhook | kubectl apply -f -
+
+  certkeeper rbac operator --service-account certkeeper-system/certkeeper --leader-elect)"};
+  }
+
+  std::optional<Flag> argument() override {
+    return Flag{"COMMAND", &command_, "run|ensure|operator", "run (default), ensure or operator"};
+  }
+
+  FlagGroups flags() override {
+    auto groups = run_.groups({.delivery = true, .daemon = true});
+    // The operator's, which may be repeated, serves both.
+    std::erase_if(groups.back().flags, [](const Flag& flag) { return flag.name == "namespace"; });
+    groups.push_back(operator_.group());
+    groups.insert(
+        groups.begin(),
+        {"Account", {{"service-account", &account_, "[NS/]NAME", "The account that gets the roles (required)"}}});
+    return groups;
+  }
+
+  Exit run() override {
+    const bool forOperator = command_ == "operator" || (command_.empty() && operator_.given());
+    if (!forOperator && !command_.empty() && command_ != "run" && command_ != "ensure") {
+      return usageError(fail("rbac: {} is none of run, ensure and operator", quote(command_)));
+    }
+    if (account_.empty()) {
+      return usageError(fail("--service-account is required: name the account that gets the roles"));
+    }
+    const auto account = parseNamespacedName(account_, "ServiceAccount");
+    if (!account) {
+      return usageError(fail("--service-account: {}", account.error().message));
+    }
+    auto [home, name] = *account;
+    // In its Pod, a controller's namespace is its account's.
+    run_.cluster.ns = operator_.namespaces.empty() ? home : operator_.namespaces.back();
+    const auto ns = run_.cluster.namespaceIn(run_.cluster.load());
+    home = home.empty() ? ns : home;
+    const auto manifests = forOperator ? operatorManifests(home, name) : runManifests(ns, home, name);
+    if (!manifests) {
+      return usageError(manifests.error());
+    }
+    for (const auto& object : *manifests) {
+      fmt::print("---\n{}", kube::dumpYaml(object));
+    }
+    return Exit::Success;
+  }
+
+private:
+  [[nodiscard]] Result<std::vector<kube::Json>> runManifests(const std::string& ns, const std::string& home,
+                                                             const std::string& account) const {
+    const auto options = run_.resolve(ns);
+    if (!options) {
+      return options.error();
+    }
+    return rolesOfRun(*options).manifests(home, account, options->certificate.spec.tlsSecret);
+  }
+
+  [[nodiscard]] Result<std::vector<kube::Json>> operatorManifests(const std::string& home,
+                                                                  const std::string& account) const {
+    FlagChecker check;
+    const auto options = operator_.resolve(check, run_.daemon, home, false);
+    if (!check.result()) {
+      return check.result().error();
+    }
+    return rolesOfOperator(options, run_.serving.probe).manifests(home, account, "operator");
+  }
+
+  std::string command_;
+  std::string account_;
+  RunFlags run_;
+  OperatorFlags operator_;
+};
+
+} // namespace
+
+std::unique_ptr<Command> rbacCommand() { return std::make_unique<RbacCommand>(); }
+
+} // namespace certkeeper::cmd

@@ -1,0 +1,98 @@
+#include "inspection/rotate.hpp"
+
+#include "base/text.hpp"
+#include "subject_flags.hpp"
+
+#include <cstdio>
+
+namespace certkeeper::cmd {
+namespace {
+
+void printProgress(const std::string& line) {
+  fmt::print("{}\n", printable(line));
+  std::fflush(stdout);
+}
+
+Task<> rotateInto(async::Loop* loop, kube::Client* client, inspection::RotateOptions options, Result<>* result) {
+  *result = co_await inspection::rotate(*loop, *client, options);
+}
+
+class RotateCommand : public Command {
+public:
+  [[nodiscard]] Description describe() const override {
+    return {"rotate", "Ask the running controller for a new leaf or a new CA",
+            R"(  certkeeper rotate -n my-system my-webhook --leaf --wait
+
+  # A key has leaked: the old CA is out of every target 5 minutes after the switch
+  certkeeper rotate -n my-system my-webhook --ca --retire-after 5m --wait)"};
+  }
+
+  FlagGroups flags() override {
+    return subject_.groups(
+        {"Request",
+         {{"leaf", &leaf_, "", "A new leaf, with a new key"},
+          {"ca", &ca_, "", "A new CA, and a leaf from it once every target trusts it"},
+          {"force", &force_, "", "With --ca: go on past a target or a server that holds it up"},
+          {"wait", &wait_, "", "Until the new leaf is published or, with --retire-after, the old CA is gone"}}});
+  }
+
+  std::optional<Flag> argument() override { return subject_.argument(); }
+
+  Exit run() override {
+    const auto& flags = subject_.run;
+    auto config = flags.cluster.load();
+    const auto ns = flags.cluster.namespaceIn(config);
+    FlagChecker check;
+    const auto options = resolve(check, ns);
+    const auto clientOptions = flags.cluster.clientOptions(check);
+    if (!check.result()) {
+      return usageError(check.result().error());
+    }
+    async::Loop loop;
+    const auto client = config ? kube::connect(loop, std::move(*config), clientOptions) : config.error();
+    if (!client) {
+      return subject_.blame(client.error(), ns);
+    }
+    Result<> result;
+    loop.run(rotateInto(&loop, client->get(), options, &result));
+    return result ? Exit::Success : subject_.blame(result.error(), ns);
+  }
+
+private:
+  [[nodiscard]] inspection::RotateOptions resolve(FlagChecker& check, const std::string& ns) const {
+    using rotation::Request;
+    inspection::RotateOptions options{
+        .query = subject_.query(check, ns),
+        .request = {.kind = ca_ ? Request::Kind::Ca : Request::Kind::Leaf, .force = force_},
+        .wait = wait_,
+        .timeout = subject_.run.timeout.resolve(check),
+        .say = printProgress};
+    // Here it is part of the request, and not a setting of the controller.
+    if (const auto retireAfter = std::exchange(options.query.given.retireAfter, {}); !retireAfter.empty()) {
+      options.request.retireAfter = check.take("retire-after", parseDuration(retireAfter));
+    }
+    if (leaf_ == ca_) {
+      check.require(fail("give one of --leaf and --ca; a new CA brings a new leaf too"));
+    }
+    if (leaf_ && (force_ || options.request.retireAfter)) {
+      check.require(fail("--{}: it goes with --ca. A leaf cannot be revoked, so for a leaked key rotate the CA",
+                         force_ ? "force" : "retire-after"));
+    }
+    if (!options.query.namesAnything()) {
+      check.require(fail("name the certificate, by its Service, its Secret or its ServingCertificate"));
+    }
+    return options;
+  }
+
+  SubjectFlags subject_;
+  bool leaf_ = false;
+  bool ca_ = false;
+  bool force_ = false;
+  bool wait_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> rotateCommand() { return std::make_unique<RotateCommand>(); }
+
+} // namespace certkeeper::cmd

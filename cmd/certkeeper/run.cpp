@@ -1,0 +1,78 @@
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "controllers/probe/prober.hpp"
+#include "controllers/registration/registrar.hpp"
+#include "run_flags.hpp"
+#include "start.hpp"
+
+namespace certkeeper::cmd {
+namespace {
+
+void addServing(runtime::Manager& manager, controllers::SingleCertificate& certificate, ServingOptions options) {
+  const auto& spec = certificate.keeper().spec();
+  const auto record = [&certificate](runtime::Event event) { certificate.record(std::move(event)); };
+  if (spec.probe) {
+    const auto prober = std::make_shared<controllers::Prober>(
+        manager, spec, options.probeInterval,
+        std::bind_front(&controllers::SingleCertificate::setServers, &certificate), record, options.serverAddress);
+    certificate.listen(std::bind_front(&controllers::Prober::review, prober));
+  }
+  if (options.probeRequest) {
+    manager.add<controllers::RequestProber>(spec, std::move(*options.probeRequest), options.probeInterval, record);
+  }
+  auto& [configurations, skipped] = options.manifest;
+  if (!skipped.empty()) {
+    log::warning("--register applies webhook configurations only",
+                 {{"skipped", join({skipped.begin(), skipped.end()})}});
+  }
+  if (!configurations.empty()) {
+    auto& registrar = manager.add<controllers::Registrar>(
+        spec, controllers::RegistrationOptions{std::move(configurations), options.unregisterOnExit}, record);
+    certificate.listen(std::bind_front(&controllers::Registrar::review, &registrar));
+  }
+}
+
+class RunCommand : public Command {
+public:
+  [[nodiscard]] Description describe() const override {
+    return {"run", "Keep one certificate, for ever: as a Deployment, a replica set or a sidecar",
+            R"(  # Keep my-webhook-ca and my-webhook-tls, and keep the API server trusting them
+  certkeeper run -n my-system --service my-webhook --inject validatingwebhookconfiguration/my-webhook
+
+  # As a sidecar of a server that reloads at SIGHUP
+  certkeeper run --service my-webhook --inject mutatingwebhookconfiguration/my-webhook \
+    --cert-dir /certs --reload-signal HUP --reload-pid-file /run/nginx.pid
+
+  # For a webhook on this machine: write its certificate, and register it for as long as this runs
+  certkeeper run --service my-webhook --cert-dir ./certs --register webhooks.yaml \
+    --server-address 192.168.1.7:9443 --unregister-on-exit)"};
+  }
+
+  FlagGroups flags() override { return flags_.groups({.delivery = true, .daemon = true}); }
+
+  Exit run() override {
+    auto config = flags_.cluster.load();
+    auto options = flags_.resolve(flags_.cluster.namespaceIn(config));
+    if (!options) {
+      return usageError(options.error());
+    }
+    async::Loop loop;
+    const auto manager = startManager(loop, "run", std::move(config), std::move(options->manager));
+    if (!manager) {
+      return failure(manager.error());
+    }
+    auto& certificate = (*manager)->add<controllers::SingleCertificate>(std::move(options->certificate));
+    addServing(**manager, certificate, std::move(options->serving));
+    loop.run((*manager)->serve());
+    return Exit::Success;
+  }
+
+private:
+  RunFlags flags_;
+};
+
+} // namespace
+
+std::unique_ptr<Command> runCommand() { return std::make_unique<RunCommand>(); }
+
+} // namespace certkeeper::cmd

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "controllers/probe/request_prober.hpp"
+#include "controllers/registration/manifest.hpp"
+#include "flags.hpp"
+
+namespace certkeeper::cmd {
+
+struct ServingOptions {
+  Duration probeInterval{};
+  std::optional<controllers::ProbeRequest> probeRequest;
+  controllers::Manifest manifest;
+  bool unregisterOnExit = false;
+  std::optional<diagnosis::Endpoint> serverAddress;
+};
+
+/// The flags of `run` that are about the webhook's server: probes and registration.
+struct ServingFlags {
+  [[nodiscard]] FlagGroup probes();
+  [[nodiscard]] FlagGroup registration();
+  /// Reads their files, and adds the names and targets that they bring to `settings`.
+  [[nodiscard]] ServingOptions resolve(FlagChecker& check, const std::string& ns, rotation::Settings& settings) const;
+
+  bool probe = false;
+  std::string probeInterval;
+  std::string probeRequest;
+  std::string manifest;
+  bool unregisterOnExit = false;
+  std::string serverAddress;
+  std::string webhookTimeout;
+};
+
+/// What can be checked only against the whole certificate.
+[[nodiscard]] Result<> validate(const ServingOptions& options, const rotation::Spec& spec);
+
+} // namespace certkeeper::cmd

@@ -1,0 +1,110 @@
+#include "inspection/render.hpp"
+#include "subject_flags.hpp"
+#include "terminal/output.hpp"
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace certkeeper::cmd {
+namespace {
+
+struct StatusRequest {
+  inspection::Query query;
+  bool allNamespaces = false;
+  terminal::OutputFormat format = terminal::OutputFormat::Table;
+};
+
+Task<Result<Exit>> printOne(async::Loop& loop, kube::Client& client, StatusRequest request) {
+  inspection::Reader reader(client);
+  const auto inspected = co_await inspection::inspect(loop, reader, request.query);
+  if (!inspected) {
+    co_return inspected.error();
+  }
+  const auto report = inspection::reportOf(*inspected);
+  fmt::print("{}", request.format == terminal::OutputFormat::Table
+                       ? inspection::renderText(report, terminal::Style::of(STDOUT_FILENO))
+                       : terminal::renderDocument(inspection::toJson(report), request.format));
+  co_return report.sound ? Exit::Success : Exit::Failure;
+}
+
+Task<Result<Exit>> printList(async::Loop& loop, kube::Client& client, StatusRequest request) {
+  const auto ns = request.allNamespaces ? "" : request.query.ns;
+  const auto list = co_await inspection::inspectAll(loop, client, ns);
+  if (!list) {
+    co_return list.error();
+  }
+  if (request.format != terminal::OutputFormat::Table) {
+    fmt::print("{}", terminal::renderDocument(inspection::toJson(*list), request.format));
+  } else if (list->empty()) {
+    fmt::print(stderr, "certkeeper manages no certificate in {}.\n", ns.empty() ? "this cluster" : "namespace " + ns);
+  } else {
+    fmt::print("{}", inspection::renderText(*list, request.allNamespaces, terminal::Style::of(STDOUT_FILENO)));
+  }
+  co_return Exit::Success;
+}
+
+Task<> printStatus(async::Loop* loop, kube::Client* client, StatusRequest request, Result<Exit>* exit,
+                   async::Condition* done) {
+  const auto print = request.query.namesAnything() ? printOne : printList;
+  *exit = co_await print(*loop, *client, request);
+  done->notifyAll();
+}
+
+class StatusCommand : public Command {
+public:
+  [[nodiscard]] Description describe() const override {
+    return {"status", "Show one certificate, its targets and what happens next; or list them all",
+            R"(  # The controller's flags need not be repeated; exits 1 if the certificate is not sound
+  certkeeper status -n my-system my-webhook
+
+  # Everything that certkeeper manages
+  certkeeper status -A)"};
+  }
+
+  FlagGroups flags() override {
+    return subject_.groups(
+        {"Output",
+         {{"output", &output_, "FORMAT", "table (default), json or yaml", 'o'},
+          {"all-namespaces", &allNamespaces_, "", "List the certificates of every namespace", 'A'}}});
+  }
+
+  std::optional<Flag> argument() override { return subject_.argument(); }
+
+  Exit run() override {
+    const auto& flags = subject_.run;
+    auto config = flags.cluster.load();
+    const auto ns = flags.cluster.namespaceIn(config);
+    FlagChecker check;
+    const StatusRequest request{subject_.query(check, ns), allNamespaces_,
+                                check.take("output", terminal::parseOutputFormat(output_.empty() ? "table" : output_))};
+    const auto timeout = flags.timeout.resolve(check);
+    const auto clientOptions = flags.cluster.clientOptions(check, 0);
+    if (allNamespaces_ && request.query.namesAnything()) {
+      check.require(fail("--all-namespaces: it lists certificates; to see one, give its namespace with -n"));
+    }
+    if (!check.result()) {
+      return usageError(check.result().error());
+    }
+    async::Loop loop;
+    const auto client = config ? kube::connect(loop, std::move(*config), clientOptions) : config.error();
+    if (!client) {
+      return subject_.blame(client.error(), ns);
+    }
+    Result<Exit> exit = fail("the cluster was not read within {}; raise --timeout", formatDuration(timeout));
+    async::Condition done(loop);
+    loop.spawn(printStatus(&loop, client->get(), request, &exit, &done));
+    loop.run(done.waitFor(timeout));
+    return exit ? *exit : subject_.blame(exit.error(), ns);
+  }
+
+private:
+  SubjectFlags subject_;
+  std::string output_;
+  bool allNamespaces_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> statusCommand() { return std::make_unique<StatusCommand>(); }
+
+} // namespace certkeeper::cmd

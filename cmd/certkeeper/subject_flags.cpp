@@ -1,0 +1,35 @@
+#include "subject_flags.hpp"
+
+#include "base/text.hpp"
+
+namespace certkeeper::cmd {
+
+FlagGroups SubjectFlags::groups(FlagGroup own) {
+  auto all = run.groups({.timeout = true});
+  all.insert(all.begin(), std::move(own));
+  return all;
+}
+
+Flag SubjectFlags::argument() { return {"NAME", &name, "", "The certificate's Service, Secret or ServingCertificate"}; }
+
+inspection::Query SubjectFlags::query(FlagChecker& check, const std::string& ns) const {
+  inspection::Query query{.ns = ns, .name = std::string(trim(name)), .given = run.certificate.settings};
+  std::ignore = run.serving.resolve(check, ns, query.given);
+  if (!kube::isDnsLabel(ns)) {
+    check.require(fail("--namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
+  }
+  if (!name.empty() && !kube::isDnsSubdomain(query.name)) {
+    check.require(
+        fail("{} is no name of a Service, a Secret or a ServingCertificate: give the name alone", quote(name)));
+  }
+  return query;
+}
+
+Exit SubjectFlags::blame(const Error& error, const std::string& ns) const {
+  auto settings = run.certificate.settings;
+  settings.service = settings.service.empty() ? "any" : settings.service;
+  const auto alone = rotation::resolve(settings, ns);
+  return alone ? failure(error) : usageError(alone.error());
+}
+
+} // namespace certkeeper::cmd

@@ -1,0 +1,125 @@
+#include "base/text.hpp"
+#include "pki/bundle.hpp"
+#include "pki/verify.hpp"
+#include "rotation/contents.hpp"
+#include "targets.hpp"
+
+namespace certkeeper::fuzz {
+namespace {
+
+constexpr WallTime firstStart = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
+constexpr auto calledHost = "hook.shop.svc";
+
+struct Stored {
+  /// Takes the planner's steps, which must come to an end.
+  void settle(WallTime now) {
+    static const rotation::Settings settings{.service = "hook"};
+    static const auto spec = *rotation::resolve(settings, "shop");
+    static const auto key = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
+    const auto heldFor = [](const rotation::Endpoint&, const rotation::Fingerprint&) { return Duration(1h); };
+    for (int writes = 0; true; ++writes) {
+      expect(writes < 16);
+      const auto seen = rotation::observe(spec, {{&ca}, {&tls}, {{{}, &endpoints, "", true, heldFor}}}, now);
+      const auto step = rotation::plan(spec, seen.facts, now).step;
+      if (!step) {
+        return;
+      }
+      if (const auto* target = std::get_if<rotation::WriteTarget>(&*step)) {
+        endpoints.front().bundle = seen.pem(target->bundles.front());
+      } else if (const auto* write = std::get_if<rotation::WriteCa>(&*step)) {
+        store(ca, rotation::caContents(spec, seen, *write, key, now));
+      } else {
+        store(tls, rotation::tlsContents(spec, rotation::encodeSettings(settings, spec), seen,
+                                         std::get<rotation::WriteTls>(*step), key, now));
+      }
+    }
+  }
+
+  static void store(rotation::SecretData& secret, const Result<rotation::SecretChange>& change) {
+    expect(change.has_value());
+    secret.managed = true;
+    for (const auto& [name, value] : change->data) {
+      secret.data.erase(name);
+      if (value) {
+        secret.data[name] = *value;
+      }
+    }
+    for (const auto& [name, value] : change->annotations) {
+      secret.annotations[name] = value;
+    }
+  }
+
+  rotation::SecretData ca{"Opaque"};
+  rotation::SecretData tls{"Opaque"};
+  std::vector<rotation::Endpoint> endpoints{{"check", calledHost}};
+};
+
+/// Two CAs, ten days after the first start.
+Stored afterRotation() {
+  Stored stored;
+  stored.settle(firstStart);
+  stored.ca.annotations[rotation::rotateCaAnnotation] = "alice";
+  stored.settle(firstStart + 240h);
+  return stored;
+}
+
+/// No fuzzer guesses a fingerprint, so `$N`, `$O` and `$L` stand for the new CA's, the old CA's and the leaf's.
+std::string withFingerprints(std::string text, const Stored& stored) {
+  static const auto certificates =
+      *pki::parseCertificates(stored.tls.data.at("ca.crt") + stored.tls.data.at("tls.crt"));
+  for (const auto& [mark, index] : {std::pair("$N", 0), {"$O", 1}, {"$L", 2}}) {
+    for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
+      text.replace(at, 2, certificates.at(index).fingerprint());
+    }
+  }
+  return text;
+}
+
+} // namespace
+
+/// A rewritten bundle holds the same certificates, and needs no second rewrite.
+void pem(std::string_view input) {
+  if (const auto key = pki::PrivateKey::parse(input)) {
+    const auto again = pki::PrivateKey::parse(key->pem());
+    expect(again && again->publicKeyId() == key->publicKeyId());
+  }
+  const auto bundle = pki::parseBundle(input);
+  if (!bundle || bundle->certificates.empty()) {
+    expect(pki::parseCertificates(input).has_error());
+    return;
+  }
+  const auto& certificates = bundle->certificates;
+  const auto again = pki::parseBundle(pki::encodeBundle(certificates));
+  expect(again && again->certificates == certificates && !again->needsRewrite);
+  const auto chain = pki::orderChain(certificates, certificates.front());
+  const auto verified = pki::verifyServer(chain, certificates, calledHost, chain.front().notBefore());
+  expect(verified || verified.error().message == printable(verified.error().message));
+  const auto signs = pki::checkSigner(chain, {calledHost}, {"10.0.0.1"}, chain.front().notBefore());
+  expect(signs || signs.error().message == printable(signs.error().message));
+}
+
+/// The lines are the CA Secret's state, the TLS Secret's, and the stored settings. Whatever the records say, the
+/// planner comes to rest with a trusted leaf.
+void state(std::string_view input) {
+  static const auto rotated = afterRotation();
+  constexpr auto now = firstStart + 480h;
+  auto lines = split(withFingerprints(std::string(input), rotated), '\n');
+  lines.resize(3);
+  auto stored = rotated;
+  stored.ca.annotations[rotation::stateAnnotation] = lines[0];
+  stored.tls.annotations[rotation::stateAnnotation] = lines[1];
+  stored.tls.annotations[rotation::specAnnotation] = lines[2];
+  if (const auto settings = rotation::storedSettings(stored.tls)) {
+    const auto spec = rotation::resolve(*settings, "shop");
+    expect(!spec || spec->propagationDelay < spec->renewBefore);
+  }
+  if (const auto decoded = rotation::decodeState(lines[0])) {
+    expect(rotation::decodeState(rotation::encodeState(*decoded)) == decoded);
+  }
+  stored.settle(now);
+  const auto served = pki::parseCertificates(stored.tls.data.at("tls.crt"));
+  const auto trusted = pki::parseCertificates(stored.endpoints.front().bundle);
+  expect(served && trusted && pki::verifyServer(*served, *trusted, calledHost, now));
+}
+
+} // namespace certkeeper::fuzz
