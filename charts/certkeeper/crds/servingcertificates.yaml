@@ -1,0 +1,303 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: servingcertificates.certkeeper.dev
+  labels:
+    app.kubernetes.io/name: certkeeper
+spec:
+  group: certkeeper.dev
+  scope: Namespaced
+  names:
+    kind: ServingCertificate
+    listKind: ServingCertificateList
+    plural: servingcertificates
+    singular: servingcertificate
+    shortNames: [scert]
+    categories: [certkeeper]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Secret, type: string, jsonPath: .status.tlsSecret}
+        # Strings, because a date column shows a time in the future as <invalid>.
+        - {name: Renews, type: string, jsonPath: .status.renewalTime}
+        - {name: Expires, type: string, jsonPath: .status.notAfter}
+        - {name: CA Expires, type: string, priority: 1, jsonPath: .status.caNotAfter}
+        - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            A serving certificate and its CA, which `certkeeper operator` keeps valid. An object receives the CA bundle
+            when it has the annotation certkeeper.dev/inject-ca-from with the value NAMESPACE/NAME.
+          type: object
+          required: [spec]
+          x-kubernetes-validations:
+            - message: caSecret and tlsSecret (default <name>-ca and <name>-tls) must differ, since Pods must not mount the CA's key
+              fieldPath: .spec.caSecret
+              rule: >-
+                (has(self.spec.caSecret) ? self.spec.caSecret : self.metadata.name + '-ca') !=
+                (has(self.spec.tlsSecret) ? self.spec.tlsSecret : self.metadata.name + '-tls')
+            - message: the name is too long to name the Secrets after it; shorten it, or give caSecret and tlsSecret
+              rule: >-
+                (has(self.spec.caSecret) || size(self.metadata.name) <= 250) &&
+                (has(self.spec.tlsSecret) || size(self.metadata.name) <= 249)
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              description: The certificate that is wanted. Durations are Go durations, which may also count days, such as 1d12h.
+              type: object
+              x-kubernetes-validations:
+                - message: the certificate has no name; give service, dnsNames or ips
+                  rule: has(self.service) || (has(self.dnsNames) && size(self.dnsNames) > 0) || (has(self.ips) && size(self.ips) > 0)
+                - message: a certificate takes at most 256 names and addresses; use a wildcard
+                  rule: '!has(self.dnsNames) || !has(self.ips) || size(self.dnsNames) + size(self.ips) <= 256'
+                # CEL knows no days and has no functions of one's own. Read with days as hours, a duration is
+                # DAYS h + REST, and with days as nanoseconds it is REST: so 24 * the first - 23 * the second is its length.
+                - message: a leaf cannot outlive its CA, so tlsValidity (default 150d) must be at most caValidity (default 365d)
+                  fieldPath: .tlsValidity
+                  rule: >-
+                    (!has(self.tlsValidity) ? 150 * 86400000 :
+                    24 * duration(self.tlsValidity.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.tlsValidity.replace('d', 'ns')).getMilliseconds()) <=
+                    (!has(self.caValidity) ? 365 * 86400000 :
+                    24 * duration(self.caValidity.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.caValidity.replace('d', 'ns')).getMilliseconds())
+                - message: must be shorter than tlsValidity (default 150d)
+                  fieldPath: .renewBefore
+                  rule: >-
+                    !has(self.renewBefore) ||
+                    24 * duration(self.renewBefore.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.renewBefore.replace('d', 'ns')).getMilliseconds() <
+                    (!has(self.tlsValidity) ? 150 * 86400000 :
+                    24 * duration(self.tlsValidity.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.tlsValidity.replace('d', 'ns')).getMilliseconds())
+                - message: must be shorter than caValidity (default 365d)
+                  fieldPath: .caRenewBefore
+                  rule: >-
+                    !has(self.caRenewBefore) ||
+                    24 * duration(self.caRenewBefore.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.caRenewBefore.replace('d', 'ns')).getMilliseconds() <
+                    (!has(self.caValidity) ? 365 * 86400000 :
+                    24 * duration(self.caValidity.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.caValidity.replace('d', 'ns')).getMilliseconds())
+                - message: must be shorter than renewBefore (default a third of tlsValidity)
+                  fieldPath: .propagationDelay
+                  rule: >-
+                    !has(self.propagationDelay) ||
+                    24 * duration(self.propagationDelay.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.propagationDelay.replace('d', 'ns')).getMilliseconds() <
+                    (has(self.renewBefore) ?
+                    24 * duration(self.renewBefore.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.renewBefore.replace('d', 'ns')).getMilliseconds() :
+                    (!has(self.tlsValidity) ? 150 * 86400000 :
+                    24 * duration(self.tlsValidity.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.tlsValidity.replace('d', 'ns')).getMilliseconds()) / 3)
+                - message: must be shorter than caRenewBefore (default a third of caValidity)
+                  fieldPath: .propagationDelay
+                  rule: >-
+                    !has(self.propagationDelay) ||
+                    24 * duration(self.propagationDelay.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.propagationDelay.replace('d', 'ns')).getMilliseconds() <
+                    (has(self.caRenewBefore) ?
+                    24 * duration(self.caRenewBefore.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.caRenewBefore.replace('d', 'ns')).getMilliseconds() :
+                    (!has(self.caValidity) ? 365 * 86400000 :
+                    24 * duration(self.caValidity.replace('d', 'h')).getMilliseconds() -
+                    23 * duration(self.caValidity.replace('d', 'ns')).getMilliseconds()) / 3)
+              properties:
+                service:
+                  description: A Service in this namespace. Gives the names NAME, NAME.NS, NAME.NS.svc and NAME.NS.svc.<clusterDomain>.
+                  type: string
+                  maxLength: 63
+                  x-kubernetes-validations:
+                    - message: give the Service's name alone, in letters, digits and '-'
+                      rule: self.matches('^(?i)[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                clusterDomain:
+                  description: The cluster's DNS domain. Defaults to the operator's --cluster-domain.
+                  type: string
+                  maxLength: 253
+                  x-kubernetes-validations:
+                    - message: must be a DNS domain, such as cluster.local
+                      rule: self.matches(r'^\w([-\w]{0,61}\w)?(\.\w([-\w]{0,61}\w)?)*\.?$')
+                dnsNames:
+                  description: More DNS names. The first label may be a wildcard.
+                  type: array
+                  maxItems: 256
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: string
+                    maxLength: 254
+                    x-kubernetes-validations:
+                      - message: must be a DNS name, such as hook.example.com or *.example.com, with no scheme, port or path
+                        rule: >-
+                          self.matches(r'^(\*\.)?\w([-\w]{0,61}\w)?(\.\w([-\w]{0,61}\w)?)*\.?$') &&
+                          (size(self) <= 253 || self.endsWith('.'))
+                      - message: this is an IP address; put it in ips
+                        rule: "!self.matches(r'^((25[0-5]|(2[0-4]|1\\d|[1-9])?\\d)\\.){3}(25[0-5]|(2[0-4]|1\\d|[1-9])?\\d)\\.?$')"
+                ips:
+                  description: IP addresses.
+                  type: array
+                  maxItems: 256
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: string
+                    maxLength: 45
+                    anyOf: [{format: ipv4}, {format: ipv6}]
+                    x-kubernetes-validations:
+                      # The formats above let leading zeros pass.
+                      - message: must be an IP address, such as 10.0.0.1 or fd00::1, with no port or prefix length
+                        rule: self.matches(r'^(?i)([0-9a-f]{0,4}:)*([0-9a-f]{0,4}|((0|[1-9]\d*)\.){3}(0|[1-9]\d*))$')
+                caSecret:
+                  description: The Secret of the CA. Defaults to <name>-ca. One that exists and is not this certificate's only signs.
+                  type: string
+                  maxLength: 253
+                  x-kubernetes-validations: &secretName
+                    - message: must be a Secret's name, in lower-case letters, digits, '-' and '.'
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                tlsSecret:
+                  description: The Secret that the server mounts. Defaults to <name>-tls.
+                  type: string
+                  maxLength: 253
+                  x-kubernetes-validations: *secretName
+                caValidity:
+                  description: How long a CA lasts. Defaults to 365d.
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations: &validity
+                    - &duration
+                      message: must be a duration, a number and a unit (d, h, m, s, ms), such as 90d or 1h30m
+                      rule: self.matches(r'^\+?(0|((\d+\.?\d*|\.\d+)(d|h|m|s|ms|us|µs|μs|ns))+)$')
+                    - message: must be between 2s and 1,000 years
+                      rule: >-
+                        [24 * duration(self.replace('d', 'h')).getMilliseconds() -
+                        23 * duration(self.replace('d', 'ns')).getMilliseconds()].all(ms, ms >= 2000 && ms <= 31557600000000)
+                tlsValidity:
+                  description: How long a leaf lasts. Defaults to 150d.
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations: *validity
+                renewBefore:
+                  description: How long before its expiry a leaf is renewed. Defaults to a third of tlsValidity.
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations: &window
+                    - *duration
+                    - message: must be more than 0
+                      rule: duration(self.replace('d', 'h')) >= duration('1ms')
+                caRenewBefore:
+                  description: How long before its expiry a CA is renewed. Defaults to a third of caValidity.
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations: *window
+                propagationDelay:
+                  description: >-
+                    How long every target holds a new CA before a leaf from it is published. Defaults to 2m, or a quarter
+                    of the shorter of renewBefore and caRenewBefore if that is less.
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations: [*duration]
+                retireAfter:
+                  description: How long after the switch the old CA leaves the bundle. By default it stays until its last leaf has expired.
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations:
+                    - *duration
+                    - message: must be at most 1,000 years
+                      rule: >-
+                        24 * duration(self.replace('d', 'h')).getMilliseconds() -
+                        23 * duration(self.replace('d', 'ns')).getMilliseconds() <= 31557600000000
+                keyAlgorithm:
+                  description: The kind of key. Setting it replaces keys of another kind; unset, new keys are ecdsa-p256.
+                  type: string
+                  enum: [ecdsa-p256, ecdsa-p384, rsa-2048, rsa-3072, rsa-4096, ed25519]
+                adopt:
+                  description: Take over Secrets that something else filled, either both (all) or only the TLS Secret (tls).
+                  type: string
+                  enum: [all, tls]
+                externalCa:
+                  description: The CA Secret is yours. It is waited for, and never made or written.
+                  type: boolean
+                secretKeys:
+                  description: The data keys of the TLS Secret.
+                  type: object
+                  x-kubernetes-validations:
+                    - message: cert, key and ca (default tls.crt, tls.key and ca.crt) need three different keys
+                      rule: >-
+                        (has(self.cert) ? self.cert : 'tls.crt') != (has(self.key) ? self.key : 'tls.key') &&
+                        (has(self.cert) ? self.cert : 'tls.crt') != (has(self.ca) ? self.ca : 'ca.crt') &&
+                        (has(self.key) ? self.key : 'tls.key') != (has(self.ca) ? self.ca : 'ca.crt')
+                  properties:
+                    cert:
+                      description: Holds the leaf. Defaults to tls.crt.
+                      type: string
+                      maxLength: 253
+                      x-kubernetes-validations: &dataKey
+                        - message: must be a Secret's data key, in letters, digits, '-', '_' and '.'
+                          rule: self.matches(r'^[-.\w]+$') && self != '.' && !self.startsWith('..')
+                    key:
+                      description: Holds the leaf's private key. Defaults to tls.key.
+                      type: string
+                      maxLength: 253
+                      x-kubernetes-validations: *dataKey
+                    ca:
+                      description: Holds the trust bundle. Defaults to ca.crt.
+                      type: string
+                      maxLength: 253
+                      x-kubernetes-validations: *dataKey
+                probe:
+                  description: Shake hands with the Service's ready endpoints, and report those that present a stale leaf.
+                  type: boolean
+                deletionPolicy:
+                  description: >-
+                    What deleting this object does. Retain leaves everything in place. Delete withdraws the CA from its
+                    targets, and removes the Secrets that the operator created.
+                  type: string
+                  enum: [Retain, Delete]
+                  default: Retain
+            status:
+              description: What the operator last saw.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                  format: int64
+                conditions:
+                  description: Ready is true when a usable leaf is stored and every target trusts it; otherwise its reason names the failing phase.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ['True', 'False', Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      observedGeneration: {type: integer, format: int64}
+                      lastTransitionTime: {type: string, format: date-time}
+                caSecret: {description: The Secret of the CA., type: string}
+                tlsSecret: {description: The Secret of the leaf., type: string}
+                notAfter: {description: When the leaf expires., type: string, format: date-time}
+                renewalTime: {description: When the leaf is renewed., type: string, format: date-time}
+                caNotAfter: {description: When the CA expires., type: string, format: date-time}
+                caRenewalTime: {description: When the CA is renewed., type: string, format: date-time}
+                targets:
+                  description: The objects that ask for the CA bundle.
+                  type: array
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {description: KIND/NAME, type: string}
+                      inSync: {description: Whether it holds the bundle., type: boolean}

@@ -1,0 +1,79 @@
+{{- define "certkeeper.command" -}}
+{{- get (dict "deployment" "run" "sidecar" "run" "job" "ensure" "init" "ensure" "operator" "operator") .Values.mode -}}
+{{- end }}
+
+{{/* The next three give "true" or nothing. */}}
+{{- define "certkeeper.isEmbedded" -}}
+{{- if has .Values.mode (list "sidecar" "init") }}true{{ end -}}
+{{- end }}
+
+{{- define "certkeeper.isStanding" -}}
+{{- if ne (include "certkeeper.command" .) "ensure" }}true{{ end -}}
+{{- end }}
+
+{{- define "certkeeper.elects" -}}
+{{- $chosen := .Values.leaderElection.enabled -}}
+{{- $wanted := ternary $chosen (gt (int .Values.replicas) 1) (kindIs "bool" $chosen) -}}
+{{- if and $wanted (include "certkeeper.isStanding" .) }}true{{ end -}}
+{{- end }}
+
+{{/* Refuses values that the mode would ignore, and those that contradict each other. */}}
+{{- define "certkeeper.validate" -}}
+{{- $values := .Values -}}
+{{- $standing := list "deployment" "sidecar" -}}
+{{- $single := list "deployment" "job" "sidecar" "init" -}}
+{{- range list
+  (list "certificate" $values.certificate $single)
+  (list "restart" (dict "workloads" $values.restart) $single)
+  (list "probe" $values.probe (append $standing "operator"))
+  (list "probe.request" (pick $values.probe "request") $standing)
+  (list "register" $values.register $standing)
+  (list "operator" $values.operator (list "operator"))
+  (list "files" (omit $values.files "dir") (list "sidecar" "init"))
+  (list "leaderElection" $values.leaderElection (append $standing "operator"))
+  (list "metrics.serviceMonitor" (pick $values.metrics.serviceMonitor "enabled") (append $standing "operator"))
+  (list "metrics.alerts" (pick $values.metrics.alerts "enabled") (concat $standing (list "operator" "job")))
+  (list "replicas" (dict "several" (gt (int $values.replicas) 1)) (list "deployment" "operator"))
+-}}
+  {{- if and (index . 1 | values | compact) (not (has $values.mode (last .))) -}}
+    {{- fail (printf "%s has no effect in mode %s: remove it, or set mode to one of %s" (first .) $values.mode (last . | join ", ")) -}}
+  {{- end -}}
+{{- end -}}
+
+{{- if ne $values.mode "operator" -}}
+  {{- with $values.certificate -}}
+    {{- if not (or .service (and .tlsSecret (or .dnsNames .ips))) -}}
+      {{- fail "set certificate.service to the webhook's Service, or else certificate.tlsSecret and certificate.dnsNames or certificate.ips" -}}
+    {{- end -}}
+  {{- end -}}
+  {{- if and $values.probe.enabled (not (or $values.certificate.service $values.register.serverAddress)) -}}
+    {{- fail "probe.enabled needs certificate.service, to find the servers" -}}
+  {{- end -}}
+  {{- if eq (include "certkeeper.caSecret" .) (include "certkeeper.tlsSecret" .) -}}
+    {{- fail "certificate.caSecret and certificate.tlsSecret must differ, since Pods must not mount the CA's key" -}}
+  {{- end -}}
+{{- end -}}
+
+{{- if and (not $values.serviceAccount.name) (or (include "certkeeper.isEmbedded" .) (not $values.serviceAccount.create)) -}}
+  {{- fail "set serviceAccount.name to the account that the Pod runs as" -}}
+{{- end -}}
+{{- if and (has "load-balancer" $values.operator.controllers) (not $values.operator.loadBalancerArn) -}}
+  {{- fail "the load-balancer controller needs operator.loadBalancerArn" -}}
+{{- end -}}
+{{- if and (not $values.register.manifests) (or $values.register.unregisterOnExit $values.register.webhookTimeout) -}}
+  {{- fail "register.unregisterOnExit and register.webhookTimeout need register.manifests" -}}
+{{- end -}}
+{{- if and $values.operator.settings $values.operator.settingsConfigMap -}}
+  {{- fail "set operator.settings or operator.settingsConfigMap, not both" -}}
+{{- end -}}
+{{- if and $values.metrics.alerts.enabled (include "certkeeper.isStanding" .) (not $values.metrics.serviceMonitor.enabled) -}}
+  {{- fail "metrics.alerts needs metrics.serviceMonitor.enabled, which collects what the alerts read" -}}
+{{- end -}}
+{{- range $values.register.manifests -}}
+  {{- range .webhooks -}}
+    {{- if dig "clientConfig" "caBundle" "" . -}}
+      {{- fail (printf "register.manifests: remove the caBundle of %s, which certkeeper writes" .name) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end }}

@@ -1,0 +1,73 @@
+{{/* At most 52 characters, as a CronJob needs. A longer name ends in a hash, so that two releases never share one. */}}
+{{- define "certkeeper.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name (kebabcase .Chart.Name)) (contains .Chart.Name .Release.Name) -}}
+{{- $name = tpl .Values.fullnameOverride . | default $name | replace "." "-" -}}
+{{- if gt (len $name) 52 -}}
+{{ trunc 45 $name | trimSuffix "-" }}-{{ sha256sum $name | trunc 6 }}
+{{- else -}}
+{{ $name }}
+{{- end -}}
+{{- end }}
+
+{{/* Marks the Pods that run this release's container. It is a label of our own, so that it fits in another chart's Pod. */}}
+{{- define "certkeeper.podLabels" -}}
+certkeeper.dev/instance: {{ include "certkeeper.fullname" . | quote }}
+{{- end }}
+
+{{- define "certkeeper.labels" -}}
+app.kubernetes.io/name: certkeeper
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{ include "certkeeper.podLabels" . }}
+{{- end }}
+
+{{/* Takes the chart's scope as `root` and, optionally, a `name` or `suffix`, and more `labels`. */}}
+{{- define "certkeeper.metadata" -}}
+name: {{ .name | default (print (include "certkeeper.fullname" .root) (.suffix | default "")) | quote }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- merge dict (.labels | default dict) (include "certkeeper.labels" .root | fromYaml) | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "certkeeper.serviceAccountName" -}}
+{{- tpl .Values.serviceAccount.name . | default (include "certkeeper.fullname" .) -}}
+{{- end }}
+
+{{- define "certkeeper.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end -}}
+{{- end }}
+
+{{/* The value of the `job` label on this release's metrics. */}}
+{{- define "certkeeper.scrapeJob" -}}
+{{ .Release.Namespace }}/{{ include "certkeeper.fullname" . }}
+{{- end }}
+
+{{/* The Secrets' names, with certkeeper's own defaults. */}}
+{{- define "certkeeper.tlsSecret" -}}
+{{- with .Values.certificate -}}
+{{- tpl .tlsSecret $ | default (printf "%s-tls" (tpl .service $ | lower)) -}}
+{{- end -}}
+{{- end }}
+
+{{- define "certkeeper.caSecret" -}}
+{{- with .Values.certificate -}}
+{{- $stem := tpl .service $ | lower | default (include "certkeeper.tlsSecret" $ | trimSuffix "-tls") -}}
+{{- tpl .caSecret $ | default (printf "%s-ca" $stem) -}}
+{{- end -}}
+{{- end }}
+
+{{- define "certkeeper.leaseName" -}}
+{{- $default := include (ternary "certkeeper.fullname" "certkeeper.tlsSecret" (eq .Values.mode "operator")) . -}}
+{{- tpl .Values.leaderElection.leaseName . | default $default -}}
+{{- end }}
+
+{{- define "certkeeper.settingsConfigMap" -}}
+{{- if .Values.operator.settings -}}
+{{ include "certkeeper.fullname" . }}-settings
+{{- else -}}
+{{ tpl .Values.operator.settingsConfigMap . }}
+{{- end -}}
+{{- end }}

@@ -1,0 +1,185 @@
+{{/*
+The rights are those that `certkeeper rbac` prints for the container's arguments. Each certkeeper.rights template gives
+a list of rules, and each rule has the `namespace` of its Role, or none for the ClusterRole.
+*/}}
+
+{{/* Where the object KIND/NAME or KIND/NAMESPACE/NAME is, as a rule without verbs. Takes `reference` and `root`. */}}
+{{- define "certkeeper.rights.object" -}}
+{{- $parts := tpl .reference .root | splitList "/" -}}
+{{- $spelling := first $parts | lower | splitList "." | first -}}
+{{- $short := dict "crd" "customresourcedefinition" "crds" "customresourcedefinition" "cm" "configmap" "deploy" "deployment" "sts" "statefulset" "ds" "daemonset" -}}
+{{- $kind := get $short $spelling | default (trimSuffix "s" $spelling) -}}
+{{- $clusterWide := dict
+  "validatingwebhookconfiguration" "admissionregistration.k8s.io" "mutatingwebhookconfiguration" "admissionregistration.k8s.io"
+  "customresourcedefinition" "apiextensions.k8s.io" "apiservice" "apiregistration.k8s.io" -}}
+{{- $namespaced := dict "configmap" "" "deployment" "apps" "statefulset" "apps" "daemonset" "apps" -}}
+{{- if hasKey $clusterWide $kind -}}
+apiGroups: [{{ get $clusterWide $kind }}]
+{{- else if hasKey $namespaced $kind -}}
+apiGroups: [{{ get $namespaced $kind | quote }}]
+namespace: {{ ternary (index $parts 1) .root.Release.Namespace (eq (len $parts) 3) | quote }}
+{{- else -}}
+{{- fail (printf "%s: certkeeper knows no kind %s; values.yaml lists the kinds" .reference (first $parts)) -}}
+{{- end }}
+resources: [{{ $kind }}s]
+resourceNames: [{{ last $parts | quote }}]
+{{- end }}
+
+{{- define "certkeeper.rights.certificate" -}}
+{{- $namespace := quote .Release.Namespace }}
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ include "certkeeper.caSecret" . | quote }}]
+  verbs: [get, list, watch{{ if not .Values.certificate.externalCa }}, create, patch{{ end }}]
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ include "certkeeper.tlsSecret" . | quote }}]
+  verbs: [get, list, watch, create, patch]
+- namespace: {{ $namespace }}
+  apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]
+{{- range .Values.certificate.inject }}
+- verbs: [get, list, watch, patch]
+  {{- include "certkeeper.rights.object" (dict "reference" . "root" $) | nindent 2 }}
+{{- end }}
+{{- range .Values.restart }}
+- verbs: [get, patch]
+  {{- include "certkeeper.rights.object" (dict "reference" . "root" $) | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* To find the servers behind the Service with this `name` and `namespace`. */}}
+{{- define "certkeeper.rights.servers" }}
+- { namespace: {{ quote .namespace }}, apiGroups: [""], resources: [services], resourceNames: [{{ quote .name }}], verbs: [get] }
+- { namespace: {{ quote .namespace }}, apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
+{{- end }}
+
+{{- define "certkeeper.rights.probe" -}}
+{{- if and .Values.probe.enabled (not .Values.register.serverAddress) }}
+{{- include "certkeeper.rights.servers" (dict "name" (tpl .Values.certificate.service . | lower) "namespace" .Release.Namespace) }}
+{{- end }}
+{{- with tpl (toYaml .Values.probe.request) . | fromYaml }}
+{{- $stem := regexReplaceAll "([^aeiou])y$" (regexReplaceAll "(s|x|ch|sh)$" (lower .kind) "${1}e") "${1}ie" }}
+- apiGroups: [{{ splitList "/" .apiVersion | initial | join "" | quote }}]
+  resources: [{{ $stem }}s]
+  verbs: [create]
+  {{- if ne .kind "Namespace" }}
+  namespace: {{ .metadata.namespace | default $.Release.Namespace | quote }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "certkeeper.rights.register" -}}
+{{- $service := tpl .Values.certificate.service . | lower }}
+{{- $names := list (printf "%s.%s.svc" $service .Release.Namespace) }}
+{{- range .Values.certificate.dnsNames }}{{ $names = append $names (tpl . $ | lower | trimSuffix ".") }}{{ end }}
+{{- $called := list }}
+{{- range tpl (toYaml .Values.register.manifests) . | fromYamlArray }}
+- verbs: [get, list, watch, create, patch{{ if $.Values.register.unregisterOnExit }}, delete{{ end }}]
+  {{- include "certkeeper.rights.object" (dict "reference" (print .kind "/" .metadata.name) "root" $) | nindent 2 }}
+  {{- range .webhooks }}{{ $called = append $called (dig "clientConfig" "service" dict .) }}{{ end }}
+{{- end }}
+{{- /* serverAddress takes the place of our Service or, if no webhook calls that one, of every Service. */}}
+{{- $callsOurs := false }}
+{{- range $called }}{{ $callsOurs = or $callsOurs (and $service (eq (toString .name) $service)) }}{{ end }}
+{{- range compact $called }}
+{{- $namespace := .namespace | default $.Release.Namespace }}
+{{- $served := or (has (printf "%s.%s.svc" .name $namespace) $names) (has (printf "*.%s.svc" $namespace) $names) }}
+{{- $replaced := and $.Values.register.serverAddress (or (not $callsOurs) (eq .name $service)) }}
+{{- if and $served (not $replaced) }}
+{{- include "certkeeper.rights.servers" (dict "name" .name "namespace" $namespace) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "certkeeper.rights.operator" -}}
+{{- $operator := .Values.operator }}
+{{- $controllers := $operator.controllers | default (list "certificates" "services" (and $operator.loadBalancerArn "load-balancer")) }}
+{{- range $operator.namespaces | default (list "") }}
+{{- $in := printf "namespace: %q" (tpl . $) }}
+- { {{ $in }}, apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch] }
+{{- if has "certificates" $controllers }}
+- { {{ $in }}, apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch] }
+- { {{ $in }}, apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, patch] }
+- { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates], verbs: [get, list, watch, patch] }
+- { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates/status], verbs: [patch] }
+{{- if $.Values.probe.enabled }}
+- { {{ $in }}, apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
+- { {{ $in }}, apiGroups: [""], resources: [services], verbs: [get] }
+{{- end }}
+{{- end }}
+{{- if has "services" $controllers }}
+- { {{ $in }}, apiGroups: [""], resources: [services], verbs: [get, list, watch] }
+- { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates], verbs: [get, list, watch, create, patch, delete] }
+{{- end }}
+{{- if has "load-balancer" $controllers }}
+- { {{ $in }}, apiGroups: [""], resources: [services], verbs: [list, watch, patch] }
+{{- end }}
+{{- end }}
+{{- if has "certificates" $controllers }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+  verbs: [get, list, watch, patch]
+- { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch, patch] }
+- { apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch, patch] }
+{{- end }}
+{{- with include "certkeeper.settingsConfigMap" . }}
+{{- $in := printf "namespace: %q" $.Release.Namespace }}
+- { {{ $in }}, apiGroups: [""], resources: [configmaps], resourceNames: [{{ quote . }}], verbs: [list, watch] }
+- { {{ $in }}, apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch] }
+{{- end }}
+{{- end }}
+
+{{- define "certkeeper.rights.election" }}
+- namespace: {{ tpl .Values.leaderElection.leaseNamespace . | default .Release.Namespace | quote }}
+  apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "certkeeper.leaseName" . | quote }}]
+  verbs: [get, list, watch, create, patch, update]
+{{- end }}
+
+{{- define "certkeeper.rights" -}}
+{{- range ternary (list "operator") (list "certificate" "probe" "register") (eq .Values.mode "operator") }}
+{{ include (print "certkeeper.rights." .) $ }}
+{{- end }}
+{{- if include "certkeeper.elects" . }}{{ include "certkeeper.rights.election" . }}{{ end }}
+{{- end }}
+
+{{/* The roles and their bindings to serviceAccount.name, as YAML documents. */}}
+{{- define "certkeeper.roles" -}}
+{{- $rulesIn := dict -}}
+{{- range include "certkeeper.rights" . | fromYamlArray -}}
+  {{- $namespace := .namespace | default "" -}}
+  {{- $_ := set $rulesIn $namespace (append (get $rulesIn $namespace | default list) (omit . "namespace") | uniq) -}}
+{{- end -}}
+{{- /* With our namespace in it, since releases of one name in two namespaces may both need a ClusterRole. */ -}}
+{{- $name := printf "%s:%s" .Release.Namespace (include "certkeeper.fullname" .) -}}
+{{- range $namespace, $rules := $rulesIn }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- $metadata := dict "name" $name "labels" (include "certkeeper.labels" $ | fromYaml) }}
+{{- if $namespace }}{{ $_ := set $metadata "namespace" $namespace }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  {{- toYaml $rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ $name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "certkeeper.serviceAccountName" $ | quote }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}

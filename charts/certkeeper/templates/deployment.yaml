@@ -1,0 +1,26 @@
+{{- if has .Values.mode (list "deployment" "operator") }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "certkeeper.metadata" (dict "root" .) | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "certkeeper.podLabels" . | nindent 6 }}
+  template:
+    {{- include "certkeeper.podTemplate" . | nindent 4 }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "certkeeper.metadata" (dict "root" .) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "certkeeper.podLabels" . | nindent 6 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,35 @@
+{{- with .Values.metrics.serviceMonitor }}
+{{- if .enabled }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "certkeeper.metadata" (dict "root" $ "suffix" "-metrics") | nindent 2 }}
+spec:
+  clusterIP: None
+  {{- /* An unready replica has the most to tell. */}}
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "certkeeper.podLabels" $ | nindent 4 }}
+  ports:
+    - name: metrics
+      port: {{ $.Values.port }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "certkeeper.metadata" (dict "root" $ "labels" .labels) | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "certkeeper.podLabels" $ | nindent 6 }}
+  endpoints:
+    - port: metrics
+      interval: {{ .interval }}
+      {{- /* `namespace` and `pod` are the certificate's and the server's, not certkeeper's. */}}
+      honorLabels: true
+      relabelings:
+        - action: replace
+          targetLabel: job
+          replacement: {{ include "certkeeper.scrapeJob" $ | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,1 @@
+{{- include "certkeeper.validate" . -}}

@@ -1,0 +1,176 @@
+# An empty value leaves its flag out, so that certkeeper's default holds. Names may hold templates, such as
+# "{{ .Release.Name }}-webhook".
+
+# deployment  a Deployment keeps one certificate
+# job         no standing Pod: a Job for each revision, and a CronJob that renews
+# operator    a Deployment keeps every ServingCertificate
+# sidecar     no workload: a chart that depends on this one adds `certkeeper.container` to its Pod
+# init        the same, as an init container that exits
+mode: deployment
+
+image:
+  # No image is published. Build one with `make image`, push it to your registry, and name it here.
+  repository: certkeeper
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # sha256:..., which takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The one certificate of every mode but operator. It needs a service, or else a tlsSecret and dnsNames or ips.
+certificate:
+  service: ""
+  clusterDomain: "" # cluster.local
+  dnsNames: []
+  ips: []
+  # Who must trust it: validatingwebhookconfiguration/NAME, mutatingwebhookconfiguration/NAME, crd/NAME,
+  # apiservice/NAME, configmap/NAME or configmap/NAMESPACE/NAME.
+  inject: []
+  caSecret: "" # <service>-ca
+  tlsSecret: "" # <service>-tls
+  caValidity: "" # 365d
+  tlsValidity: "" # 150d
+  renewBefore: "" # a third of tlsValidity
+  caRenewBefore: "" # a third of caValidity
+  propagationDelay: "" # 2m
+  retireAfter: "" # when the old CA's last leaf has expired
+  keyAlgorithm: "" # ecdsa-p256
+  # The CA Secret is yours: it is waited for, and only read.
+  externalCa: false
+  # Take over another tool's Secrets: all, or tls.
+  adopt: ""
+  # The TLS Secret's data keys, such as {cert: cert, key: key, ca: ca}.
+  secretKeys: {}
+
+# Workloads to roll out for each new leaf, such as deployment/webhook.
+restart: []
+
+# Modes sidecar and init: the files that the server reads.
+files:
+  dir: /var/run/certkeeper
+  mode: "" # "0640", in quotes
+  # A signal needs shareProcessNamespace, the server's user, and the pid file's volume in extraVolumeMounts.
+  reloadSignal: ""
+  reloadPidFile: ""
+  reloadUrl: ""
+
+# Modes deployment and sidecar: check what the Service's endpoints present. In mode operator, `enabled` grants the
+# rights that a ServingCertificate with `probe: true` needs.
+probe:
+  enabled: false
+  interval: "" # 60s
+  # An object that the webhook reviews. It is created as a dry run at each interval.
+  request: {}
+
+# Modes deployment and sidecar: webhook configurations to create only once the server answers with the certificate.
+register:
+  manifests: []
+  unregisterOnExit: false
+  serverAddress: ""
+  webhookTimeout: ""
+
+job:
+  # Must come round several times within certificate.renewBefore.
+  schedule: "17 * * * *"
+  timeout: "" # 2m
+  backoffLimit: 6
+  # With metrics.alerts: how long the CronJob may go without a success.
+  alertAfterHours: 24
+
+operator:
+  # Of certificates, services and load-balancer. By default the first two, and the third with an ARN.
+  controllers: []
+  # By default every namespace.
+  namespaces: []
+  selector: ""
+  workers: null
+  clusterDomain: "" # cluster.local
+  loadBalancerArn: ""
+  class: "" # certificate-controller
+  # Live settings, each a string: logLevel, excludedNamespaces (a comma list) and loadBalancerClasses (lines of
+  # CLASS: ARN). A change restarts no Pod.
+  settings: {}
+  # A ConfigMap of your own, in place of `settings`.
+  settingsConfigMap: ""
+
+# More than one brings an election, a disruption budget and a spread over nodes and zones.
+replicas: 1
+
+leaderElection:
+  # null: with more than one replica.
+  enabled: null
+  leaseName: "" # the TLS Secret's name; for an operator, the Deployment's
+  leaseNamespace: "" # the release's
+  leaseDuration: "" # 15s
+  renewDeadline: "" # 10s
+  retryPeriod: "" # 2s
+
+# Of /healthz, /readyz and /metrics.
+port: 9402
+
+metrics:
+  # These two need the Prometheus Operator. `labels` are those by which your Prometheus selects them.
+  serviceMonitor:
+    enabled: false
+    interval: 60s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+logLevel: "" # info
+logFormat: "" # text
+resync: "" # 12h
+kubeApi:
+  qps: null # 50; an operator has no limit
+  burst: null # 100
+
+serviceAccount:
+  # Modes sidecar and init make none, and need the name of the Pod's.
+  create: true
+  name: ""
+  annotations: {}
+rbac:
+  create: true
+
+# The roles do not follow these two: grant what they need yourself.
+extraArgs: []
+extraEnv: []
+extraVolumeMounts: []
+
+resources:
+  requests:
+    cpu: 5m
+    memory: 16Mi
+  limits:
+    memory: 256Mi
+
+# The restricted Pod Security level. The image's user is 65532.
+securityContext:
+  runAsNonRoot: true
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+  seccompProfile:
+    type: RuntimeDefault
+
+# The Pod, in the modes that make one.
+podSecurityContext: {}
+podLabels: {}
+podAnnotations: {}
+extraVolumes: []
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Replaces the default spread.
+topologySpreadConstraints: []
+
+fullnameOverride: ""
