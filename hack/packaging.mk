@@ -1,0 +1,18 @@
+PREFIX ?= /usr/local
+IMAGE ?= certkeeper:$(shell hack/binary-version.sh "$(BINARY)")
+PACKAGE_DIR ?= build/packages
+
+# BINARY names one that is built already.
+NEEDS_BINARY := $(if $(BINARY),,build)
+BINARY ?= build/certkeeper
+
+.PHONY: install package image
+
+install: $(NEEDS_BINARY) ## Install under PREFIX (/usr/local); honours DESTDIR
+	hack/install-files.sh "$(BINARY)" "$(DESTDIR)$(PREFIX)"
+
+package: $(NEEDS_BINARY) ## A .deb and a tarball in build/packages
+	hack/build-packages.sh "$(BINARY)" "$(PACKAGE_DIR)"
+
+image: $(NEEDS_BINARY) ## The container image, by buildah or docker; IMAGE=NAME:TAG names it
+	hack/build-image.sh "$(BINARY)" "$(IMAGE)"

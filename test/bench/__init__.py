@@ -1,0 +1,1 @@
+"""Benchmarks and profiles; docs/performance.md has the method."""

@@ -1,0 +1,69 @@
+"""Profiles the operator's CPU and heap while it issues certificates, and prints the top of each profile."""
+
+import argparse
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from bench.many import declare_many, start_watched_operator, wait_issued
+from support.control_plane import ControlPlane
+from support.declared import install_crd
+from support.process import Process
+from support.site import Site
+
+LINES = 45
+
+
+def print_top(*command: str | Path, only: str = "") -> None:
+    """With `only`: the lines that have it, each with the one after it."""
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    lines = [line[:160].rstrip() for line in output.splitlines() if line.strip() and not line.startswith("#")]
+    if only:
+        lines = [f"{line.split()[0]:>8} {after.strip()}" for line, after in itertools.pairwise(lines) if only in line]
+    print("\n".join(lines[:LINES]), flush=True)
+
+
+def profile_cpu(site: Site, count: int, output: Path) -> None:
+    operator = start_watched_operator(site)
+    perf = Process(["perf", "record", "--event=cpu-clock", f"--pid={operator.pid}", f"--output={output}"])
+    wait_issued(operator, count)
+    perf.stop(signal.SIGINT)
+    print_top("perf", "report", "--stdio", "--sort=symbol", f"--input={output}")
+
+
+def profile_heap(site: Site, count: int, binary: Path, output: Path) -> None:
+    tracker = start_watched_operator(site, ["heaptrack", "--output", output], binary=binary)
+    wait_issued(tracker, count)
+    # heaptrack is a script, which passes no signal on.
+    for child in Path(f"/proc/{tracker.pid}/task/{tracker.pid}/children").read_text().split():
+        if Path(f"/proc/{child}/exe").resolve() == binary:
+            os.kill(int(child), signal.SIGTERM)
+    tracker.wait()
+    recorded = next(output.parent.glob(f"{output.name}.*"))
+    peaks = ["--print-allocators=0", "--print-temporary=0", "--peak-limit=15", "--sub-peak-limit=2"]
+    print_top("heaptrack_print", *peaks, recorded, only=" consumed over ")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dynamic_binary", type=Path, help="heaptrack cannot see into a static one")
+    parser.add_argument("directory", type=Path, help="for the whole profiles")
+    parser.add_argument("--certificates", type=int, default=500)
+    arguments = parser.parse_args()
+    arguments.directory.mkdir(parents=True, exist_ok=True)
+
+    with contextlib.closing(ControlPlane()) as cluster:
+        install_crd(cluster.api)
+        with Site(cluster) as site:
+            declare_many(site, arguments.certificates)
+            profile_cpu(site, arguments.certificates, arguments.directory / "cpu.data")
+        with Site(cluster) as site:
+            declare_many(site, arguments.certificates)
+            profile_heap(site, arguments.certificates, arguments.dynamic_binary.resolve(), arguments.directory / "heap")
+
+
+if __name__ == "__main__":
+    main()

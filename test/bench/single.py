@@ -1,0 +1,158 @@
+"""Benchmarks of `run`. Each time ends when a watch shows the result, for certkeeper and for the plain client alike."""
+
+import contextlib
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.figures import Figure, paired_medians
+from bench.watching import Watch
+from support import certs
+from support.api import Json
+from support.cluster import Cluster
+from support.process import scratch_directory
+from support.site import CA_SECRET, TLS_SECRET, Site
+from support.wait import eventually
+
+ROUNDS = 11
+# Faster than this, certkeeper would take us for a rival, and slow down.
+REPAIR_PAUSE = 1.05
+REST_SECONDS = 60
+
+
+def _bundle_of(configuration: Json) -> object:
+    return configuration["webhooks"][0]["clientConfig"].get("caBundle")
+
+
+def start(cluster: Cluster) -> Iterator[Figure]:
+    ca = certs.make_ca("plain")
+    pairs = ca.secret_data, {**certs.make_leaf(ca, "plain").secret_data, "ca.crt": ca.pem}
+
+    def ours() -> float:
+        with Site(cluster) as site, contextlib.closing(Watch(cluster, site.path("Secret", TLS_SECRET))) as watch:
+            kubeconfig = cluster.kubeconfig(site.keeper.account_for(*site.keeper.flags).token)
+            began = time.perf_counter()
+            site.keeper.spawn("run", "--kubeconfig", kubeconfig, *site.keeper.flags)
+            ended = watch.until("ADDED")
+        return ended - began
+
+    def plain() -> float:
+        with Site(cluster) as site, contextlib.closing(Watch(cluster, site.path("Secret", TLS_SECRET))) as watch:
+            began = time.perf_counter()
+            site.create_secret(CA_SECRET, pairs[0])
+            site.set_bundle(ca.pem)
+            site.create_secret(TLS_SECRET, pairs[1])
+            ended = watch.until("ADDED")
+        return ended - began
+
+    yield paired_medians("Start to trusted certificate", ROUNDS, ours, plain)
+
+
+def repairs(cluster: Cluster) -> Iterator[Figure]:
+    """From the start of the damaging write. So the floor is that write and the mending one."""
+    with Site(cluster) as site, Site(cluster) as by_hand:
+        site.keeper.run()
+        site.wait_sound()
+        bundle, data = site.bundle(), site.secret()
+        by_hand.set_bundle(bundle)
+        by_hand.create_secret(TLS_SECRET, data)
+
+        def wipe(where: Site) -> float:
+            time.sleep(REPAIR_PAUSE / 2)
+            with contextlib.closing(Watch(cluster, where.target_path)) as watch:
+                began = time.perf_counter()
+                where.set_bundle(b"")
+                if where is by_hand:
+                    where.set_bundle(bundle)
+                return watch.until("MODIFIED", _bundle_of) - began
+
+        def delete(where: Site) -> float:
+            time.sleep(REPAIR_PAUSE / 2)
+            with contextlib.closing(Watch(cluster, where.path("Secret", TLS_SECRET))) as watch:
+                began = time.perf_counter()
+                where.delete_secret(TLS_SECRET)
+                if where is by_hand:
+                    where.create_secret(TLS_SECRET, data)
+                return watch.until("ADDED") - began
+
+        yield paired_medians("Repair of a wiped bundle", ROUNDS, lambda: wipe(site), lambda: wipe(by_hand))
+        yield paired_medians("Repair of a deleted Secret", ROUNDS, lambda: delete(site), lambda: delete(by_hand))
+
+
+def files(cluster: Cluster) -> Iterator[Figure]:
+    """From the start of a write to the Secret. The floor is when a plain watch shows it."""
+    ca, directory = certs.make_ca("theirs"), scratch_directory("certs")
+    with Site(cluster) as site, Site(cluster) as by_hand:
+        for each in (site, by_hand):
+            each.create_secret(TLS_SECRET, {**certs.make_leaf(ca, each.dns_name).secret_data, "ca.crt": ca.pem})
+        site.keeper.run("--cert-dir", directory)
+        link = directory / "..data"
+        eventually("the files are written", link.exists)
+
+        def ours() -> float:
+            leaf, before = certs.make_leaf(ca, site.dns_name), link.readlink()
+            began = time.perf_counter()
+            site.edit_secret(TLS_SECRET, leaf.secret_data)
+            eventually("the files follow", lambda: link.readlink() != before, interval=0.0002)
+            return time.perf_counter() - began
+
+        def plain() -> float:
+            leaf = certs.make_leaf(ca, by_hand.dns_name)
+            with contextlib.closing(Watch(cluster, by_hand.path("Secret", TLS_SECRET))) as watch:
+                began = time.perf_counter()
+                by_hand.edit_secret(TLS_SECRET, leaf.secret_data)
+                return watch.until("MODIFIED") - began
+
+        yield paired_medians("Secret to file", ROUNDS, ours, plain)
+
+
+def hand_over(cluster: Cluster) -> Iterator[Figure]:
+    """From SIGTERM to a new holder. The floor is two writes to a Lease."""
+    with Site(cluster) as site:
+        lease, plain_lease = site.path("Lease", TLS_SECRET), site.path("Lease", "plain")
+        site.create({"kind": "Lease", "metadata": {"name": "plain"}})
+        replicas = [site.keeper.run("--leader-elect")]
+        site.wait_sound()
+
+        def ours() -> float:
+            replicas.append(site.keeper.run("--leader-elect", listen=True))
+            replicas[-1].wait_ready()
+            old = site.api.get(lease)["spec"]["holderIdentity"]
+            with contextlib.closing(Watch(cluster, lease)) as watch:
+                began = time.perf_counter()
+                replicas[-2].send(signal.SIGTERM)
+                return (
+                    watch.until("MODIFIED", lambda found: found["spec"].get("holderIdentity", "") not in ("", old))
+                    - began
+                )
+
+        def plain() -> float:
+            replicas[-2].wait()
+            with contextlib.closing(Watch(cluster, plain_lease)) as watch:
+                began = time.perf_counter()
+                for holder in ("", "next"):
+                    site.api.merge(plain_lease, {"spec": {"holderIdentity": holder}})
+                return watch.until("MODIFIED", lambda found: found["spec"].get("holderIdentity")) - began
+
+        yield paired_medians("Hand-over", ROUNDS, ours, plain)
+
+
+def rest(cluster: Cluster) -> Iterator[Figure]:
+    with Site(cluster) as site:
+        for number in range(500):
+            site.create_secret(f"unrelated-{number}", {"blob": bytes(20_000)}, "Opaque")
+        process = site.keeper.run()
+        site.wait_sound()
+        site.wait_silent()
+
+        def cpu_ms() -> float:
+            return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e6
+
+        requests, cpu = len(site.audit.requests()), cpu_ms()
+        time.sleep(REST_SECONDS)
+        verbs = [request.verb for request in site.audit.requests()[requests:]]
+        yield Figure("At rest for a minute: watches renewed", verbs.count("watch"), "")
+        yield Figure("At rest for a minute: other requests", len(verbs) - verbs.count("watch"), "")
+        yield Figure("At rest for a minute: CPU", cpu_ms() - cpu, "ms")
+        yield Figure("Resident, beside 500 other Secrets of 20 kB", process.memory_mib(), "MiB")

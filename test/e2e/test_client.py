@@ -1,0 +1,126 @@
+"""The connection to the API server: from a Pod, over kept-alive connections, and against replies past the limits."""
+
+import itertools
+import time
+
+import pytest
+
+from support import faults
+from support.kubeconfig import Kubeconfig
+from support.site import SERVICE
+from support.tunnel import Tunnel
+from support.wait import eventually
+
+MIB = 2**20
+
+
+def as_a_pod(folder):
+    """A command that shows `folder` as the service account's, in a mount namespace of its own."""
+    place = "/var/run/secrets/kubernetes.io"
+    script = f'mount -t tmpfs tmpfs /var/run && mkdir -p {place} && ln -s "$0" {place}/serviceaccount && exec "$@"'
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
+
+
+def test_in_a_pod_with_an_ipv6_api_server_a_refused_token_is_replaced_at_once(site):
+    files, first, second = Kubeconfig(site), site.account("first"), site.account("second")
+    for account in (first, second):
+        account.grant([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}])
+    files.write("token", first.token)
+    files.write("namespace", site.namespace)
+    proxy = site.proxy()
+
+    with Tunnel(site.cluster, "tcp", "::1", upstream_port=proxy.port) as ipv6:
+        env = {"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": str(ipv6.port)}
+        flags = ["--service", SERVICE, "--inject", site.target]
+        keeper = site.keeper.spawn("run", *flags, env=env, wrapper=as_a_pod(files.directory))
+        site.wait_sound()
+        site.wait_silent()
+
+        # The API server itself would go on accepting a revoked token from its cache for a while.
+        files.write("token", second.token)
+        proxy.fault = faults.when(lambda each: first.token in each.headers["Authorization"], faults.refuse(401))
+        site.rotate("leaf")
+
+    eventually("the write is in the audit log", lambda: site.audit.writes()[-1].account == "second")
+    assert not keeper.lines("credentials")
+
+
+def test_a_pod_without_a_token_is_told_how_to_get_one(site, tmp_path):
+    env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(site.cluster.port)}
+    ensure = site.keeper.spawn("ensure", "--service", SERVICE, env=env, wrapper=as_a_pod(tmp_path))
+    assert ensure.wait() != 0
+    assert ensure.lines("automountServiceAccountToken")
+
+
+def test_connections_are_reused_and_one_that_the_server_gave_up_fails_no_call(site):
+    def close_at_second_write(exchange):
+        if exchange.is_write and exchange in written:
+            dropped.append(exchange)
+            raise ConnectionResetError
+        if exchange.is_write:
+            written.add(exchange)
+        exchange.relay()
+
+    written, dropped = set(), []
+    proxy = site.proxy()
+    proxy.fault = close_at_second_write
+    keeper = site.keeper.run(port=proxy.port, listen=True)
+    site.wait_sound()
+    eventually("a write meets a closed connection", lambda: site.rotate("leaf") and dropped)
+    assert not keeper.metric("rest_client_requests_total", code="<error>")
+
+
+def test_retry_after_is_obeyed(site):
+    def is_first_write(exchange):
+        if exchange.is_write:
+            writes.append(time.monotonic())
+        return exchange.is_write and len(writes) == 1
+
+    writes = []
+    proxy = site.proxy()
+    proxy.fault = faults.when(is_first_write, faults.refuse(429, retry_after=2))
+    ensure = site.keeper.ensure(port=proxy.port)
+    assert writes[1] - writes[0] >= 1.99
+    assert not ensure.lines("injected fault")
+
+
+def test_the_api_servers_warnings_are_logged_once(site):
+    def warn(exchange):
+        response = exchange.forward()
+        pieces = iter(response.readline if exchange.is_watch else response.read, b"")
+        exchange.stream(response.status, {"Warning": '299 - "mind the gap", 299 - "and the door"'}, pieces)
+
+    proxy = site.proxy()
+    proxy.fault = warn
+    keeper = site.keeper.ensure(port=proxy.port)
+    assert len(keeper.lines("mind the gap")) == len(keeper.lines("and the door")) == 1
+
+
+def endless(exchange):
+    exchange.stream(200, {}, itertools.chain([b'{"endless":"'], itertools.repeat(b"a" * MIB)))
+
+
+def nested(exchange):
+    exchange.stream(200, {}, [b'{"a":' * 10**5 + b"1" + b"}" * 10**5 + b"\n"])
+
+
+def sign_in_page(exchange):
+    exchange.stream(200, {"Content-Type": "text/html"}, [b"<html>Sign in</html>\n"])
+
+
+@pytest.mark.parametrize(
+    ("in_watch", "fault", "cause"),
+    [
+        (False, endless, "over the limit of 64 MiB"),
+        (True, endless, "over the limit of 16384 KiB"),
+        (False, nested, "more than 256 levels"),
+        (True, nested, "more than 256 levels"),
+        (False, sign_in_page, "invalid JSON"),
+    ],
+)
+def test_a_reply_past_a_limit_is_refused_and_the_next_one_is_used(site, in_watch, fault, cause):
+    proxy = site.proxy()
+    with proxy.causing(faults.when(lambda exchange: exchange.is_watch == in_watch, fault)):
+        site.keeper.run(port=proxy.port).wait_log(cause)
+    site.wait_sound()
+    site.rotate("leaf")

@@ -1,0 +1,288 @@
+"""doctor reports an error exactly when the real API server's call fails."""
+
+import contextlib
+import json
+import pty
+import socket
+import ssl
+import subprocess
+import threading
+from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+from cryptography import x509
+
+from support import certs, manifests
+from support.api import encode, path_to
+from support.control_plane import ControlPlane
+from support.doctor import PATIENT, add_pod, assert_agreement, diagnose, run_doctor, trust_new_ca
+from support.endpoints import run_isolated
+from support.net import reserve_port
+from support.process import find_program, scratch_directory
+from support.product import BINARY, certkeeper
+from support.site import SERVICE, TLS_SECRET, Site
+from support.wait import eventually
+from support.webhook import PORT
+
+DAY = timedelta(days=1)
+UNKNOWN = "signed by unknown authority"
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """doctor calls on every webhook of its cluster, so it gets one of its own."""
+    with contextlib.closing(ControlPlane()) as control_plane:
+        yield control_plane
+
+
+@pytest.fixture
+def ca(site):
+    """The CA of a webhook that works."""
+    authority = trust_new_ca(site)
+    serve(site, certs.make_leaf(authority, site.dns_name))
+    site.webhook.wait_working()
+    return authority
+
+
+def serve(site: Site, leaf: certs.Identity, *chain: certs.Identity) -> None:
+    site.webhook.server.load(leaf.pem + b"".join(each.pem for each in chain), leaf.key)
+
+
+def set_client(site: Site, field: str, value: object) -> None:
+    site.api.set(site.target_path, f"/webhooks/0/clientConfig{field}", value)
+
+
+def test_each_fault_of_a_leaf(site, ca):
+    name = site.dns_name
+    issuer = certs.make_ca("Issuer", ca)
+    narrow = certs.make_ca("Narrow", ca, permitted=["example.com"])
+    for_clients = [x509.SubjectAlternativeName([x509.DNSName(name)]), x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])]
+    for chain, code, failure in [
+        ([certs.make_leaf(certs.make_ca("Example CA"), name)], "UnknownAuthority", UNKNOWN),
+        ([certs.make_leaf(ca, f"*.{site.namespace}.svc")], None, ""),
+        ([certs.make_leaf(ca, f"{name}.cluster.local")], "NameMismatch", "is valid for"),
+        ([certs.issue(name, ca, [])], "NameMismatch", "legacy Common Name"),
+        ([certs.make_leaf(ca, name, age=2 * DAY, lifetime=-DAY)], "Expired", "is after"),
+        ([certs.make_leaf(ca, name, age=-DAY)], "NotYetValid", "is before"),
+        ([certs.make_leaf(issuer, name), issuer], None, ""),
+        ([certs.make_leaf(issuer, name)], "UnknownAuthority", UNKNOWN),
+        ([certs.make_leaf(narrow, name), narrow], "BadCertificate", "not authorized to sign"),
+        ([certs.issue(name, ca, for_clients)], "BadCertificate", "incompatible key usage"),
+    ]:
+        serve(site, *chain)
+        assert_agreement(site, site.webhook.call, code, failure)
+
+    serve(site, certs.make_leaf(ca, name, lifetime=DAY))
+    assert assert_agreement(site, site.webhook.call, None).codes("warning") == {"ExpiresSoon", "NoEndpoints"}
+
+
+def test_each_fault_of_a_bundle(site, ca):
+    expired = certs.make_ca("Example CA", key=ca.private_key, age=2 * DAY, lifetime=-DAY)
+    unreadable = "unable to parse bytes as PEM block"
+    # Good and bad take turns, so that no call is judged by the bundle before.
+    for bundle, code, failure in [
+        (b"", "BadBundle", UNKNOWN),
+        (b"# ours\r\n" + ca.pem.replace(b"\n", b"\r\n"), None, ""),
+        (b"\n", "BadBundle", unreadable),
+        (expired.pem + ca.pem, None, ""),
+        (encode(ca.pem).encode(), "BadBundle", unreadable),
+        (ca.pem[:200] + b"\n" + ca.pem.rstrip(), None, ""),
+        (b"\xef\xbb\xbf" + ca.pem, "BadBundle", unreadable),
+        (site.webhook.server.served[-1], None, ""),
+        (ca.pem.replace(b"\n", b"\n  "), "BadBundle", unreadable),
+        (expired.pem, "Expired", "is after"),
+    ]:
+        site.set_bundle(bundle)
+        assert_agreement(site, site.webhook.call, code, failure)
+
+
+def test_each_fault_of_a_service(site, ca):
+    site.api.merge(site.path("Service", SERVICE), {"spec": {"ports": [{"port": PORT + 1}]}})
+    assert_agreement(site, site.webhook.call, "NoService", "no service port")
+    set_client(site, "/service/port", PORT + 1)
+    assert_agreement(site, site.webhook.call, "Unreachable", "connection refused")
+    site.api.delete(site.path("Service", SERVICE))
+    finding = assert_agreement(site, site.webhook.call, "NoService", "not found").about("NoService")
+    assert (finding["kind"], finding["name"]) == (manifests.VALIDATING, site.namespace)
+    assert (finding["webhook"], finding["blocking"]) == ("owner.example.com", True)
+
+    site.api.set(site.target_path, "/webhooks/0/failurePolicy", "Ignore")
+    assert not assert_agreement(site, site.webhook.call, "NoService", "bypassed").about("NoService")["blocking"]
+
+
+def test_a_url_is_verified_by_its_host(site, ca):
+    set_client(site, "", {"url": f"https://{site.address}:{PORT}/review", "caBundle": encode(ca.pem)})
+    assert_agreement(site, site.webhook.call, "NameMismatch", "IP SANs")
+    serve(site, certs.make_leaf(ca, site.address))
+    assert not assert_agreement(site, site.webhook.call, None).findings
+
+    site.set_bundle(b"")
+    roots = scratch_directory("roots") / "roots.pem"
+    roots.write_bytes(ca.pem)
+    assert not diagnose(site, env={"SSL_CERT_FILE": str(roots)}).findings
+    assert diagnose(site, env={"SSL_CERT_FILE": str(site.cluster.ca_file)}).codes("error") == {"UnknownAuthority"}
+
+
+def test_a_server_that_never_answers_is_not_called_healthy(site):
+    set_client(site, "", {"url": f"https://{site.address}:{PORT}", "caBundle": encode(certs.make_ca("CA").pem)})
+    with socket.create_server((site.address, PORT)):
+        exit_code, output = run_doctor(site, "--handshake-timeout", "200ms")
+        assert run_doctor(site, *PATIENT, "--timeout", "1s") == (1, "")
+    assert exit_code == 0
+    assert "NotChecked" in output
+    assert "0 of 1 healthy" in output
+
+
+class Extension(BaseHTTPRequestHandler):
+    """An aggregated API without resources, and a conversion webhook for versions that do not differ."""
+
+    def do_GET(self) -> None:
+        self.answer({"kind": "APIResourceList", "apiVersion": "v1", "resources": []})
+
+    def do_POST(self) -> None:
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = review.pop("request")
+        objects = [{**each, "apiVersion": request["desiredAPIVersion"]} for each in request["objects"]]
+        response = {"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects}
+        self.answer({**review, "response": response})
+
+    def answer(self, body: object) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+@pytest.fixture
+def extension(site, ca):
+    """The clientConfig of an ExternalName Service with an Extension behind it."""
+    pair = scratch_directory("extension") / "pair.pem"
+    leaf = certs.make_leaf(ca, f"extension.{site.namespace}.svc")
+    pair.write_bytes(leaf.pem + leaf.key)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pair)
+    spec = {"type": "ExternalName", "externalName": "localhost"}
+    site.create({"kind": "Service", "metadata": {"name": "extension"}, "spec": spec})
+    with HTTPServer(("127.0.0.1", reserve_port()), Extension) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        service = {"namespace": site.namespace, "name": "extension", "port": server.server_port}
+        yield {"service": service, "caBundle": encode(ca.pem)}
+        server.shutdown()
+
+
+def failure_of(site: Site, method: str, path: str, body: object = None) -> str | None:
+    reply = site.api.request(method, path, body)
+    return None if reply.status < 300 else f"{reply.status} {reply.body.get('message')}"
+
+
+def test_a_conversion_webhook(site, extension):
+    group = f"{site.namespace}.example.com"
+    crd = manifests.converted_crd(group, extension)
+    crd["spec"]["versions"].append({**crd["spec"]["versions"][0], "name": "v2", "storage": False})
+    site.create(crd)
+    widget = {"apiVersion": f"{group}/v2", "kind": "Widget", "metadata": {"name": "sample"}}
+
+    def call():
+        return failure_of(site, "POST", f"/apis/{group}/v2/namespaces/{site.namespace}/widgets?dryRun=All", widget)
+
+    assert_agreement(site, call, None)
+    pointer = "/spec/conversion/webhook/clientConfig/caBundle"
+    site.api.set(path_to(crd["kind"], f"widgets.{group}"), pointer, encode(certs.make_ca("Other").pem))
+    assert assert_agreement(site, call, "UnknownAuthority", UNKNOWN).about("UnknownAuthority")["kind"] == crd["kind"]
+
+
+def test_an_aggregated_api(site, extension):
+    group = f"{site.namespace}.example.com"
+    site.create(manifests.api_service(group, extension, caBundle=extension["caBundle"]))
+    path = path_to("APIService", f"v1.{group}")
+
+    def call():
+        return failure_of(site, "GET", f"/apis/{group}/v1")
+
+    assert_agreement(site, call, None)
+    site.api.merge(path, {"spec": {"caBundle": encode(certs.make_ca("Other").pem)}})
+    assert_agreement(site, call, "UnknownAuthority", "503")
+    site.api.merge(path, {"spec": {"caBundle": None, "insecureSkipTLSVerify": True}})
+    assert "Unverified" in assert_agreement(site, call, None).codes("warning")
+
+    # Unlike a webhook, an API is not called through a Service that has no endpoints.
+    site.api.merge(path, {"spec": site.client_config})
+    eventually("the API is unavailable", lambda: site.api.get(path)["status"]["conditions"][0]["status"] == "False")
+    assert_agreement(site, call, "Unavailable", "503")
+
+
+def test_the_remedy_for_a_lost_bundle_works(site, ca):
+    leaf = certs.make_leaf(ca, site.dns_name)
+    site.create_secret(TLS_SECRET, {**leaf.secret_data, "ca.crt": ca.pem})
+    add_pod(site, "hook-0", TLS_SECRET)
+    assert_agreement(site, site.webhook.call, None)
+    assert not [request for request in site.audit.requests() if request.resource == "secrets"]
+
+    site.set_bundle(certs.make_ca("Other").pem)
+    remedy = assert_agreement(site, site.webhook.call, "UnknownAuthority", UNKNOWN).about("UnknownAuthority")["remedy"]
+    environment = {
+        "PATH": str(Path(find_program("kubectl")).parent),
+        "KUBECONFIG": str(site.cluster.admin_kubeconfig),
+        "HOME": str(scratch_directory("home")),
+    }
+    subprocess.run(["/bin/sh", "-c", remedy], env=environment, check=True)
+    assert_agreement(site, site.webhook.call, None)
+
+
+def test_what_may_not_be_read_is_reported_as_not_checked(site, ca):
+    account = site.account("viewer")
+    refused = certkeeper("doctor", "--kubeconfig", site.cluster.kubeconfig(account.token))
+    assert (refused.exit_code, refused.stdout) == (1, "")
+    assert "forbidden" in refused.log
+
+    account.grant([{"apiGroups": ["admissionregistration.k8s.io"], "resources": ["*"], "verbs": ["list"]}])
+    findings = diagnose(site, account.token).findings
+    assert {(finding["kind"], finding["code"]) for finding in findings} == {
+        (kind, "NotChecked") for kind in (manifests.VALIDATING, "CustomResourceDefinition", "APIService")
+    }
+
+
+def test_every_page_of_a_list_is_examined(site, ca):
+    for number in range(101):
+        configuration = site.configuration(f"{site.namespace}-{number}", manifests.MUTATING)
+        configuration["webhooks"][0]["rules"] = []
+        site.create(configuration)
+    assert len({finding["name"] for finding in diagnose(site).findings if finding["code"] == "BadBundle"}) == 101
+
+
+def test_no_escape_sequence_passes_through(site, ca):
+    serve(site, certs.issue("\x1b]0;title\x07\x9b2J", ca, []))
+    client = {"service": {"namespace": site.namespace, "name": "\x1b[31m/../x"}}
+    site.create(manifests.webhook_configuration(f"{site.namespace}-2", manifests.webhook(client, "none")))
+    outputs = {form: run_doctor(site, *PATIENT, "-o", form)[1] for form in ("table", "json", "yaml")}
+    for output in outputs.values():
+        assert output.replace("\n", "").isprintable()
+        assert "x1b]0;title" in output
+        assert "x1b[31m" in output
+    assert yaml.safe_load(outputs["yaml"]) == json.loads(outputs["json"])
+
+
+@pytest.mark.parametrize(("no_color", "colored"), [("", True), ("1", False)])
+def test_a_terminal_gets_colour_unless_it_is_declined(site, no_color, colored):
+    screen, terminal = pty.openpty()
+    command = [str(BINARY), "doctor", "--kubeconfig", str(site.cluster.admin_kubeconfig)]
+    with open(screen, "rb", buffering=0) as output, open(terminal, "wb") as stdout:
+        assert subprocess.run(command, stdout=stdout, env={"TERM": "xterm", "NO_COLOR": no_color}).returncode == 1
+        text = b""
+        while b"healthy" not in text:
+            text += output.read(4096)
+    assert (b"\x1b[31m" in text) == colored
+
+
+def test_a_wrong_format_is_wrong_usage():
+    refused = certkeeper("doctor", "-o", "wide")
+    assert refused.exit_code == 2
+    assert "table, json or yaml" in refused.log
+
+
+def test_real_endpoints():
+    run_isolated("isolated_doctor.py")

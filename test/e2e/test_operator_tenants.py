@@ -1,0 +1,136 @@
+"""What an author with rights in one namespace can make the operator do, and how operators share a cluster."""
+
+import itertools
+
+import pytest
+
+from support import certs
+from support.api import ApiError, path_of
+from support.declared import (
+    INJECT_FROM,
+    INJECT_LABEL,
+    KIND,
+    declare,
+    install_crd,
+    opt_in,
+    start_operator,
+    status_of,
+    wait_reason,
+)
+from support.product import certkeeper
+from support.site import CA_SECRET, SERVICE, TLS_SECRET
+from support.wait import consistently, eventually, in_background
+
+
+@pytest.fixture(autouse=True)
+def crd(cluster):
+    install_crd(cluster.api)
+
+
+@pytest.fixture
+def tenant(new_site):
+    """A site, and a client with every right in its namespace alone."""
+    home = new_site()
+    account = home.account("tenant")
+    account.grant([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}], home.namespace)
+    return home, home.cluster.client(account.token)
+
+
+def test_a_tenant_reaches_no_target_and_no_secret_outside_its_namespace(site, tenant):
+    home, api = tenant
+    start_operator(site, "--namespace", home.namespace)
+    declare(site)
+    opt_in(site)
+    wait_reason(site)
+    bundle = site.bundle()
+
+    declare(home, api=api, dnsNames=[site.dns_name], inject=[site.target, home.target], caSecret=CA_SECRET)
+    wait_reason(home)
+    with pytest.raises(ApiError):
+        declare(home, "thief", api=api, caSecret=f"{site.namespace}/{CA_SECRET}")
+
+    assert site.bundle() == bundle
+    assert not home.bundle()
+    assert not certs.verifies(home.leaf(), bundle, site.dns_name)
+
+
+def test_a_tenants_config_maps_hold_up_no_rotation_of_another_namespace(site, tenant):
+    home, api = tenant
+    metadata = {
+        "namespace": home.namespace,
+        "labels": INJECT_LABEL,
+        "annotations": {INJECT_FROM: f"{site.namespace}/{SERVICE}"},
+    }
+    api.create({"kind": "ConfigMap", "metadata": {"name": "frozen", **metadata}, "immutable": True})
+    huge = certs.make_ca("filler").pem.decode() * 200
+    api.create({"kind": "ConfigMap", "metadata": {"name": "huge", **metadata}, "data": {"ca.crt": huge}})
+    restless = path_of(api.create({"kind": "ConfigMap", "metadata": {"name": "restless", **metadata}}))
+    willing = [
+        path_of(api.create({"kind": "ConfigMap", "metadata": {"name": f"willing-{number}", **metadata}}))
+        for number in range(20)
+    ]
+    operator = start_operator(site, "--namespace", home.namespace)
+    opt_in(site)
+    declare(site, deletionPolicy="Delete")
+    counter = itertools.count()
+
+    with in_background(lambda: api.merge(restless, {"data": {"ca.crt": str(next(counter))}}), 0.05):
+        wait_reason(site)
+        steering = ["--kubeconfig", site.cluster.kubeconfig(site.cluster.admin_token), "-n", site.namespace, SERVICE]
+        rotated = certkeeper("rotate", *steering, "--ca", "--retire-after", "1s", "--wait")
+        assert rotated.exit_code == 0, rotated.log
+        assert f"{home.namespace}/huge" in rotated.stdout
+        assert certkeeper("status", *steering).exit_code == 0
+        assert wait_reason(site)["status"] == "True"
+        eventually("the willing ones follow", lambda: all(site.bundle(path) == site.bundle() for path in willing))
+        operator.wait_log(f"{home.namespace}/huge", "KiB")
+        site.api.delete(site.path(KIND, SERVICE))
+        eventually("the finalizer lets it go", lambda: not site.api.find(site.path(KIND, SERVICE)))
+
+
+def test_of_two_certificates_that_name_one_secret_the_first_keeps_it(site, tenant):
+    home, api = tenant
+    first_run = start_operator(site, "--namespace", home.namespace)
+    declare(home, "zebra", api=api, tlsSecret="shared")
+    wait_reason(home, name="zebra")
+    leaf = home.secret("shared")
+
+    declare(home, "aardvark", api=api, tlsSecret="shared", service="other")
+    assert "zebra" in wait_reason(home, "SecretConflict", "aardvark")["message"]
+    first_run.stop()
+    start_operator(site, "--namespace", home.namespace, listen=True).wait_ready()
+    consistently("the leaf stays", lambda: home.secret("shared") == leaf)
+    assert not home.secret("aardvark-ca")
+
+    api.delete(home.path(KIND, "zebra"))
+    wait_reason(home, name="aardvark")
+    assert "other" in certs.names(home.secret("shared")["tls.crt"])
+
+
+def test_one_certificates_ca_secret_is_never_anothers_tls_secret(site):
+    start_operator(site)
+    declare(site)
+    wait_reason(site)
+    stored = site.secret(CA_SECRET), site.secret()
+
+    declare(site, "clumsy", tlsSecret=CA_SECRET)
+    declare(site, "clumsier", caSecret=TLS_SECRET)
+
+    assert CA_SECRET in wait_reason(site, "LeafFailed", "clumsy")["message"]
+    assert TLS_SECRET in wait_reason(site, "CAFailed", "clumsier")["message"]
+    assert (site.secret(CA_SECRET), site.secret()) == stored
+
+
+def test_an_operator_serves_only_its_namespaces_and_labels(site, new_site):
+    elsewhere = new_site()
+    declare(elsewhere, labels={"shard": "a"})
+    opt_in(elsewhere)
+    declare(site, "mine", labels={"shard": "a"})
+    declare(site, "theirs", labels={"shard": "b"}, tlsSecret="mine-tls", service="other")
+    start_operator(site, "--selector", "shard=a")
+
+    wait_reason(site, name="mine")
+    consistently("the others are left alone", lambda: not status_of(site, "theirs") and not status_of(elsewhere))
+
+    start_operator(site, "--selector", "shard in (b)")
+    assert "mine" in wait_reason(site, "SecretConflict", "theirs")["message"]

@@ -1,0 +1,124 @@
+"""certkeeper rotate."""
+
+import pytest
+
+from support import certs
+from support.declared import declare, install_crd, opt_in, start_operator, wait_reason
+from support.product import QUICK, certkeeper
+from support.site import CA_SECRET, SERVICE, TLS_SECRET
+from support.wait import consistently, eventually
+
+
+def annotations(site):
+    return site.api.get(site.path("Secret", TLS_SECRET))["metadata"].get("annotations", {})
+
+
+def test_each_call_brings_one_leaf(site):
+    site.keeper.run(*QUICK)
+    site.wait_sound()
+    leaves = [site.leaf()]
+    for _ in range(2):
+        assert "the new leaf is published" in site.keeper.finish("rotate", "--leaf", "--wait").stdout
+        leaves.append(site.leaf())
+    assert len(set(leaves)) == 3
+    assert len({certs.signer_id(leaf) for leaf in leaves}) == 1
+    consistently("no further leaf is issued", lambda: site.leaf() == leaves[-1], 1)
+
+
+def test_a_new_ca_is_awaited_and_planned_waits_do_not_count(site):
+    site.keeper.run("--propagation-delay", "12s")
+    site.wait_sound()
+    old = site.leaf()
+    rotate = site.keeper.finish("rotate", "--ca", "--wait", "--timeout", "10s")
+    assert "every target holds the new CA" in rotate.stdout
+    assert certs.signer_id(site.leaf()) != certs.signer_id(old)
+    assert certs.verifies(old, site.bundle(), site.dns_name)
+
+
+def test_a_leaked_key_is_gone_when_it_returns(site):
+    site.set_bundle(certs.make_ca("Lost long ago").pem)
+    site.keeper.run(*QUICK)
+    site.webhook.mount_secret(lag=0.5)
+    with site.webhook.traffic():
+        old = site.leaf()
+        rotate = site.keeper.finish("rotate", "--ca", "--retire-after", "6s", "--wait")
+        assert len(certs.parse(site.bundle())) == 1
+        assert not certs.verifies(old, site.bundle() + site.secret()["ca.crt"], site.dns_name)
+    assert rotate.stdout.endswith("the old CA is out of every target\n")
+
+    site.keeper.finish("rotate", "--ca", "--wait")
+    assert "certkeeper.dev/rotate-retire-after" not in annotations(site)
+
+
+def test_the_operator_honours_it(site):
+    install_crd(site.api)
+    opt_in(site)
+    declare(site)
+    start_operator(site)
+    wait_reason(site)
+    old = site.leaf()
+    site.keeper.flags = ["--namespace", site.namespace, SERVICE]
+    site.keeper.finish("rotate", "--ca", "--retire-after", "1s", "--wait")
+    assert site.is_sound()
+    assert not certs.verifies(old, site.bundle(), site.dns_name)
+
+
+def test_a_request_that_nothing_picks_up_waits_for_ensure(site):
+    site.keeper.ensure(*QUICK)
+    old = site.leaf()
+    waited = site.keeper.finish("rotate", "--ca", "--retire-after", "1s", "--wait", "--timeout", "1s", expect=1)
+    assert "nothing has picked the request up" in waited.log
+    assert "nothing has picked the request up" in site.keeper.finish("rotate", "--ca", "--timeout", "1s").log
+    assert annotations(site)["certkeeper.dev/rotate-retire-after"] == "1s", "the first request was weakened"
+
+    site.keeper.ensure(*QUICK)
+    assert certs.signer_id(site.leaf()) != certs.signer_id(old)
+
+
+def test_force_goes_past_a_target(site):
+    site.keeper.ensure(*QUICK)
+    old = site.leaf()
+    stuck = site.create({"kind": "ConfigMap", "metadata": {"name": "stuck"}, "immutable": True})
+    site.keeper.flags += ["--inject", f"configmap/{stuck['metadata']['name']}"]
+    site.keeper.run(*QUICK)
+
+    waiting = site.keeper.start("rotate", "--ca", "--wait")
+    eventually("rotate names the target", lambda: f"yet to reach configmap/{site.namespace}/stuck\n" in waiting.stdout)
+    assert site.leaf() == old
+    site.keeper.finish("rotate", "--ca", "--force", "--wait")
+    assert certs.signer_id(site.leaf()) != certs.signer_id(old)
+    assert waiting.wait() == 0
+
+
+def test_the_users_ca_is_refused_but_its_leaf_is_not(site):
+    site.create_secret(CA_SECRET, certs.make_ca("Company").secret_data)
+    site.keeper.run(*QUICK)
+    site.wait_sound()
+    assert "put the new CA there" in site.keeper.finish("rotate", "--ca", expect=1).log
+    assert "certkeeper.dev/rotate-ca" not in annotations(site)
+    old = site.leaf()
+    site.keeper.finish("rotate", "--leaf", "--wait")
+    assert site.leaf() != old
+
+
+def test_a_leaf_that_is_not_ours_is_refused(site):
+    assert "no certificate to rotate" in site.keeper.finish("rotate", "--leaf", expect=1).log
+    site.create_secret(TLS_SECRET, certs.make_leaf(certs.make_ca("Company"), site.dns_name).secret_data)
+    assert "--adopt" in site.keeper.finish("rotate", "--leaf", expect=1).log
+    assert not site.audit.writes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ([SERVICE], "one of --leaf and --ca"),
+        ([SERVICE, "--leaf", "--ca"], "one of --leaf and --ca"),
+        ([SERVICE, "--leaf", "--retire-after", "1m"], "rotate the CA"),
+        ([SERVICE, "--ca", "--retire-after", "soon"], "--retire-after"),
+        (["--ca"], "name the certificate"),
+    ],
+)
+def test_wrong_usage(arguments, complaint):
+    refused = certkeeper("rotate", *arguments)
+    assert refused.exit_code == 2
+    assert complaint in refused.log
