@@ -127,6 +127,15 @@ def test_a_leader_that_cannot_renew_steps_down_and_leads_again_later(site):
     eventually("it leads again", lambda: leads(replica))
 
 
+def test_a_problem_that_is_seen_on_standby_has_its_event(site):
+    site.create_secret(CA_SECRET, certs.make_leaf(None, "no-ca.example.com").secret_data)
+    hold_lease(site, seconds=3600)
+
+    site.keeper.run(*SHORT_LEASE)
+
+    eventually("the Event is recorded", lambda: [each for each in site.events() if each["reason"] == "CaUnusable"])
+
+
 def test_the_lease_can_have_another_name_and_namespace(site, new_site):
     other = new_site()
 

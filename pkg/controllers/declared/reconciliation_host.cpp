@@ -61,9 +61,7 @@ void Reconciliation::review(const rotation::Observation& observation, rotation::
     };
     const auto onEvent = [controller, ref = ref_, uid = tenant_.uid](runtime::Event event) {
       std::tie(event.regarding, event.uid) = std::tie(ref, uid);
-      if (controller->manager().leads()) {
-        controller->manager().events().record(std::move(event));
-      }
+      controller->manager().events().record(std::move(event));
     };
     tenant_.prober = std::make_unique<Prober>(manager_, spec, controller_.options_.probeInterval, onServers, onEvent);
   }
@@ -140,7 +138,7 @@ Task<kube::Reply<kube::Json>> Reconciliation::create(kube::Client& client, const
 
 void Reconciliation::record(runtime::Event event, bool firstIssue) {
   // The status tells of a first issue, and thousands of them would only crowd out other Events.
-  if (!firstIssue && (manager_.leads() || event.action != "Reconcile")) {
+  if (!firstIssue) {
     std::tie(event.regarding, event.uid) = std::tie(ref_, tenant_.uid);
     manager_.events().record(std::move(event));
   }

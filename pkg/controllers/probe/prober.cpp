@@ -155,9 +155,7 @@ private:
 
   void warn(const ServerFault& fault) {
     log::warning(fault.message, {{"secret", service_.ns + '/' + tlsSecret_}, {"reason", fault.code}});
-    if (manager_.leads()) {
-      onEvent_({.type = runtime::Event::Type::Warning, .reason = fault.code, .action = "Probe", .note = fault.message});
-    }
+    onEvent_({.type = runtime::Event::Type::Warning, .reason = fault.code, .action = "Probe", .note = fault.message});
   }
 
   void collect(metrics::Scrape& scrape) const {

@@ -140,9 +140,7 @@ void RequestProber::conclude(const kube::Reply<>& reply) {
 void RequestProber::tell(runtime::Event::Type type, std::string reason, std::string note) {
   log::write(type == runtime::Event::Type::Warning ? log::Level::Warning : log::Level::Info, note,
              {{"reason", reason}});
-  if (manager_.leads()) {
-    onEvent_({.type = type, .reason = std::move(reason), .action = "Probe", .note = std::move(note)});
-  }
+  onEvent_({.type = type, .reason = std::move(reason), .action = "Probe", .note = std::move(note)});
 }
 
 } // namespace certkeeper::controllers

@@ -43,10 +43,8 @@ void QueuedController::wake(const std::string& key, runtime::Priority priority) 
 void QueuedController::warn(const kube::ObjectRef& object, const std::string& uid, std::string reason,
                             std::string message) {
   log::warning(message, {{"object", object.text()}, {"reason", reason}});
-  if (manager_.leads()) {
-    manager_.events().record(
-        {object, uid, runtime::Event::Type::Warning, std::move(reason), "Reconcile", std::move(message)});
-  }
+  manager_.events().record(
+      {object, uid, runtime::Event::Type::Warning, std::move(reason), "Reconcile", std::move(message)});
 }
 
 } // namespace certkeeper::controllers

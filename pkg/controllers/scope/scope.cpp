@@ -16,15 +16,14 @@ Task<> Scope::stop(Duration /*limit*/) { co_return; }
 
 void Scope::apply(const Edit* edit) {
   const auto name = options_.settings->text();
-  badEdit_.reset();
   const bool first = !std::exchange(configured_, true);
   if (edit != nullptr && !edit->read.mistake.empty()) {
     const auto message = fmt::format("{}, since {} is wrong: {}",
                                      first ? "applying only what can be read" : "keeping the last good settings", name,
                                      edit->read.mistake);
     log::warning(message, {{"reason", "BadSettings"}});
-    badEdit_ = {*options_.settings, edit->uid, runtime::Event::Type::Warning, "BadSettings", "Configure", message};
-    tellOfBadEdit();
+    manager_.events().record(
+        {*options_.settings, edit->uid, runtime::Event::Type::Warning, "BadSettings", "Configure", message});
     // At a start there are no good ones to keep, and an excluded namespace must stay excluded.
     if (!first) {
       return;
@@ -35,12 +34,6 @@ void Scope::apply(const Edit* edit) {
     log::setLevel(settings_.logLevel.value_or(flagLevel_));
     log::info("applied the settings", {{"from", name}});
     notify();
-  }
-}
-
-void Scope::tellOfBadEdit() {
-  if (badEdit_ && manager_.leads()) {
-    manager_.events().record(*std::exchange(badEdit_, std::nullopt));
   }
 }
 

@@ -42,7 +42,7 @@ public:
   /// `listener` is called when the settings have loaded, and when they change.
   void listen(std::function<void()> listener) { listeners_.push_back(std::move(listener)); }
 
-  void leadershipChanged() override { tellOfBadEdit(); }
+  void leadershipChanged() override {}
   [[nodiscard]] bool alive() const override { return true; }
   [[nodiscard]] bool ready() const override { return !informer_ || informer_->synced(); }
   Task<> stop(Duration limit) override;
@@ -54,7 +54,6 @@ private:
   };
 
   void apply(const Edit* edit);
-  void tellOfBadEdit();
   void notify() const;
 
   runtime::Manager& manager_;
@@ -63,7 +62,6 @@ private:
   log::Level flagLevel_ = log::level();
   LiveSettings settings_;
   bool configured_ = false;
-  std::optional<runtime::Event> badEdit_;
   std::vector<std::function<void()>> listeners_;
   std::optional<runtime::Informer<Edit>> informer_;
 };

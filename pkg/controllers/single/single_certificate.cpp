@@ -41,10 +41,7 @@ void SingleCertificate::record(runtime::Event event, bool /*firstIssue*/) {
   event.regarding = secretRef(keeper_.spec(), keeper_.spec().tlsSecret);
   const auto stored = secret(event.regarding).value;
   event.uid = stored ? stored->uid : "";
-  // Every replica sees the same problems; a standby tells only of its own deeds.
-  if (manager_.leads() || event.action != "Reconcile") {
-    manager_.events().record(std::move(event));
-  }
+  manager_.events().record(std::move(event));
 }
 
 std::string SingleCertificate::awaited() const {
