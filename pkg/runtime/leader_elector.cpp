@@ -21,6 +21,7 @@ constexpr metrics::Family leaderMetric{"leader_election_master_status", "1 on th
 
 /// For each step of a release, which holds up the exit and only saves the next leader a wait.
 constexpr Duration releaseTimeout = 2s;
+constexpr int termsBeforeSuspension = 4;
 
 SeenLease readLease(const kube::Json& lease) {
   return {LeaseRecord::fromSpec(kube::at(lease, {"spec"})), kube::resourceVersionOf(lease)};
@@ -63,6 +64,11 @@ public:
     return !stopped_ && !isLeader() && failure_ && !view_.heldByOther(identity_, loop_.monotonic());
   }
 
+  [[nodiscard]] bool suspended() const {
+    return leaderless() && refusedSince_ &&
+           loop_.monotonic() >= *refusedSince_ + termsBeforeSuspension * timing_.leaseDuration;
+  }
+
   void stop() {
     stopped_ = true;
     watch_.reset();
@@ -87,7 +93,7 @@ public:
   }
 
 private:
-  enum class Role { Standby, Leader, Leaderless };
+  enum class Role { Standby, Leader, Leaderless, Suspended };
 
   Task<> campaign() {
     campaigning_ = true;
@@ -179,8 +185,7 @@ private:
     announce();
     view_.observe(std::move(seen.record), std::move(seen.resourceVersion), loop_.monotonic());
     view_.notBefore = sentAt + timing_.retryPeriod;
-    failure_.reset();
-    lostRace_ = false;
+    forgetFailures();
     // From the sending, since the others may have seen the write at any time after that.
     leadUntil_ = sentAt + timing_.renewDeadline;
     deadline_ = loop_.after(leadUntil_ - loop_.monotonic(), [this] { announce(); });
@@ -188,10 +193,21 @@ private:
 
   void failed(const kube::ApiError& error, MonotonicTime sentAt) {
     if (!sameFault(failure_, error) && !stopped_) {
-      log::warning("cannot take or renew the lease; retrying", {{"lease", lease_.text()}, {"error", error.message}});
+      log::warning(error.code == 0 ? "cannot take or renew the lease; retrying"
+                                   : "cannot take or renew the lease; check that our roles are those that `certkeeper "
+                                     "rbac` prints, and that no webhook stands in the way",
+                   {{"lease", lease_.text()}, {"error", error.message}});
     }
     failure_ = error;
+    // A replica that is cut off cannot tell whether another leads.
+    refusedSince_ = error.code == 0 ? std::nullopt : std::optional(refusedSince_.value_or(sentAt));
     view_.notBefore = sentAt + timing_.retryPeriod;
+  }
+
+  void forgetFailures() {
+    failure_.reset();
+    refusedSince_.reset();
+    lostRace_ = false;
   }
 
   void observe(SeenLease seen) {
@@ -200,8 +216,7 @@ private:
       leadUntil_ = {};
     }
     if (view_.heldByOther(identity_, loop_.monotonic())) {
-      failure_.reset();
-      lostRace_ = false;
+      forgetFailures();
     }
   }
 
@@ -217,17 +232,23 @@ private:
     wake_.notifyAll();
   }
 
-  void announce() {
-    auto role = leaderless() ? Role::Leaderless : Role::Standby;
-    if (isLeader()) {
-      role = Role::Leader;
+  [[nodiscard]] Role currentRole() const {
+    if (leaderless()) {
+      return suspended() ? Role::Suspended : Role::Leaderless;
     }
+    return isLeader() ? Role::Leader : Role::Standby;
+  }
+
+  void announce() {
+    const auto role = currentRole();
     const auto before = std::exchange(announced_, role);
     if (role == before) {
       return;
     }
     if (role == Role::Leader) {
       log::info("leading", {{"lease", lease_.text()}, {"identity", identity_}});
+    } else if (role == Role::Suspended) {
+      log::warning("nobody can take the lease; working without it", {{"lease", lease_.text()}});
     } else if (before == Role::Leader && !stopped_) {
       log::warning("lost the lease; standing by", {{"lease", lease_.text()}});
     }
@@ -252,6 +273,7 @@ private:
   async::Timer deadline_;
   Role announced_ = Role::Standby;
   std::optional<kube::ApiError> failure_;
+  std::optional<MonotonicTime> refusedSince_;
   bool lostRace_ = false;
   bool mayHold_ = false;
   bool campaigning_ = false;
@@ -269,6 +291,8 @@ LeaderElector::~LeaderElector() { state_->stop(); }
 bool LeaderElector::isLeader() const { return state_->isLeader(); }
 
 bool LeaderElector::leaderless() const { return state_->leaderless(); }
+
+bool LeaderElector::suspended() const { return state_->suspended(); }
 
 Task<> LeaderElector::release() { return state_->release(); }
 

@@ -28,7 +28,7 @@ struct ElectionOptions {
 /// A lease fences nothing: guard each write with a resourceVersion all the same.
 class LeaderElector {
 public:
-  /// `onChange` is called when `isLeader` or `leaderless` changes.
+  /// `onChange` is called when `isLeader`, `leaderless` or `suspended` changes.
   LeaderElector(async::Loop& loop, kube::Client& client, metrics::Registry& registry, ElectionOptions options,
                 std::function<void()> onChange);
   ~LeaderElector();
@@ -39,6 +39,9 @@ public:
   [[nodiscard]] bool isLeader() const;
   /// Nobody is known to hold the Lease, and our attempt to take it failed.
   [[nodiscard]] bool leaderless() const;
+  /// The same, and the API server has refused each attempt for several terms. An election only saves work, so nothing
+  /// should wait for it any longer.
+  [[nodiscard]] bool suspended() const;
 
   /// Leaves the election for good, and frees the Lease if it is ours. Drain the workers first.
   Task<> release();

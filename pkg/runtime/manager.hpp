@@ -60,8 +60,8 @@ public:
   [[nodiscard]] metrics::Registry& registry() { return registry_; }
   [[nodiscard]] EventRecorder& events() { return *events_; }
 
-  /// True without an election.
-  [[nodiscard]] bool leads() const { return !elector_ || elector_->isLeader(); }
+  /// True without an election too, and while that is suspended.
+  [[nodiscard]] bool leads() const { return !elector_ || elector_->isLeader() || elector_->suspended(); }
   [[nodiscard]] bool leaderless() const { return elector_ && elector_->leaderless(); }
 
   [[nodiscard]] bool stopRequested() const { return stopRequested_; }

@@ -136,6 +136,17 @@ def test_a_problem_that_is_seen_on_standby_has_its_event(site):
     eventually("the Event is recorded", lambda: [each for each in site.events() if each["reason"] == "CaUnusable"])
 
 
+def test_a_lease_that_is_always_refused_does_not_stop_the_work(site):
+    brief = ["--leader-elect", "--lease-duration=2s", "--renew-deadline=1s", "--retry-period=500ms"]
+
+    replica = site.keeper.run(*brief, account=site.keeper.account_for(*site.keeper.flags), listen=True)
+
+    replica.wait_log("lease", "certkeeper rbac")
+    site.wait_sound()
+    assert replica.lines("working without it")
+    assert not leads(replica)
+
+
 def test_the_lease_can_have_another_name_and_namespace(site, new_site):
     other = new_site()
 

@@ -161,6 +161,24 @@ TEST_CASE_METHOD(ElectionFixture, "a candidate that is refused is leaderless unt
   CHECK(roles == "?S");
 }
 
+TEST_CASE_METHOD(ElectionFixture, "four terms of refusals suspend the election, and an outage does not") {
+  const auto failFor = [this](Duration time, const kube::ApiError& error) {
+    for (; time > 0s; time -= 2s) {
+      client.refuse("createNamed", error);
+      loop.advance(2s);
+    }
+  };
+  client.refuse("get", test::notFound);
+  failFor(2min, test::unreachable);
+  failFor(58s, test::forbidden);
+  CHECK_FALSE(elector.suspended());
+  failFor(4s, test::forbidden);
+  CHECK(elector.suspended());
+  CHECK(roles == "??");
+  client.send(Event::Added, lease("other", "5"));
+  CHECK_FALSE(elector.suspended());
+}
+
 TEST_CASE_METHOD(ElectionFixture, "a release frees the Lease only if it is ours") {
   lead();
   loop.advance(2s);
