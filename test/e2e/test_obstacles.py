@@ -5,7 +5,7 @@ import time
 
 import yaml
 
-from support import manifests
+from support import faults, manifests
 from support.product import QUICK
 from support.site import CA_SECRET, TLS_SECRET
 from support.wait import eventually
@@ -63,6 +63,23 @@ def test_a_target_that_may_not_be_read_does_not_stop_the_others(site):
 
     site.wait_sound()
     assert_said_once_and_calm(site, keeper, "hidden", "certkeeper rbac")
+
+
+def test_a_write_that_hangs_keeps_no_other_object_from_its_repair(site):
+    proxy = site.proxy()
+    keeper = site.keeper.run("--inject", "configmap/slow", port=proxy.port)
+    site.wait_sound()
+    site.wait_silent(1)
+    proxy.fault = faults.when(lambda each: each.is_write and "configmaps" in each.path, faults.never_answer)
+    before = proxy.requests
+    site.create({"kind": "ConfigMap", "metadata": {"name": "slow"}})
+    eventually("the write is on its way", lambda: proxy.requests > before + 2)
+
+    site.set_bundle(b"")
+
+    site.wait_sound()
+    keeper.wait_log("slow", "no answer yet")
+    assert not keeper.lines("timed out")
 
 
 def test_a_write_refused_by_our_own_webhook_prints_match_conditions_that_work(site):

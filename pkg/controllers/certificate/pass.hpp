@@ -43,6 +43,8 @@ private:
   void viewCaches();
   void viewCachedTargets();
   [[nodiscard]] std::string cachedVersion(const kube::ObjectRef& ref) const;
+  /// Whether the caches have news of an object but this one. Other namespaces' do not count.
+  [[nodiscard]] bool changedBesides(const kube::ObjectRef& ref) const;
   Task<kube::Reply<>> readLive(kube::ObjectRef ref);
   Task<bool> readSecret(kube::ObjectRef ref);
   /// False if a Secret could not be read.
@@ -51,6 +53,8 @@ private:
   // pass_writes.cpp
   [[nodiscard]] Result<Write> prepare();
   Task<> takeStep();
+  /// Empty if the write hangs while another object needs us. It may still land, which its guard makes safe.
+  Task<std::optional<kube::Reply<kube::Json>>> send(Write& write);
   void landed(const Write& write, const kube::Json& reply);
   void refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient);
   Task<> failed(Write write, kube::ApiError error);

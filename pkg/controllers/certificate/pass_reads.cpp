@@ -26,6 +26,18 @@ std::string Pass::cachedVersion(const kube::ObjectRef& ref) const {
                                                  : host_.target(targetNameOf(ref)).version();
 }
 
+bool Pass::changedBesides(const kube::ObjectRef& ref) const {
+  std::map<kube::ObjectRef, std::string> viewed{{caRef_, view_.ca.version()}, {tlsRef_, view_.tls.version()}};
+  for (const auto& name : host_.targets()) {
+    if (!spec_.isForeign(name)) {
+      const auto inView = std::ranges::find(view_.targets, name, [](const auto& each) { return each.first; });
+      viewed[refOf(name)] = inView == view_.targets.end() ? "" : inView->second.version();
+    }
+  }
+  viewed.erase(ref);
+  return std::ranges::any_of(viewed, [this](const auto& each) { return cachedVersion(each.first) != each.second; });
+}
+
 Task<kube::Reply<>> Pass::readLive(kube::ObjectRef ref) {
   const auto believed = cachedVersion(ref);
   const auto object = co_await manager_.client().get(ref);

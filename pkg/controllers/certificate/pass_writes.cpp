@@ -1,3 +1,4 @@
+#include "async/pending.hpp"
 #include "controllers/certificate/pass.hpp"
 
 #include <algorithm>
@@ -6,6 +7,9 @@ namespace certkeeper::controllers {
 namespace {
 
 constexpr int maxConflicts = 4;
+/// A webhook can hold a write for 30 s. After this long, the other objects are looked at every `glanceInterval`.
+constexpr Duration writePatience = 5s;
+constexpr Duration glanceInterval = 100ms;
 
 /// Every account may ask who it is.
 Task<std::string> whoAmI(kube::Client& client) {
@@ -65,16 +69,31 @@ Task<> Pass::takeStep() {
     look();
     co_return;
   }
-  auto& client = manager_.client();
-  auto call = write->judged ? client.patch(write->ref, write->patch.type, std::move(write->patch.body))
-                            : host_.create(client, write->ref, std::move(write->patch.body));
-  const auto reply = co_await std::move(call);
-  if (reply) {
-    landed(*write, *reply);
+  const auto reply = co_await send(*write);
+  if (!reply) {
+    const Refusal unanswered{"WriteFailed", fmt::format("cannot write {}: no answer yet; retrying", write->ref.text())};
+    refuse(write->ref, keeper_.gates_[write->ref.text()].refusal().value_or(unanswered), false);
+    viewCaches();
+    view_.live = {};
+  } else if (*reply) {
+    landed(*write, **reply);
   } else {
-    co_await failed(std::move(*write), reply.error());
+    co_await failed(std::move(*write), reply->error());
   }
   look();
+}
+
+Task<std::optional<kube::Reply<kube::Json>>> Pass::send(Write& write) {
+  auto& client = manager_.client();
+  auto& body = write.patch.body;
+  async::Pending call(manager_.loop(), write.judged ? client.patch(write.ref, write.patch.type, std::move(body))
+                                                    : host_.create(client, write.ref, std::move(body)));
+  const bool failedBefore = keeper_.gates_[write.ref.text()].refusal().has_value();
+  co_await call.waitFor(failedBefore ? glanceInterval : writePatience);
+  while (!call.result() && !changedBesides(write.ref)) {
+    co_await call.waitFor(glanceInterval);
+  }
+  co_return std::move(call.result());
 }
 
 void Pass::landed(const Write& write, const kube::Json& reply) {
