@@ -10,6 +10,8 @@ namespace certkeeper::kube {
 namespace {
 
 constexpr std::string_view jsonType = "application/json";
+/// A repair must not wait an hour because some proxy says so.
+constexpr std::chrono::seconds longestRetryAfter = 2min;
 
 /// An empty value adds nothing.
 void addParameter(net::Request& request, std::string_view name, std::string_view value) {
@@ -155,7 +157,7 @@ std::optional<Duration> retryAfter(const net::Response& response) {
   if (!seconds) {
     return std::nullopt;
   }
-  return std::min<std::chrono::seconds>(std::chrono::seconds(*seconds), 24h);
+  return std::min(std::chrono::seconds(*seconds), longestRetryAfter);
 }
 
 std::vector<std::string> warningsOf(const net::Response& response) {

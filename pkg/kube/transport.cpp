@@ -75,6 +75,12 @@ void Transport::logWarnings(const net::Response& response) {
 
 Task<Transport::Opened> Transport::attempt(Call& call) {
   call.retryDelay.reset();
+  const auto route = call.request.method + call.request.target.substr(0, call.request.target.find('?'));
+  std::erase_if(deferrals_, [this](const auto& each) { return each.second.until <= loop_.monotonic(); });
+  if (const auto deferral = deferrals_.find(route); deferral != deferrals_.end()) {
+    call.retryDelay = deferral->second.until - loop_.monotonic();
+    co_return deferral->second.error;
+  }
   const auto turn = call.options.bypassRateLimit
                         ? std::optional(0ms)
                         : throttle_.reserve(loop_.monotonic(), call.deadline - loop_.monotonic());
@@ -113,7 +119,11 @@ Task<Transport::Opened> Transport::attempt(Call& call) {
   }
   call.retryDelay = retryAfter(head);
   const auto body = co_await (*exchange)->readAll(maxErrorBytes);
-  co_return ApiError::fromResponse(head.status, body ? *body : "");
+  const auto error = ApiError::fromResponse(head.status, body ? *body : "");
+  if (const auto until = loop_.monotonic() + call.retryDelay.value_or(0ms); call.retryDelay && until >= call.deadline) {
+    deferrals_[route] = {until, error};
+  }
+  co_return error;
 }
 
 Task<bool> Transport::prepareRetry(Call& call, ApiError error) {

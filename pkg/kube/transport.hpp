@@ -6,6 +6,7 @@
 #include "kube/throttle.hpp"
 #include "net/client.hpp"
 
+#include <map>
 #include <set>
 
 namespace certkeeper::kube {
@@ -27,6 +28,11 @@ public:
 
 private:
   struct Call;
+  /// A `Retry-After` that outlasts its call.
+  struct Deferral {
+    MonotonicTime until;
+    ApiError error;
+  };
 
   Task<Opened> attempt(Call& call);
   Task<bool> prepareRetry(Call& call, ApiError error);
@@ -40,6 +46,8 @@ private:
   std::shared_ptr<CredentialSource> credentials_;
   net::HttpClient http_;
   Throttle throttle_;
+  /// By method and path.
+  std::map<std::string, Deferral> deferrals_;
   std::set<std::size_t> loggedWarnings_;
 };
 

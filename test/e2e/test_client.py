@@ -84,6 +84,15 @@ def test_retry_after_is_obeyed(site):
     assert not ensure.lines("injected fault")
 
 
+def test_a_retry_after_that_outlasts_its_call_holds_back_the_next_one(site):
+    proxy = site.proxy()
+    proxy.fault = faults.refuse(429, retry_after=100)
+
+    assert site.keeper.ensure("--timeout", "4s", port=proxy.port, expect=1).lines("injected fault")
+
+    assert proxy.requests <= 3
+
+
 def test_the_api_servers_warnings_are_logged_once(site):
     def warn(exchange):
         response = exchange.forward()
