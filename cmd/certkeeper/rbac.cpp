@@ -10,7 +10,7 @@ namespace {
 void allowManager(rbac::Roles& roles, const runtime::ManagerOptions& options) {
   if (const auto& election = options.election) {
     roles.allow({kube::resources::lease, election->leaseNamespace, election->leaseName},
-                {"get", "list", "watch", "create", "patch", "update"});
+                {"get", "list", "watch", "create", "patch"});
   }
 }
 
@@ -149,9 +149,12 @@ public:
 private:
   [[nodiscard]] Result<std::vector<kube::Json>> runManifests(const std::string& ns, const std::string& home,
                                                              const std::string& account) const {
-    const auto options = run_.resolve(ns);
+    auto options = run_.resolve(ns);
     if (!options) {
       return options.error();
+    }
+    if (command_ == "ensure") {
+      options->manager.election.reset();
     }
     return rolesOfRun(*options).manifests(home, account, options->certificate.spec.tlsSecret);
   }

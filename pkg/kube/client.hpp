@@ -72,7 +72,7 @@ struct WriteOptions : CallOptions {
   bool dryRun = false;
   /// Spares the API server its search for unknown and duplicate fields.
   bool skipsFieldValidation = false;
-  /// Such as `status`; for `update` and `patch`.
+  /// Such as `status`; for `patch`.
   std::string subresource;
 };
 
@@ -123,7 +123,6 @@ public:
   /// Creates by server-side apply, which passes a role with `resourceNames` (verbs `create` and `patch`). It fills in
   /// the object's kind and name, and fails with `alreadyExists` as `create` does.
   virtual Task<Reply<Json>> createNamed(ObjectRef ref, Json object, WriteOptions options = {}) = 0;
-  virtual Task<Reply<Json>> update(ObjectRef ref, Json object, WriteOptions options = {}) = 0;
   virtual Task<Reply<Json>> patch(ObjectRef ref, PatchType type, Json body, WriteOptions options = {}) = 0;
   virtual Task<Reply<Json>> remove(ObjectRef ref, RemoveOptions options = {}) = 0;
 };

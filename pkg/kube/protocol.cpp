@@ -90,10 +90,6 @@ net::Request createRequest(const Resource& resource, std::string_view ns, const 
   return writeRequest("POST", resource.path(ns), jsonType, object, options);
 }
 
-net::Request updateRequest(const ObjectRef& ref, const Json& object, const WriteOptions& options) {
-  return writeRequest("PUT", ref.path(), jsonType, object, options);
-}
-
 net::Request patchRequest(const ObjectRef& ref, PatchType type, const Json& body, const WriteOptions& options) {
   auto request = writeRequest("PATCH", ref.path(), contentTypeOf(type), body, options);
   addParameter(request, "force", type == PatchType::Apply ? "true" : "");

@@ -15,7 +15,6 @@ inline constexpr std::size_t maxWatchLineBytes = std::size_t{16} << 20U;
                                         std::chrono::seconds lifetime);
 [[nodiscard]] net::Request createRequest(const Resource& resource, std::string_view ns, const Json& object,
                                          const WriteOptions& options);
-[[nodiscard]] net::Request updateRequest(const ObjectRef& ref, const Json& object, const WriteOptions& options);
 [[nodiscard]] net::Request patchRequest(const ObjectRef& ref, PatchType type, const Json& body,
                                         const WriteOptions& options);
 [[nodiscard]] net::Request removeRequest(const ObjectRef& ref, const RemoveOptions& options);

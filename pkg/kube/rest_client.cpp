@@ -99,10 +99,6 @@ public:
     co_return exists;
   }
 
-  Task<Reply<Json>> update(ObjectRef ref, Json object, WriteOptions options) override {
-    return callOn(ref, updateRequest(ref, object, options), options);
-  }
-
   Task<Reply<Json>> patch(ObjectRef ref, PatchType type, Json body, WriteOptions options) override {
     return callOn(ref, patchRequest(ref, type, body, options), options);
   }

@@ -32,12 +32,16 @@ def test_every_right_but_for_events_names_its_object():
     assert rights(*flags) == {
         ("apps", "secrets", CA_SECRET): READ | {"create", "patch"},
         ("apps", "secrets", TLS_SECRET): READ | {"create", "patch"},
-        ("apps", "leases", TLS_SECRET): READ | {"create", "patch", "update"},
+        ("apps", "leases", TLS_SECRET): READ | {"create", "patch"},
         ("apps", "deployments", "c"): {"get", "patch"},
         ("apps", "events", None): {"create", "patch"},
         ("far", "configmaps", "b"): READ | {"patch"},
         (None, "customresourcedefinitions", "a.example.com"): READ | {"patch"},
     }
+
+
+def test_ensure_holds_no_election_and_gets_no_lease():
+    assert rights("ensure", "--leader-elect") == rights()
 
 
 def test_without_a_cluster_scoped_target_there_is_no_cluster_role():

@@ -138,7 +138,7 @@ resourceNames: [{{ last $parts | quote }}]
   apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ include "certkeeper.leaseName" . | quote }}]
-  verbs: [get, list, watch, create, patch, update]
+  verbs: [get, list, watch, create, patch]
 {{- end }}
 
 {{- define "certkeeper.rights" -}}

@@ -80,9 +80,6 @@ public:
     object["metadata"].update({{"namespace", ref.ns}, {"name", ref.name}});
     return call("createNamed", ref.path(), std::move(object), options);
   }
-  Task<JsonReply> update(kube::ObjectRef ref, Json object, kube::WriteOptions options) override {
-    return call("update", ref.path(), std::move(object), options);
-  }
   Task<JsonReply> patch(kube::ObjectRef ref, kube::PatchType /*type*/, Json body, kube::WriteOptions options) override {
     return call("patch", ref.path(), std::move(body), options);
   }
