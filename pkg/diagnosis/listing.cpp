@@ -17,6 +17,9 @@ Task<kube::Reply<std::vector<kube::Json>>> listAll(kube::Client& client, kube::R
       options.limit = 0;
       continue;
     }
+    if (!page && options.shrinkAfter(page.error())) {
+      continue;
+    }
     if (!page) {
       co_return page.error();
     }

@@ -52,6 +52,9 @@ struct ListOptions : CallOptions, Selection {
   ListOptions();
   explicit ListOptions(Selection selection);
 
+  /// Makes the page smaller if its size may be the cause of `error`, and says whether it did.
+  [[nodiscard]] bool shrinkAfter(const ApiError& error);
+
   /// Objects in a page; 0 for all.
   int limit = 0;
   /// `metadata.continue` of the page before.

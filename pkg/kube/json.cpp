@@ -6,8 +6,9 @@ namespace certkeeper::kube {
 namespace {
 
 /// The parser itself needs no stack, but copying, comparing and printing a value recurse.
-bool nestsTooDeeply(std::string_view text) {
+Result<> checkLimits(std::string_view text) {
   std::size_t depth = 0;
+  std::size_t values = 0;
   bool inString = false;
   for (std::size_t i = 0; i < text.size() && depth <= maxJsonDepth; ++i) {
     const char c = text[i];
@@ -17,11 +18,20 @@ bool nestsTooDeeply(std::string_view text) {
       i += c == '\\' ? 1 : 0;
     } else if (c == '{' || c == '[') {
       ++depth;
+      ++values;
+    } else if (c == ',') {
+      ++values;
     } else if ((c == '}' || c == ']') && depth > 0) {
       --depth;
     }
   }
-  return depth > maxJsonDepth;
+  if (depth > maxJsonDepth) {
+    return fail("JSON nested more than {} levels deep", maxJsonDepth);
+  }
+  if (values > maxJsonValues) {
+    return fail("JSON with more than {} values", maxJsonValues);
+  }
+  return {};
 }
 
 } // namespace
@@ -86,8 +96,8 @@ std::string uidOf(const Json& object) { return stringAt(object, {"metadata", "ui
 std::string resourceVersionOf(const Json& object) { return stringAt(object, {"metadata", "resourceVersion"}); }
 
 Result<Json> parseJson(std::string_view text) {
-  if (nestsTooDeeply(text)) {
-    return fail("JSON nested more than {} levels deep", maxJsonDepth);
+  if (const auto within = checkLimits(text); !within) {
+    return within.error();
   }
   try {
     return Json::parse(text);

@@ -20,6 +20,8 @@ using Json = nlohmann::json;
 using JsonPath = std::initializer_list<std::string_view>;
 
 inline constexpr std::size_t maxJsonDepth = 256;
+/// A parsed value takes up to 80 bytes, however short its text.
+inline constexpr std::size_t maxJsonValues = 1'000'000;
 
 /// The references that these return point into `root`.
 [[nodiscard]] const Json& at(const Json& root, JsonPath path);
@@ -37,7 +39,7 @@ inline constexpr std::size_t maxJsonDepth = 256;
 [[nodiscard]] std::string uidOf(const Json& object);
 [[nodiscard]] std::string resourceVersionOf(const Json& object);
 
-/// Refuses nesting beyond `maxJsonDepth`. The error never quotes the text, which may hold a key.
+/// Refuses what is past `maxJsonDepth` or `maxJsonValues`. The error never quotes the text, which may hold a key.
 [[nodiscard]] Result<Json> parseJson(std::string_view text);
 
 /// On one line, or indented by `indent` spaces. Bytes that are no UTF-8 become U+FFFD.

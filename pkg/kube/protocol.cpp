@@ -1,6 +1,7 @@
 #include "kube/protocol.hpp"
 
 #include "base/text.hpp"
+#include "kube/framing.hpp"
 #include "net/url.hpp"
 
 #include <iomanip>
@@ -121,8 +122,13 @@ Json creatingApply(const ObjectRef& ref, Json object) {
   return object;
 }
 
+Result<Json> parseReply(std::string_view text) {
+  auto whole = parseJson(text);
+  return whole ? std::move(whole) : parseJson(SubtreeFilter({"managedFields"}).feed(text));
+}
+
 Reply<WatchEvent> decodeEvent(std::string_view line) {
-  auto event = parseJson(line);
+  auto event = parseReply(line);
   if (!event) {
     return ApiError(ApiError::Kind::BadReply, "a watch event is " + event.error().message);
   }

@@ -6,8 +6,8 @@
 /// The API's requests and replies as pure functions.
 namespace certkeeper::kube {
 
-inline constexpr std::size_t maxReplyBytes = std::size_t{64} << 20U;
-inline constexpr std::size_t maxWatchLineBytes = std::size_t{16} << 20U;
+/// Of a reply or a watch event. The API server stores no object of over 1.5 MiB.
+inline constexpr std::size_t maxReplyBytes = std::size_t{16} << 20U;
 
 [[nodiscard]] net::Request getRequest(std::string path);
 [[nodiscard]] net::Request listRequest(const Resource& resource, const ListOptions& options);
@@ -21,6 +21,10 @@ inline constexpr std::size_t maxWatchLineBytes = std::size_t{16} << 20U;
 
 /// The body of an apply that creates the object, and conflicts if it exists.
 [[nodiscard]] Json creatingApply(const ObjectRef& ref, Json object);
+
+/// As `parseJson`, but drops managedFields if they are past its limits: any client may write those, and one object must
+/// not make a whole list unreadable.
+[[nodiscard]] Result<Json> parseReply(std::string_view text);
 
 /// One line of a watch. An ERROR event is an error.
 [[nodiscard]] Reply<WatchEvent> decodeEvent(std::string_view line);

@@ -52,7 +52,7 @@ private:
   std::unique_ptr<net::Exchange> exchange_;
   net::Url server_;
   SubtreeFilter filter_;
-  LineSplitter lines_{maxWatchLineBytes};
+  LineSplitter lines_{maxReplyBytes};
   bool ended_ = false;
 };
 

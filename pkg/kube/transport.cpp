@@ -181,7 +181,7 @@ Task<Reply<Json>> Transport::call(net::Request request, CallOptions options, std
     co_return exchange.error();
   }
   const auto text = co_await readFiltered(**exchange, std::move(skipKeys));
-  auto body = text ? parseJson(*text) : Json();
+  auto body = text ? parseReply(*text) : Json();
   if (body && body->is_object()) {
     co_return std::move(*body);
   }

@@ -96,10 +96,13 @@ private:
     kube::ListOptions options(query_.selection);
     options.limit = query_.pageSize;
     sink_->beginList();
-    do {
+    for (bool more = true; more;) {
       const auto page = co_await client_.list(query_.resource, options);
       if (stopped_) {
         co_return false;
+      }
+      if (!page && options.shrinkAfter(page.error())) {
+        continue;
       }
       if (!page) {
         failed(Phase::List, page.error());
@@ -115,7 +118,8 @@ private:
         sink_->addListed(object);
       }
       options.continueToken = kube::stringAt(*page, {"metadata", "continue"});
-    } while (!options.continueToken.empty());
+      more = !options.continueToken.empty();
+    }
     sink_->endList(version_);
     succeeded(Phase::List);
     co_return true;

@@ -113,6 +113,10 @@ def nested(exchange):
     exchange.stream(200, {}, [b'{"a":' * 10**5 + b"1" + b"}" * 10**5 + b"\n"])
 
 
+def crowded(exchange):
+    exchange.stream(200, {}, [b'{"items":[' + b"{}," * 10**6 + b"{}]}\n"])
+
+
 def sign_in_page(exchange):
     exchange.stream(200, {"Content-Type": "text/html"}, [b"<html>Sign in</html>\n"])
 
@@ -120,10 +124,11 @@ def sign_in_page(exchange):
 @pytest.mark.parametrize(
     ("in_watch", "fault", "cause"),
     [
-        (False, endless, "over the limit of 64 MiB"),
+        (False, endless, "over the limit of 16 MiB"),
         (True, endless, "over the limit of 16384 KiB"),
         (False, nested, "more than 256 levels"),
         (True, nested, "more than 256 levels"),
+        (True, crowded, "more than 1000000 values"),
         (False, sign_in_page, "invalid JSON"),
     ],
 )

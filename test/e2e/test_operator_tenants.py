@@ -1,5 +1,6 @@
 """What an author with rights in one namespace can make the operator do, and how operators share a cluster."""
 
+import functools
 import itertools
 
 import pytest
@@ -18,7 +19,7 @@ from support.declared import (
     wait_reason,
 )
 from support.product import certkeeper
-from support.site import CA_SECRET, SERVICE, TLS_SECRET
+from support.site import CA_SECRET, MANAGED_LABEL, SERVICE, TLS_SECRET
 from support.wait import consistently, eventually, in_background
 
 
@@ -86,6 +87,24 @@ def test_a_tenants_config_maps_hold_up_no_rotation_of_another_namespace(site, te
         operator.wait_log(f"{home.namespace}/huge", "KiB")
         site.api.delete(site.path(KIND, SERVICE))
         eventually("the finalizer lets it go", lambda: not site.api.find(site.path(KIND, SERVICE)))
+
+
+def test_a_tenants_large_or_deep_objects_spoil_no_list(site, tenant):
+    home, api = tenant
+    metadata = {"namespace": home.namespace, "labels": {MANAGED_LABEL: "true"}}
+    for number in range(14):
+        api.create(
+            {"kind": "Secret", "metadata": {"name": f"large-{number}", **metadata}, "stringData": {"a": "a" * 10**6}}
+        )
+    deep = path_of(api.create({"kind": "Secret", "metadata": {"name": "deep", **metadata}}))
+    fields = functools.reduce(lambda inner, _: {"f:a": inner}, range(300), {})
+    entry = {"manager": "m", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields}
+    assert api.merge(deep, {"metadata": {"managedFields": [entry]}})["metadata"]["managedFields"] == [entry]
+
+    start_operator(site, "--namespace", home.namespace)
+    declare(site)
+
+    wait_reason(site)
 
 
 def test_of_two_certificates_that_name_one_secret_the_first_keeps_it(site, tenant):

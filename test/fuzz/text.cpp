@@ -13,7 +13,7 @@ namespace {
 
 std::vector<std::string> linesOf(std::string_view stream, std::size_t pieceSize) {
   kube::SubtreeFilter filter({"managedFields", "schema"});
-  kube::LineSplitter splitter(kube::maxWatchLineBytes);
+  kube::LineSplitter splitter(kube::maxReplyBytes);
   std::vector<std::string> lines;
   for (std::size_t start = 0; start < stream.size(); start += pieceSize) {
     expect(splitter.feed(filter.feed(stream.substr(start, pieceSize))).has_value());

@@ -31,6 +31,12 @@ TEST_CASE("JSON may nest to the limit and no further") {
   CHECK(parseJson(R"("\")" + nested(1000) + '"').has_value());
 }
 
+TEST_CASE("JSON may have so many values and no more") {
+  const auto zeros = [](std::size_t count) { return dumpJson(std::vector<int>(count)); };
+  CHECK(parseJson(zeros(maxJsonValues)).has_value());
+  CHECK_THAT(parseJson(zeros(maxJsonValues + 1)).error().message, Mentions("1000000 values"));
+}
+
 TEST_CASE("bad JSON is refused without being quoted") {
   CHECK(parseJson(R"({"key":"secret)").error().message == "invalid JSON at byte 15");
   CHECK(parseJson("1e999").has_error());

@@ -62,6 +62,21 @@ struct InformerFixture {
   std::optional<Informer<std::string>> informer;
 };
 
+TEST_CASE_METHOD(InformerFixture, "a page that is too large is asked for again in smaller ones") {
+  const kube::ApiError tooLarge{kube::ApiError::Kind::BadReply, "over the limit"};
+  CHECK(client.refuse("list", tooLarge).body["limit"] == 250);
+  CHECK(client.answer("list", page("10", {object("a", "5", "1")}, "more")).body["limit"] == 31);
+  CHECK(client.refuse("list", tooLarge).body["limit"] == 31);
+  SECTION("they fit") {
+    CHECK(client.answer("list", page("10", {object("b", "6", "2")})).body["continue"] == "more");
+    CHECK(contents() == "a=1 b=2 ");
+  }
+  SECTION("the smallest fails too") {
+    CHECK(client.refuse("list", tooLarge).body["limit"] == 5);
+    CHECK(informer->lastError().has_value());
+  }
+}
+
 TEST_CASE_METHOD(InformerFixture, "a paged list shows only when whole, and the watch starts from it") {
   CHECK(client.answer("list", page("10", {object("a", "5", "1")}, "more")).body["limit"] == 250);
   CHECK(contents().empty());
