@@ -11,7 +11,7 @@
 
 namespace certkeeper::runtime {
 
-/// All urgent keys are served before any normal one.
+/// Urgent keys get most turns, and the first.
 enum class Priority { Normal, Urgent };
 
 struct WorkItem {

@@ -16,6 +16,8 @@ constexpr metrics::Family longestMetric{"workqueue_longest_running_processor_sec
                                         "The age of the oldest work in progress."};
 
 constexpr Duration wallClockCheck = 1min;
+/// A steady stream of urgent keys must not starve the rest.
+constexpr int maxOvertakings = 3;
 
 std::vector<double> durationBounds() { return {0.001, 0.01, 0.1, 1, 10, 100, 1000}; }
 
@@ -45,7 +47,8 @@ void WorkQueue::add(const std::string& key, Priority priority) {
   } else if (priority > dirty.priority) {
     dirty.priority = priority;
     if (dirty.place) {
-      urgent_.splice(urgent_.end(), normal_, *dirty.place);
+      normal_.erase(*dirty.place);
+      dirty.place = urgent_.push(key);
     }
   }
 }
@@ -80,12 +83,12 @@ void WorkQueue::unschedule(const std::string& key) {
 }
 
 std::optional<WorkItem> WorkQueue::take() {
-  auto& next = urgent_.empty() ? normal_ : urgent_;
-  if (next.empty()) {
+  if (depth() == 0) {
     return std::nullopt;
   }
-  auto key = std::move(next.front());
-  next.pop_front();
+  const bool urgent = normal_.empty() || (!urgent_.empty() && overtakings_ < maxOvertakings);
+  overtakings_ = urgent && !normal_.empty() ? overtakings_ + 1 : 0;
+  auto key = (urgent ? urgent_ : normal_).pop();
   const auto dirty = dirty_.extract(key).mapped();
   const auto now = loop_.monotonic();
   queueDuration_.observe(inSeconds(now - dirty.since));
@@ -118,8 +121,7 @@ Duration WorkQueue::longestRunning() const {
 }
 
 void WorkQueue::enqueue(const std::string& key, Dirty& dirty) {
-  auto& line = dirty.priority == Priority::Urgent ? urgent_ : normal_;
-  dirty.place = line.insert(line.end(), key);
+  dirty.place = (dirty.priority == Priority::Urgent ? urgent_ : normal_).push(key);
   changed_.notifyAll();
 }
 

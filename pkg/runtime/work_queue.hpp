@@ -3,9 +3,9 @@
 #include "async/loop.hpp"
 #include "metrics/registry.hpp"
 #include "runtime/backoff.hpp"
+#include "runtime/fair_line.hpp"
 #include "runtime/schedule.hpp"
 
-#include <list>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -23,7 +23,8 @@ struct WorkQueueOptions {
   int retryBurst = 100;
 };
 
-/// client-go's rate-limited workqueue, with two priorities. A key is queued at most once and never given to two
+/// client-go's rate-limited workqueue, with two priorities, in each of which the namespaces take turns.
+/// A key is queued at most once and never given to two
 /// workers at a time: if it is added while one has it, it runs once more afterwards.
 class WorkQueue {
 public:
@@ -58,13 +59,11 @@ public:
   [[nodiscard]] Duration longestRunning() const;
 
 private:
-  using Line = std::list<std::string>;
-
   struct Dirty {
     Priority priority;
     MonotonicTime since;
     /// None while a worker has the key.
-    std::optional<Line::iterator> place;
+    std::optional<FairLine::Place> place;
   };
 
   void enqueue(const std::string& key, Dirty& dirty);
@@ -77,8 +76,10 @@ private:
   async::Condition changed_;
   bool shuttingDown_ = false;
 
-  Line normal_;
-  Line urgent_;
+  FairLine normal_;
+  FairLine urgent_;
+  /// Urgent keys taken since a normal one was, while one has been waiting.
+  int overtakings_ = 0;
   std::unordered_map<std::string, Dirty> dirty_;
   std::unordered_map<std::string, MonotonicTime> processing_;
 

@@ -107,6 +107,29 @@ def test_a_tenants_large_or_deep_objects_spoil_no_list(site, tenant):
     wait_reason(site)
 
 
+def test_a_backlog_delays_neither_another_namespace_nor_a_repair_that_fell_due_before_the_start(site, tenant):
+    home, api = tenant
+    first_run = start_operator(home)
+    opt_in(home)
+    declare(home, api=api)
+    wait_reason(home)
+    first_run.stop()
+    home.set_bundle(b"")
+    declare(site, "last")
+    for namespace in (site, home):
+        for number in range(5):
+            declare(namespace, f"backlog-{number}")
+
+    operator = start_operator(site, "--namespace", home.namespace, "--workers", "1")
+
+    wait_reason(site, name="last")
+    wait_reason(home, name="backlog-4")
+    assert home.target in operator.lines(home.namespace, "reason=")[0]
+    order = [site.namespace in line for line in operator.lines("issued a leaf")]
+    assert any(order[:2])
+    assert not all(order[:3])
+
+
 def test_of_two_certificates_that_name_one_secret_the_first_keeps_it(site, tenant):
     home, api = tenant
     first_run = start_operator(site, "--namespace", home.namespace)

@@ -109,13 +109,17 @@ void DeclaredCertificates::wakeAll() {
       queue().addAfter(key, orphanPatience);
     }
   }
+  // Those that are issued go first: any of them may need a repair.
   certificates_.forEach([this](const std::string& key, const Declaration& declaration) {
-    // A new leader first does what it saw undone while it stood by.
-    const auto tenant = tenants_.find(key);
-    const bool undone = declaration.issued && tenant != tenants_.end() && tenant->second.keeper &&
-                        tenant->second.keeper->standing() && !tenant->second.keeper->standing()->idle;
-    wake(key, undone ? runtime::Priority::Urgent : runtime::Priority::Normal);
+    if (declaration.issued) {
+      // A new leader begins with what it saw undone while it stood by.
+      const auto tenant = tenants_.find(key);
+      const bool undone = tenant != tenants_.end() && tenant->second.keeper && tenant->second.keeper->standing() &&
+                          !tenant->second.keeper->standing()->idle;
+      wake(key, undone ? runtime::Priority::Urgent : runtime::Priority::Normal);
+    }
   });
+  certificates_.forEach([this](const std::string& key, const Declaration&) { wake(key); });
 }
 
 Task<runtime::Outcome> DeclaredCertificates::reconcile(std::string key) {

@@ -61,6 +61,25 @@ TEST_CASE_METHOD(QueueFixture, "keys are served once each, the urgent ones first
   CHECK(serve() == "dcab");
 }
 
+TEST_CASE_METHOD(QueueFixture, "urgent keys leave every fourth turn to the others") {
+  for (const auto* key : {"a", "b"}) {
+    queue.add(key);
+  }
+  for (const auto* key : {"1", "2", "3", "4", "5", "6", "7", "8"}) {
+    queue.add(key, Priority::Urgent);
+  }
+  CHECK(serve() == "123a456b78");
+}
+
+TEST_CASE_METHOD(QueueFixture, "namespaces take turns") {
+  const auto priority = GENERATE(Priority::Normal, Priority::Urgent);
+  for (const auto* key : {"a/3 ", "a/2 ", "a/1 ", "b/1 ", "c/1 ", "c/2 "}) {
+    queue.add(key);
+    queue.add(key, priority);
+  }
+  CHECK(serve() == "a/3 b/1 c/1 a/2 c/2 a/1 ");
+}
+
 TEST_CASE_METHOD(QueueFixture, "a key that is added during its work runs once more, afterwards") {
   queue.add("a");
   REQUIRE(queue.take());
