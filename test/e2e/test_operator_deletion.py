@@ -93,6 +93,23 @@ def test_a_certificate_that_inherits_a_secret_keeps_it_when_the_first_returns(si
     assert "second" in wait_reason(site, "SecretConflict", "first")["message"]
 
 
+def test_a_certificate_in_conflict_still_withdraws_its_own_ca(site):
+    start_operator(site)
+    opt_in(site, SERVICE, "loser")
+    declare(site)
+    declare(site, "loser", deletionPolicy="Delete")
+    eventually("both CAs are trusted", lambda: site.secret("loser-tls") and len(certs.parse(site.bundle())) == 2)
+    wait_reason(site)
+    edit(site, "loser", tlsSecret=TLS_SECRET)
+    wait_reason(site, "SecretConflict", "loser")
+
+    site.api.delete(site.path(KIND, "loser"))
+
+    eventually("the finalizer lets it go", lambda: not site.api.find(site.path(KIND, "loser")))
+    assert site.bundle() == site.secret()["ca.crt"]
+    assert owners(site, TLS_SECRET) == []
+
+
 def test_a_deletion_spares_orphans_and_a_former_ca_that_is_in_use(site):
     first_run = start_operator(site)
     declare(site, deletionPolicy="Delete")

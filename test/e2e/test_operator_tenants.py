@@ -89,6 +89,24 @@ def test_a_tenants_config_maps_hold_up_no_rotation_of_another_namespace(site, te
         eventually("the finalizer lets it go", lambda: not site.api.find(site.path(KIND, SERVICE)))
 
 
+def test_many_config_maps_of_another_namespace_are_no_failure_of_a_deletion(site, tenant):
+    home, _ = tenant
+    asking = {"labels": INJECT_LABEL, "annotations": {INJECT_FROM: f"{site.namespace}/{SERVICE}"}}
+    paths = [path_of(home.create({"kind": "ConfigMap", "metadata": {"name": f"c{n}", **asking}})) for n in range(20)]
+    start_operator(site, "--namespace", home.namespace)
+    declare(site, deletionPolicy="Delete")
+    eventually(
+        "all are in sync", lambda: [each["inSync"] for each in status_of(site).get("targets", [])] == [True] * 20
+    )
+    site.api.merge(site.path(KIND, SERVICE), {"metadata": {"finalizers": ["certkeeper.dev/withdraw", "a.io/stay"]}})
+
+    site.api.delete(site.path(KIND, SERVICE))
+
+    eventually("ours goes", lambda: site.api.get(site.path(KIND, SERVICE))["metadata"]["finalizers"] == ["a.io/stay"])
+    assert site.api.get(site.path(KIND, SERVICE))["status"]["conditions"][0]["reason"] == "Sound"
+    assert not any(site.bundle(path) for path in paths)
+
+
 def test_a_tenants_large_or_deep_objects_spoil_no_list(site, tenant):
     home, api = tenant
     metadata = {"namespace": home.namespace, "labels": {MANAGED_LABEL: "true"}}

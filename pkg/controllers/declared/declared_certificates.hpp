@@ -32,6 +32,7 @@ private:
     std::size_t statusHash = 0;
     /// It is queued only to write its first status: nothing has changed since its last pass.
     bool statusOwed = false;
+    std::optional<MonotonicTime> withdrawingSince;
     std::optional<Keeper> keeper;
     std::unique_ptr<Obstacle> obstacle;
     std::unique_ptr<Prober> prober;

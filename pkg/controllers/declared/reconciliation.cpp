@@ -29,7 +29,8 @@ Task<runtime::Outcome> Reconciliation::run() {
   auto obstacle = prepareKeeper();
   if (!obstacle) {
     const auto holder = co_await findHolder();
-    if (!holder.empty()) {
+    contested_ = !holder.empty();
+    if (contested_ && !declaration_->deleting) {
       obstacle = Obstacle{
           "SecretConflict",
           fmt::format(
@@ -155,12 +156,14 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
   }
   if (tenant_.keeper && declaration_->deletesAll) {
     withdrawing_ = true;
-    co_await tenant_.keeper->reconcile(manager_, *this);
+    tenant_.withdrawingSince = tenant_.withdrawingSince.value_or(manager_.loop().monotonic());
+    const auto outcome = co_await tenant_.keeper->reconcile(manager_, *this);
     if (!withdrawn_) {
       const auto* problem = tenant_.keeper->standing()->problem();
-      auto status =
-          statusOf(*declaration_, Obstacle{"TrustFailed", "cannot withdraw the CA yet" +
-                                                              (problem != nullptr ? ": " + problem->message : "")});
+      if (problem == nullptr) {
+        co_return outcome;
+      }
+      auto status = statusOf(*declaration_, Obstacle{"TrustFailed", "cannot withdraw the CA yet: " + problem->message});
       co_await writeStatus(std::move(status));
       co_return runtime::Outcome::failed();
     }

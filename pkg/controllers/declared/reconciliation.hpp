@@ -51,6 +51,8 @@ private:
   kube::ObjectRef ref_;
   std::shared_ptr<const Declaration> declaration_;
   DeclaredCertificates::Tenant& tenant_;
+  /// Another certificate keeps the TLS Secret.
+  bool contested_ = false;
   bool withdrawing_ = false;
   bool withdrawn_ = false;
 };

@@ -1,6 +1,12 @@
 #include "controllers/declared/reconciliation.hpp"
 
 namespace certkeeper::controllers {
+namespace {
+
+/// Other namespaces could keep putting the CA back, so they get only this long to be rid of it.
+constexpr Duration foreignWithdrawalTime = 20s;
+
+} // namespace
 
 Cached<StoredSecret> Reconciliation::secret(const kube::ObjectRef& ref) const { return controller_.secrets_.get(ref); }
 
@@ -42,6 +48,9 @@ RetryPolicy Reconciliation::retryPolicy() const {
 bool Reconciliation::mayAwaitKey() { return controller_.keyTurns_.take(key_, declaration_->issued); }
 
 void Reconciliation::complete(rotation::Snapshot& snapshot) const {
+  if (contested_) {
+    snapshot.tls = {};
+  }
   snapshot.resource = ref_.name;
   snapshot.annotations = &declaration_->annotations;
   snapshot.servers = tenant_.servers;
@@ -103,9 +112,10 @@ void Reconciliation::reviewWithdrawal(const rotation::Observed& observed, rotati
     return rotation::planWithdrawal(tenant_.keeper->spec(), facts, manager_.loop().now(), spared);
   };
   // A target that cannot be written keeps the finalizer, unless it is in another namespace.
+  const bool inTime = manager_.loop().monotonic() < *tenant_.withdrawingSince + foreignWithdrawalTime;
   auto unhindered = observed;
   for (auto& each : unhindered.targets) {
-    each.writable = each.writable || !each.foreign;
+    each.writable = !each.foreign || (each.writable && inTime);
   }
   withdrawn_ = !withdrawal(unhindered);
   plan.step.reset();
