@@ -38,6 +38,7 @@ REFUSED = [
     ({"service": None}, "has no name"),
     ({"service": None, "dnsNames": [], "ips": []}, "has no name"),
     ({"service": "hook.default.svc"}, "the Service's name alone"),
+    ({"service": None, "dnsNames": ["a"], "probe": True}, "give service"),
     ({"service": "a" * 64}, "spec.service"),
     ({"clusterDomain": "*.local"}, "a DNS domain"),
     *[({"dnsNames": [name]}, "a DNS name") for name in ["a..b", "-a", "a.*.b", "*", "a:443", "bü.de", "a" * 64]],

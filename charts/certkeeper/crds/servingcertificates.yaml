@@ -57,6 +57,9 @@ spec:
               x-kubernetes-validations:
                 - message: the certificate has no name; give service, dnsNames or ips
                   rule: has(self.service) || (has(self.dnsNames) && size(self.dnsNames) > 0) || (has(self.ips) && size(self.ips) > 0)
+                - message: the servers to probe are found through the Service; give service
+                  fieldPath: .probe
+                  rule: '!has(self.probe) || !self.probe || has(self.service)'
                 - message: a certificate takes at most 256 names and addresses; use a wildcard
                   rule: '!has(self.dnsNames) || !has(self.ips) || size(self.dnsNames) + size(self.ips) <= 256'
                 # CEL knows no days and has no functions of one's own. Read with days as hours, a duration is
