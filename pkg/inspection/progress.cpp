@@ -124,22 +124,6 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
   return {};
 }
 
-kube::Json requestPatch(const rotation::Request& request, const std::string& token,
-                        const std::string& resourceVersion) {
-  kube::Json patch;
-  patch["metadata"]["resourceVersion"] = resourceVersion;
-  auto& annotations = patch["metadata"]["annotations"];
-  if (request.kind == rotation::Request::Kind::Leaf) {
-    annotations[rotation::rotateLeafAnnotation] = token;
-    return patch;
-  }
-  annotations[rotation::rotateCaAnnotation] = token;
-  annotations[rotation::rotateForceAnnotation] = request.force ? kube::Json("true") : kube::Json();
-  annotations[rotation::rotateRetireAfterAnnotation] =
-      request.retireAfter ? kube::Json(formatDuration(*request.retireAfter)) : kube::Json();
-  return patch;
-}
-
 Progress progressOf(const Inspection& inspection, const rotation::Request& request) {
   const auto& facts = inspection.observation.facts;
   const auto requestedAt = honouredAt(facts, request.id);

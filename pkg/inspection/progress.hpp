@@ -8,10 +8,6 @@ namespace certkeeper::inspection {
 /// Why a controller would not honour a request of this kind, and what to do instead.
 [[nodiscard]] Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind kind);
 
-/// A merge patch that puts the request on the TLS Secret, guarded by its version.
-[[nodiscard]] kube::Json requestPatch(const rotation::Request& request, const std::string& token,
-                                      const std::string& resourceVersion);
-
 struct Progress {
   enum class State {
     Unclaimed,

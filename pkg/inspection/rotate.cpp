@@ -39,26 +39,36 @@ rotation::Request withPending(rotation::Request request, const Inspection& inspe
   return request;
 }
 
-/// Gives the TLS Secret.
-Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, const RotateOptions& options,
-                                       std::string token) {
+/// Gives the TLS Secret, and the request its `id`.
+Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, RotateOptions& options) {
+  const auto kind = options.request.kind;
+  std::string token;
+  bool mayHaveLanded = false;
   for (int attempt = 1;; ++attempt) {
     const auto inspection = co_await inspectAfresh(loop, client, options.query);
-    const auto possible = inspection ? checkRotatable(*inspection, options.request.kind) : inspection.error();
+    const auto possible = inspection ? checkRotatable(*inspection, kind) : inspection.error();
     if (!possible) {
       co_return possible.error();
     }
     const auto& spec = inspection->subject.spec;
     const auto ref = controllers::secretRef(spec, spec.tlsSecret);
-    const auto patch = requestPatch(withPending(options.request, *inspection), token, inspection->view.tls.version());
+    // An attempt that may have landed is repeated with the same token, which is still one rotation.
+    if (!mayHaveLanded) {
+      token = rotation::tokenFor(withPending(options.request, *inspection), newToken(loop.now()));
+      options.request.id = rotation::requestId(kind, token);
+    }
+    kube::Json patch;
+    patch["metadata"]["resourceVersion"] = inspection->view.tls.version();
+    patch["metadata"]["annotations"]
+         [kind == rotation::Request::Kind::Ca ? rotation::rotateCaAnnotation : rotation::rotateLeafAnnotation] = token;
     const auto reply = co_await client.patch(ref, kube::PatchType::Merge, patch);
     if (reply) {
       co_return ref;
     }
-    // The same token again is still one rotation.
     if ((!reply.error().conflict() && !reply.error().mayHaveLanded) || attempt == annotateAttempts) {
       co_return fail("cannot annotate {}: {}", ref.text(), reply.error().message);
     }
+    mayHaveLanded |= reply.error().mayHaveLanded;
   }
 }
 
@@ -108,9 +118,7 @@ Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptio
 } // namespace
 
 Task<Result<>> rotate(async::Loop& loop, kube::Client& client, RotateOptions options) {
-  const auto token = newToken(loop.now());
-  options.request.id = rotation::requestId(options.request.kind, token);
-  const auto secret = co_await annotate(loop, client, options, token);
+  const auto secret = co_await annotate(loop, client, options);
   if (!secret) {
     co_return secret.error();
   }

@@ -10,6 +10,9 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr std::string_view forceOption = "force=true";
+constexpr std::string_view retireAfterOption = "retire-after=";
+
 /// Anything nested deeper than our formats is dropped as it is read.
 Json parseShallow(std::string_view text) {
   return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= 4; }, false);
@@ -174,21 +177,29 @@ std::string requestId(Request::Kind kind, std::string_view token) {
   return (kind == Request::Kind::Ca ? "ca-" : "leaf-") + pki::sha256Hex(trim(token)).substr(0, 16);
 }
 
+std::string tokenFor(const Request& request, std::string stem) {
+  if (request.retireAfter) {
+    stem += fmt::format(",{}{}", retireAfterOption, formatDuration(*request.retireAfter));
+  }
+  return request.force ? fmt::format("{},{}", stem, forceOption) : stem;
+}
+
 Result<std::vector<Request>> requestsIn(const StringMap& annotations) {
   std::vector<Request> requests;
   if (const auto token = trim(valueAt(annotations, rotateLeafAnnotation)); !token.empty()) {
     requests.push_back({.kind = Request::Kind::Leaf, .id = requestId(Request::Kind::Leaf, token)});
   }
   if (const auto token = trim(valueAt(annotations, rotateCaAnnotation)); !token.empty()) {
-    Request request{.kind = Request::Kind::Ca,
-                    .id = requestId(Request::Kind::Ca, token),
-                    .force = lowerCase(trim(valueAt(annotations, rotateForceAnnotation))) == "true"};
-    if (const auto text = trim(valueAt(annotations, rotateRetireAfterAnnotation)); !text.empty()) {
-      const auto retireAfter = parseDuration(text);
-      if (!retireAfter) {
-        return fail("annotation {}: {}", rotateRetireAfterAnnotation, retireAfter.error().message);
+    Request request{.kind = Request::Kind::Ca, .id = requestId(Request::Kind::Ca, token)};
+    for (const auto& part : split(token, ',')) {
+      request.force |= part == forceOption;
+      if (part.starts_with(retireAfterOption)) {
+        const auto retireAfter = parseDuration(part.substr(retireAfterOption.size()));
+        if (!retireAfter) {
+          return fail("annotation {}: {}{}", rotateCaAnnotation, retireAfterOption, retireAfter.error().message);
+        }
+        request.retireAfter = *retireAfter;
       }
-      request.retireAfter = *retireAfter;
     }
     requests.push_back(std::move(request));
   }

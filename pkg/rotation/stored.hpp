@@ -20,8 +20,6 @@ inline constexpr auto specAnnotation = "certkeeper.dev/spec";
 inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
 inline constexpr auto rotateLeafAnnotation = "certkeeper.dev/rotate-leaf";
 inline constexpr auto rotateCaAnnotation = "certkeeper.dev/rotate-ca";
-inline constexpr auto rotateForceAnnotation = "certkeeper.dev/rotate-force";
-inline constexpr auto rotateRetireAfterAnnotation = "certkeeper.dev/rotate-retire-after";
 
 inline constexpr auto certificateKey = "tls.crt";
 inline constexpr auto privateKeyKey = "tls.key";
@@ -84,6 +82,8 @@ struct State {
 [[nodiscard]] std::optional<Settings> storedSettings(const SecretData& tls);
 
 [[nodiscard]] std::string requestId(Request::Kind kind, std::string_view token);
+/// A token that carries the request's options. Apart from it, they would outlive the request and apply to the next.
+[[nodiscard]] std::string tokenFor(const Request& request, std::string stem);
 /// The rotations that one object's annotations ask for.
 [[nodiscard]] Result<std::vector<Request>> requestsIn(const StringMap& annotations);
 

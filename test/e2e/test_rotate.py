@@ -1,5 +1,7 @@
 """certkeeper rotate."""
 
+import re
+
 import pytest
 
 from support import certs
@@ -46,8 +48,10 @@ def test_a_leaked_key_is_gone_when_it_returns(site):
         assert not certs.verifies(old, site.bundle() + site.secret()["ca.crt"], site.dns_name)
     assert rotate.stdout.endswith("the old CA is out of every target\n")
 
-    site.keeper.finish("rotate", "--ca", "--wait")
-    assert "certkeeper.dev/rotate-retire-after" not in annotations(site)
+    site.rotate("ca")
+    assert re.search(r"retires in \d+d", site.keeper.finish("status").stdout), (
+        "the next request inherited --retire-after"
+    )
 
 
 def test_the_operator_honours_it(site):
@@ -69,7 +73,7 @@ def test_a_request_that_nothing_picks_up_waits_for_ensure(site):
     waited = site.keeper.finish("rotate", "--ca", "--retire-after", "1s", "--wait", "--timeout", "1s", expect=1)
     assert "nothing has picked the request up" in waited.log
     assert "nothing has picked the request up" in site.keeper.finish("rotate", "--ca", "--timeout", "1s").log
-    assert annotations(site)["certkeeper.dev/rotate-retire-after"] == "1s", "the first request was weakened"
+    assert annotations(site)["certkeeper.dev/rotate-ca"].endswith(",retire-after=1s"), "the first request was weakened"
 
     site.keeper.ensure(*QUICK)
     assert certs.signer_id(site.leaf()) != certs.signer_id(old)

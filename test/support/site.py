@@ -152,11 +152,8 @@ class Site(contextlib.ExitStack):
     def request_rotation(
         self, role: Literal["ca", "leaf"], retire_after: str | None = None, force: bool = False, on: str = TLS_SECRET
     ) -> None:
-        annotations = {
-            f"certkeeper.dev/rotate-{role}": secrets.token_hex(4),
-            "certkeeper.dev/rotate-retire-after": retire_after,
-            "certkeeper.dev/rotate-force": "true" if force else None,
-        }
+        options = (f",retire-after={retire_after}" if retire_after else "") + (",force=true" if force else "")
+        annotations = {f"certkeeper.dev/rotate-{role}": secrets.token_hex(4) + options}
         self.api.merge(self.path("Secret", on), {"metadata": {"annotations": annotations}})
 
     def rotate(self, role: Literal["ca", "leaf"], retire_after: str | None = None) -> bytes:

@@ -36,16 +36,6 @@ TEST_CASE("a ServingCertificate gives its Secrets and targets") {
   CHECK(settings.inject == std::vector<std::string>{"crd/a"});
 }
 
-TEST_CASE("a request for a CA replaces the options of the last; one for a leaf leaves them") {
-  const auto annotations = [](const Request& request) {
-    return kube::dumpJson(requestPatch(request, "t", "7")["metadata"]["annotations"]);
-  };
-  CHECK(annotations({.kind = Request::Kind::Leaf}) == R"({"certkeeper.dev/rotate-leaf":"t"})");
-  CHECK(
-      annotations({.kind = Request::Kind::Ca, .retireAfter = 5min}) ==
-      R"({"certkeeper.dev/rotate-ca":"t","certkeeper.dev/rotate-force":null,"certkeeper.dev/rotate-retire-after":"5m"})");
-}
-
 TEST_CASE("a retirement is done only when no target holds the old CA, or might") {
   const Request request{.kind = Request::Kind::Ca, .id = "ca-1", .retireAfter = 1min};
   Inspection inspection;

@@ -74,14 +74,19 @@ TEST_CASE("copies of a ledger merge to the same, in either order") {
 }
 
 TEST_CASE("annotations ask for rotations") {
-  const auto requests = *requestsIn({{rotateLeafAnnotation, "a"},
-                                     {rotateCaAnnotation, " a\n"},
-                                     {rotateForceAnnotation, "True"},
-                                     {rotateRetireAfterAnnotation, "4s"}});
+  const auto requests = *requestsIn({{rotateLeafAnnotation, "force"}, {rotateCaAnnotation, " force\n"}});
   REQUIRE(requests.size() == 2);
   CHECK(requests[0].id != requests[1].id);
-  CHECK((requests[1].id == requestId(Request::Kind::Ca, "a") && requests[1].force && requests[1].retireAfter == 4s));
-  CHECK(requestsIn({{rotateCaAnnotation, " "}, {rotateForceAnnotation, "true"}})->empty());
-  CHECK_THAT(requestsIn({{rotateCaAnnotation, "a"}, {rotateRetireAfterAnnotation, "soon"}}).error().message,
-             Mentions(rotateRetireAfterAnnotation));
+  CHECK(requests[1].id == requestId(Request::Kind::Ca, "force"));
+  CHECK_FALSE((requests[1].force || requests[1].retireAfter));
+  CHECK(requestsIn({{rotateCaAnnotation, " "}})->empty());
+}
+
+TEST_CASE("a token carries its options") {
+  CHECK(tokenFor({}, "a") == "a");
+  CHECK(tokenFor({.force = true, .retireAfter = 4s}, "a") == "a,retire-after=4s,force=true");
+  const auto request = requestsIn({{rotateCaAnnotation, "a, force=true, b=c, retire-after=4s"}})->front();
+  CHECK((request.force && request.retireAfter == 4s));
+  CHECK_THAT(requestsIn({{rotateCaAnnotation, "a,retire-after=soon"}}).error().message,
+             Mentions(rotateCaAnnotation) && Mentions("soon"));
 }
