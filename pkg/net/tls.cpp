@@ -56,8 +56,29 @@ Result<> trustAuthorities(ssl::context& context, std::string_view pem) {
   return {};
 }
 
+/// As in Go, the contents tell a key's encoding, whatever its label says.
+bool useKey(SSL_CTX* context, const std::string& pem) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
+                                                       BIO_free);
+  unsigned char* der = nullptr;
+  long length = 0;
+  char* label = nullptr;
+  char* headers = nullptr;
+  bool used = false;
+  while (!used && PEM_read_bio(text.get(), &label, &headers, &der, &length) == 1) {
+    const unsigned char* position = der;
+    const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+        std::string_view(label).ends_with("PRIVATE KEY") ? d2i_AutoPrivateKey(nullptr, &position, length) : nullptr,
+        EVP_PKEY_free);
+    used = key && SSL_CTX_use_PrivateKey(context, key.get()) == 1;
+    OPENSSL_free(label);
+    OPENSSL_free(headers);
+    OPENSSL_clear_free(der, static_cast<std::size_t>(length));
+  }
+  return used && SSL_CTX_check_private_key(context) == 1;
+}
+
 Result<> presentCertificate(ssl::context& context, const std::string& certificate, const std::string& key) {
-  // Checked first, or OpenSSL would ask the terminal for a password.
   if (key.find("ENCRYPTED PRIVATE KEY") != std::string::npos || key.find("4,ENCRYPTED") != std::string::npos) {
     return fail("the client key is encrypted; decrypt it with `openssl pkey`");
   }
@@ -66,8 +87,7 @@ Result<> presentCertificate(ssl::context& context, const std::string& certificat
   if (error) {
     return fail("the client certificate is no usable PEM certificate: {}", error.message());
   }
-  context.use_private_key(boost::asio::buffer(key), ssl::context::pem, error);
-  if (error || SSL_CTX_check_private_key(context.native_handle()) != 1) {
+  if (!useKey(context.native_handle(), key)) {
     return fail("the client key is not the PEM key of the client certificate");
   }
   return {};

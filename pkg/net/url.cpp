@@ -20,6 +20,18 @@ std::uint16_t defaultPort(std::string_view scheme) {
   return scheme == "socks5" ? 1080 : 0;
 }
 
+/// Go takes the last `@` for the end of a login, so people leave the others unescaped.
+std::string escapeLogin(std::string text) {
+  const auto start = text.find("://");
+  const auto last = start == std::string::npos ? start : text.rfind('@', text.find_first_of("/?#", start + 3));
+  for (auto at = last; at != std::string::npos && at > start;) {
+    if (text[--at] == '@') {
+      text.replace(at, 1, "%40");
+    }
+  }
+  return text;
+}
+
 } // namespace
 
 std::string Url::authority() const { return joinHostPort(host, port); }
@@ -27,7 +39,8 @@ std::string Url::authority() const { return joinHostPort(host, port); }
 std::string Url::text() const { return fmt::format("{}://{}{}", scheme, authority(), path); }
 
 Result<Url> parseUrl(std::string_view text) {
-  const auto parsed = boost::urls::parse_uri(trim(text));
+  const auto escaped = escapeLogin(std::string(trim(text)));
+  const auto parsed = boost::urls::parse_uri(escaped);
   if (!parsed || parsed->encoded_host().empty()) {
     return fail("not a URL of the form https://host:port/path");
   }

@@ -90,6 +90,14 @@ def test_a_client_certificate_as_data(config):
     config.assert_works()
 
 
+def test_a_client_key_under_the_wrong_label(config):
+    client = client_certificate(config)
+    for key, label in [(client.traditional_key, b"PRIVATE KEY"), (client.key, b"RSA PRIVATE KEY")]:
+        wrong = client.pem + certs.relabelled(key, label)
+        config.user = {"client-certificate-data": encode(client.pem), "client-key-data": encode(wrong)}
+        config.assert_works()
+
+
 def test_pem_files_that_kubectl_would_not_read_work_too(config):
     def pasted(pem):
         return textwrap.indent(pem.decode(), "    ").replace("\n", "\r\n").rstrip().encode("utf-8-sig")

@@ -1,7 +1,6 @@
 """A CA as people really save and paste it gives the same result as a clean one."""
 
 import base64
-import re
 import subprocess
 import textwrap
 
@@ -22,10 +21,6 @@ WHOLE_FILE = {
     "no final newline": bytes.rstrip,
     "bag attributes": lambda pem: pem.replace(b"-----BEGIN", BAG + b"-----BEGIN"),
 }
-
-
-def relabelled(key, label):
-    return re.sub(rb"(BEGIN|END) [A-Z ]+", rb"\1 " + label, key)
 
 
 def with_text(pem):
@@ -64,11 +59,11 @@ def test_every_key_encoding_under_any_label(site):
     for ca, key in [
         (elliptic, elliptic.traditional_key),
         (elliptic, P256_PARAMETERS + elliptic.traditional_key),
-        (elliptic, relabelled(elliptic.traditional_key, b"PRIVATE KEY")),
-        (elliptic, relabelled(elliptic.key, b"EC PRIVATE KEY")),
+        (elliptic, certs.relabelled(elliptic.traditional_key, b"PRIVATE KEY")),
+        (elliptic, certs.relabelled(elliptic.key, b"EC PRIVATE KEY")),
         (rsa, rsa.traditional_key),
-        (rsa, relabelled(rsa.traditional_key, b"PRIVATE KEY")),
-        (rsa, relabelled(rsa.key, b"RSA PRIVATE KEY")),
+        (rsa, certs.relabelled(rsa.traditional_key, b"PRIVATE KEY")),
+        (rsa, certs.relabelled(rsa.key, b"RSA PRIVATE KEY")),
     ]:
         issue_from(site, {"tls.crt": ca.pem, "tls.key": key})
         assert_clean_result(site, ca)

@@ -143,6 +143,10 @@ def to_pem(certificate: x509.Certificate) -> bytes:
     return certificate.public_bytes(serialization.Encoding.PEM)
 
 
+def relabelled(pem: bytes, label: bytes) -> bytes:
+    return re.sub(rb"(BEGIN|END) [A-Z ]+", rb"\1 " + label, pem)
+
+
 def names(pem: bytes) -> set[str]:
     """The DNS names and IP addresses of the first certificate."""
     return {

@@ -23,6 +23,13 @@ TEST_CASE("a URL's user and password are decoded") {
   CHECK(url.password == "p@ss");
 }
 
+TEST_CASE("a login ends at the last @ before the path") {
+  const auto url = parseUrl("http://me@corp.example:p@@ss@proxy:3128/a@b").value();
+  CHECK(url.user == "me@corp.example");
+  CHECK(url.password == "p@@ss");
+  CHECK(url.text() == "http://proxy:3128/a@b");
+}
+
 TEST_CASE("a bad URL is refused without being repeated") {
   const std::string text =
       GENERATE("", "secret", "https://", "ftp://secret", "https://secret:0", "https://secret:65536",
