@@ -58,7 +58,7 @@ class WebhookServer(socketserver.ThreadingTCPServer):
     def __init__(self, host: str, port: int) -> None:
         super().__init__((host, port), ReviewHandler)
         self.served: list[bytes] = []
-        self._tls: ssl.SSLContext | None = None
+        self.tls: ssl.SSLContext | None = None
         threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
 
     def load(self, chain: bytes, key: bytes) -> None:
@@ -69,7 +69,7 @@ class WebhookServer(socketserver.ThreadingTCPServer):
         with tempfile.NamedTemporaryFile() as pem, contextlib.suppress(ssl.SSLError):
             Path(pem.name).write_bytes(chain + b"\n" + key)
             tls.load_cert_chain(pem.name)
-            self._tls = tls
+            self.tls = tls
             self.served.append(chain)
 
     def load_directory(self, directory: Path) -> None:
@@ -78,11 +78,11 @@ class WebhookServer(socketserver.ThreadingTCPServer):
             self.load((generation / "tls.crt").read_bytes(), (generation / "tls.key").read_bytes())
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        if self._tls is None:
+        if self.tls is None:
             return
         request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # A caller that does not trust us hangs up, and reports that itself.
-        with contextlib.suppress(OSError), self._tls.wrap_socket(request, server_side=True) as secured:
+        with contextlib.suppress(OSError), self.tls.wrap_socket(request, server_side=True) as secured:
             ReviewHandler(secured, client_address, self)
 
     def close(self) -> None:

@@ -19,7 +19,7 @@ constexpr std::size_t maxPidFileBytes = 4096;
 constexpr Duration reloadTimeout = 10s;
 constexpr std::string_view shareProcesses = "in a Pod, set shareProcessNamespace: true";
 
-Result<> signalProcess(const std::string& pidFile, int signal) {
+Result<> signalProcess(const std::string& pidFile, int signal, ServerIs server) {
   // Opening a pipe would block.
   if (std::error_code missing; !std::filesystem::is_regular_file(pidFile, missing)) {
     return fail("there is no such file; the server must write it to a volume that we share");
@@ -28,6 +28,10 @@ Result<> signalProcess(const std::string& pidFile, int signal) {
   const auto pid = text ? parsePid(*text) : text.error();
   if (!pid) {
     return pid.error();
+  }
+  if (server == ServerIs::PerhapsStopped && (*pid == getpid() || (kill(*pid, 0) != 0 && errno == ESRCH))) {
+    log::info("no reload: the server's pid file is from an earlier run", {{"file", pidFile}});
+    return {};
   }
   if (*pid == getpid()) {
     return fail("process {} is certkeeper itself; {}", *pid, shareProcesses);
@@ -38,6 +42,11 @@ Result<> signalProcess(const std::string& pidFile, int signal) {
   }
   log::info("signalled the server to reload", {{"pid", std::to_string(*pid)}, {"signal", std::to_string(signal)}});
   return {};
+}
+
+bool excuses(ServerIs server, const net::Failure& failure) {
+  return server == ServerIs::PerhapsNotStarted ||
+         (server == ServerIs::PerhapsStopped && failure.kind == net::Failure::Kind::Refused);
 }
 
 } // namespace
@@ -53,12 +62,11 @@ Result<int> parsePid(std::string_view text) {
 }
 
 Result<> reloadBySignal(const std::string& pidFile, int signal, ServerIs server) {
-  if (std::error_code error;
-      server == ServerIs::PerhapsNotStarted && !std::filesystem::exists(pidFile, error) && !error) {
+  if (std::error_code error; server != ServerIs::Expected && !std::filesystem::exists(pidFile, error) && !error) {
     log::info("no reload: the server has not written its pid file yet", {{"file", pidFile}});
     return {};
   }
-  if (const auto sent = signalProcess(pidFile, signal); !sent) {
+  if (const auto sent = signalProcess(pidFile, signal, server); !sent) {
     return fail("cannot reload the server through {}: {}", pidFile, sent.error().message);
   }
   return {};
@@ -70,8 +78,8 @@ Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server) 
     co_return parsed.error();
   }
   const auto shown = parsed->text();
-  const auto response = co_await net::fetch(loop, "POST", url, reloadTimeout);
-  if (!response && server == ServerIs::PerhapsNotStarted) {
+  const auto response = co_await net::fetch(loop, "POST", *parsed, reloadTimeout);
+  if (!response && excuses(server, response.error())) {
     log::info("no reload: the server does not answer yet", {{"url", shown}, {"error", response.error().message}});
   } else if (!response) {
     co_return fail("cannot reload the server through {}: {}", shown, response.error().message);

@@ -10,19 +10,15 @@ namespace {
 
 constexpr std::size_t concurrentHandshakes = 64;
 
-void recordFailure(Handshake& handshake, std::string_view message) {
-  const auto address = net::joinHostPort(handshake.endpoint.host, handshake.endpoint.port) + ": ";
-  handshake.cause = message.substr(message.starts_with(address) ? address.size() : 0);
-  if (handshake.cause.ends_with("connection refused") || handshake.cause.starts_with("the TLS handshake failed")) {
-    handshake.outcome = Handshake::Outcome::Refused;
-  }
-}
-
 Task<> shakeHand(async::Loop& loop, Handshake& handshake, std::string serverName, Duration timeout) {
-  const auto pem = co_await net::peerChain(loop, handshake.endpoint.host, handshake.endpoint.port, serverName, timeout);
-  if (!pem) {
-    recordFailure(handshake, pem.error().message);
-  } else if (const auto chain = pki::parseCertificates(*pem)) {
+  const auto greeting =
+      co_await net::greet(loop, handshake.endpoint.host, handshake.endpoint.port, serverName, timeout);
+  if (!greeting) {
+    const bool refused = greeting.error().kind == net::Failure::Kind::Refused;
+    handshake.outcome = refused ? Handshake::Outcome::Refused : Handshake::Outcome::Silent;
+    handshake.cause = greeting.error().message;
+  } else if (const auto chain = pki::parseCertificates(greeting->chain)) {
+    handshake.needsClientCertificate = greeting->needsClientCertificate;
     handshake.outcome = Handshake::Outcome::Completed;
     handshake.chain = *chain;
   } else {

@@ -12,7 +12,7 @@ namespace certkeeper::diagnosis {
 struct Handshake {
   enum class Outcome {
     Completed, ///< `chain` is what the server presents.
-    Refused,   ///< The host is there, but nothing listens or it speaks no TLS.
+    Refused,   ///< The host is there, but nothing listens or it completes no TLS handshake with Go.
     Silent,    ///< No route, no answer or no such name: the fault may be in where we stand.
   };
 
@@ -22,6 +22,7 @@ struct Handshake {
   pki::Certificates chain;
   /// Why it did not complete.
   std::string cause;
+  bool needsClientCertificate = false;
 };
 
 /// Shakes hands with up to 64 endpoints at once, each within `timeout`. The results are in the order of `endpoints`.

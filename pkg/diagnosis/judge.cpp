@@ -75,6 +75,7 @@ public:
   Verdict run() {
     checkTrust();
     checkRoute();
+    checkClientCertificate();
     checkAvailability();
     return std::move(verdict_);
   }
@@ -239,7 +240,9 @@ private:
       return;
     }
     auto message = fmt::format("no answer from here ({})", silent);
-    if (anyAnswered() || !hook_.destination.isService() || hook_.skipsVerification) {
+    if (anyAnswered()) {
+      error("Unreachable", message + ", although other endpoints answer", remedy::inspectServer(hook_));
+    } else if (!hook_.destination.isService() || hook_.skipsVerification) {
       warn("NotChecked", std::move(message), remedy::inspectServer(hook_));
     } else if (backend_.secrets.empty()) {
       warn("NotChecked", message + ", and no Secret to judge instead: " + backend_.whyNoSecrets,
@@ -247,6 +250,17 @@ private:
     } else {
       warn("NotChecked", message + "; judged the mounted Secret " + backend_.secrets.front().name + " instead",
            remedy::runInCluster());
+    }
+  }
+
+  /// An aggregated API always gets one.
+  void checkClientCertificate() {
+    if (hook_.impact != Impact::BreaksApi &&
+        std::ranges::any_of(backend_.handshakes, &Handshake::needsClientCertificate)) {
+      warn("NotChecked",
+           "the server demands a client certificate, so calls fail unless the API server's admission configuration "
+           "gives it one",
+           remedy::inspectServer(hook_));
     }
   }
 

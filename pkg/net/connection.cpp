@@ -48,7 +48,7 @@ bool expectName(SSL* session, std::string name) {
 Failure handshakeFailure(const SSL* session, const std::string& serverName, const error_code& error) {
   const auto verdict = SSL_get_verify_mode(session) == SSL_VERIFY_NONE ? X509_V_OK : SSL_get_verify_result(session);
   if (verdict == X509_V_OK) {
-    return {Failure::Kind::Unreachable, "the TLS handshake failed: " + error.message()};
+    return {Failure::Kind::Refused, "the TLS handshake failed: " + error.message()};
   }
   if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
     return {Failure::Kind::Untrusted, "its certificate is not valid for the name " + quote(serverName)};
@@ -114,7 +114,7 @@ Task<Outcome<>> Connection::dial(std::string host, std::uint16_t port) {
   if (!endpoints) {
     co_return endpoints.error();
   }
-  std::string firstCause;
+  error_code firstError;
   for (const auto& endpoint : *endpoints) {
     error_code error;
     socket_.close(error);
@@ -130,11 +130,11 @@ Task<Outcome<>> Connection::dial(std::string host, std::uint16_t port) {
       tune(socket_.native_handle());
       co_return Outcome<>();
     }
-    if (firstCause.empty()) {
-      firstCause = error == asio::error::operation_aborted ? "timed out" : lowerCase(error.message());
-    }
+    firstError = firstError ? firstError : error;
   }
-  co_return Failure{Failure::Kind::Unreachable, "cannot connect: " + firstCause};
+  const auto cause = firstError == asio::error::operation_aborted ? "timed out" : lowerCase(firstError.message());
+  co_return Failure{firstError == asio::error::connection_refused ? Failure::Kind::Refused : Failure::Kind::Unreachable,
+                    "cannot connect: " + cause};
 }
 
 Task<Outcome<>> Connection::startTls(TlsContext context, std::string serverName) {
@@ -210,6 +210,11 @@ void Connection::expireAfter(Duration limit) {
 bool Connection::stale() {
   char byte = 0;
   return aborted_ || recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 || errno != EAGAIN;
+}
+
+bool Connection::askedForCertificate() {
+  // Only that request tells a client which signatures the server accepts.
+  return SSL_get_sigalgs(topSession(), -1, nullptr, nullptr, nullptr, nullptr, nullptr) > 0;
 }
 
 std::string Connection::peerChain() {

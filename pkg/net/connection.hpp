@@ -39,6 +39,8 @@ public:
   void clearDeadline() { deadline_.reset(); }
   /// Whether an idle connection is closed, at either end, or holds bytes that nobody asked for.
   [[nodiscard]] bool stale();
+  /// Whether the server did in `startTls`, which may have failed for that reason.
+  [[nodiscard]] bool askedForCertificate();
   /// As PEM, after `startTls`.
   [[nodiscard]] std::string peerChain();
 

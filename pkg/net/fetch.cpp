@@ -7,6 +7,8 @@ namespace certkeeper::net {
 namespace {
 
 constexpr std::size_t maxFetchBytes = std::size_t{1} << 20U;
+/// In TLS 1.3 a server turns a client away only after the handshake.
+constexpr Duration rejectionTime = 500ms;
 
 Request requestFor(std::string method, const Url& url) {
   Request request(std::move(method), (url.path.empty() ? "/" : url.path) + (url.query.empty() ? "" : "?") + url.query);
@@ -19,50 +21,51 @@ Request requestFor(std::string method, const Url& url) {
 
 } // namespace
 
-Task<Result<Response>> fetch(async::Loop& loop, std::string method, std::string url, Duration timeout) {
-  const auto server = parseUrl(url);
-  if (!server) {
-    co_return server.error();
-  }
-  if (server->scheme != "http" && server->scheme != "https") {
-    co_return fail("{}: the scheme must be http or https", server->text());
-  }
-  HttpClient client(loop, {.server = *server});
-  if (server->scheme == "https") {
+Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Duration timeout) {
+  HttpClient client(loop, {.server = url});
+  if (url.scheme == "https") {
     const auto tls = verifyingContext({});
     if (!tls) {
-      co_return tls.error();
+      co_return Failure{Failure::Kind::Untrusted, tls.error().message};
     }
     client.useTls(*tls);
   }
-  const auto exchange = co_await client.send(requestFor(std::move(method), *server), timeout);
+  const auto exchange = co_await client.send(requestFor(std::move(method), url), timeout);
   if (!exchange) {
-    co_return fail("{}: {}", server->text(), exchange.error().message);
+    co_return exchange.error();
   }
   auto body = co_await (*exchange)->readAll(maxFetchBytes);
   if (!body) {
-    co_return fail("{}: {}", server->text(), body.error().message);
+    co_return body.error();
   }
   auto response = (*exchange)->head();
   response.body = std::move(*body);
   co_return response;
 }
 
-Task<Result<std::string>> peerChain(async::Loop& loop, std::string host, std::uint16_t port, std::string serverName,
-                                    Duration timeout) {
-  if (serverName.empty()) {
-    serverName = host;
-  }
+Task<Outcome<Greeting>> greet(async::Loop& loop, std::string host, std::uint16_t port, std::string serverName,
+                              Duration timeout) {
   const auto connection = std::make_shared<Connection>(loop);
   connection->expireAfter(timeout);
-  auto step = co_await connection->dial(host, port);
-  if (step) {
-    step = co_await connection->startTls(inspectingContext(), serverName);
+  const auto dialled = co_await connection->dial(host, port);
+  if (!dialled) {
+    co_return dialled.error();
   }
-  if (!step) {
-    co_return fail("{}: {}", joinHostPort(host, port), step.error().message);
+  const auto name = serverName.empty() ? host : serverName;
+  const auto secured = co_await connection->startTls(inspectingContext(), name);
+  if (!secured && secured.error().kind == Failure::Kind::Timeout) {
+    co_return Failure{Failure::Kind::Refused, "it takes the connection, but does not answer the TLS handshake"};
   }
-  co_return connection->peerChain();
+  if (!secured && !connection->askedForCertificate()) {
+    co_return secured.error();
+  }
+  Greeting greeting{connection->peerChain(), !secured};
+  if (secured && connection->askedForCertificate()) {
+    connection->expireAfter(rejectionTime);
+    const auto next = co_await connection->read();
+    greeting.needsClientCertificate = next ? next->empty() : next.error().kind == Failure::Kind::Broken;
+  }
+  co_return greeting;
 }
 
 } // namespace certkeeper::net

@@ -2,7 +2,9 @@
 
 #include "async/loop.hpp"
 #include "base/result.hpp"
+#include "net/failure.hpp"
 #include "net/http.hpp"
+#include "net/url.hpp"
 
 #include <cstdint>
 #include <string>
@@ -12,11 +14,17 @@ namespace certkeeper::net {
 
 /// Sends a request without a body. Any status is a result; a reply over 1 MiB is an error. An `https` server is
 /// verified against the system's roots.
-Task<Result<Response>> fetch(async::Loop& loop, std::string method, std::string url, Duration timeout);
+Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Duration timeout);
 
-/// The chain that a TLS server presents for `serverName`, leaf first, as PEM. Nothing is verified and nothing is sent
-/// after the handshake: this is for diagnosis.
-Task<Result<std::string>> peerChain(async::Loop& loop, std::string host, std::uint16_t port, std::string serverName,
-                                    Duration timeout);
+struct Greeting {
+  /// Leaf first, as PEM.
+  std::string chain;
+  bool needsClientCertificate = false;
+};
+
+/// What a TLS server presents for `serverName`. Nothing is verified and nothing is sent after the handshake: this is
+/// for diagnosis. A server that takes the connection and then stays silent counts as `Refused`.
+Task<Outcome<Greeting>> greet(async::Loop& loop, std::string host, std::uint16_t port, std::string serverName,
+                              Duration timeout);
 
 } // namespace certkeeper::net

@@ -124,6 +124,9 @@ TlsContext inspectingContext() {
   auto context = std::make_shared<ssl::context>(ssl::context::tls_client);
   // A weak key is something to report, so it must not fail the handshake.
   SSL_CTX_set_security_level(context->native_handle(), 0);
+  SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
+  SSL_CTX_set_cipher_list(context->native_handle(), "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES+SHA1:!aNULL");
+  SSL_CTX_set1_groups_list(context->native_handle(), "X25519:P-256:P-384:P-521");
   return context;
 }
 

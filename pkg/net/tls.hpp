@@ -28,7 +28,7 @@ using TlsContext = std::shared_ptr<boost::asio::ssl::context>;
 /// For TLS 1.2 or later, with a server whose chain and name must verify.
 [[nodiscard]] Result<TlsContext> verifyingContext(const TlsMaterial& material);
 
-/// Accepts any server, so it serves only to look at a certificate.
+/// Offers the versions and ciphers that Go's client does. It accepts any certificate, so it serves only to look at one.
 [[nodiscard]] TlsContext inspectingContext();
 
 } // namespace certkeeper::net

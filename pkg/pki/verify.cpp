@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "pki/facts.hpp"
+#include "pki/openssl.hpp"
 
 #include <algorithm>
 #include <array>
@@ -48,6 +49,17 @@ Finding checkAlone(const Certificate& certificate, WallTime now) {
   return std::nullopt;
 }
 
+/// Go knows RSA-PSS only as TLS has it: SHA-256 or better throughout, and a salt as long as the hash.
+bool hasUsualPssParameters(const Certificate& certificate) {
+  const openssl::ErrorScope errors;
+  const auto& der = certificate.facts().der;
+  const auto* position = openssl::bytesOf(der);
+  const openssl::RawCertificate raw(d2i_X509(nullptr, &position, static_cast<long>(der.size())));
+  std::uint32_t flags = 0;
+  return raw && X509_get_signature_info(raw.get(), nullptr, nullptr, nullptr, &flags) == 1 &&
+         (flags & X509_SIG_INFO_TLS) != 0;
+}
+
 /// The signature on an anchor is never looked at.
 Finding checkSignatureAlgorithm(const Certificate& certificate) {
   constexpr std::array accepted{NID_sha256WithRSAEncryption,
@@ -59,6 +71,10 @@ Finding checkSignatureAlgorithm(const Certificate& certificate) {
                                 NID_rsassaPss,
                                 NID_ED25519};
   const int algorithm = certificate.facts().signatureAlgorithm;
+  if (algorithm == NID_rsassaPss && !hasUsualPssParameters(certificate)) {
+    return faultOf(certificate, "is signed with RSA-PSS parameters that Go refuses: it needs SHA-256 or better, and a "
+                                "salt as long as the hash");
+  }
   if (std::ranges::find(accepted, algorithm) != accepted.end()) {
     return std::nullopt;
   }

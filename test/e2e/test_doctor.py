@@ -126,14 +126,54 @@ def test_a_url_is_verified_by_its_host(site, ca):
     assert diagnose(site, env={"SSL_CERT_FILE": str(site.cluster.ca_file)}).codes("error") == {"UnknownAuthority"}
 
 
-def test_a_server_that_never_answers_is_not_called_healthy(site):
+def test_a_server_that_takes_connections_and_never_answers(site):
     set_client(site, "", {"url": f"https://{site.address}:{PORT}", "caBundle": encode(certs.make_ca("CA").pem)})
+    site.api.set(site.target_path, "/webhooks/0/timeoutSeconds", 1)
     with socket.create_server((site.address, PORT)):
-        exit_code, output = run_doctor(site, "--handshake-timeout", "200ms")
+        eventually("the call fails", lambda: "failed calling webhook" in site.webhook.call())
+        exit_code, output = run_doctor(site, "--handshake-timeout", "1s")
         assert run_doctor(site, *PATIENT, "--timeout", "1s") == (1, "")
-    assert exit_code == 0
-    assert "NotChecked" in output
-    assert "0 of 1 healthy" in output
+    assert exit_code == 1
+    assert "error Unreachable" in output
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_versions_and_ciphers_that_go_does_not_offer(site, ca):
+    set_client(site, "", {"url": f"https://{site.address}:{PORT}/review", "caBundle": encode(ca.pem)})
+    for version, ciphers, code in [
+        (ssl.TLSVersion.TLSv1_1, "ALL:@SECLEVEL=0", "Unreachable"),
+        (ssl.TLSVersion.TLSv1_2, "ECDHE+AESGCM", None),
+        (ssl.TLSVersion.TLSv1_2, "ECDHE+AES+SHA384", "Unreachable"),
+    ]:
+        serve(site, certs.make_leaf(ca, site.address))
+        tls = site.webhook.server.tls
+        tls.set_ciphers(ciphers)
+        tls.minimum_version = tls.maximum_version = version
+        assert_agreement(site, site.webhook.call, code, "tls:")
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_demand_for_a_client_certificate_is_not_called_healthy(site, ca, version):
+    tls = site.webhook.server.tls
+    tls.maximum_version = version
+    tls.verify_mode = ssl.CERT_OPTIONAL
+    assert "NotChecked" not in assert_agreement(site, site.webhook.call, None).codes("warning")
+
+    tls.verify_mode = ssl.CERT_REQUIRED
+    assert site.webhook.call()
+    eventually("doctor hears the refusal", lambda: "demands a client" in json.dumps(diagnose(site).findings))
+
+
+def test_rsa_pss_signatures(site, tmp_path):
+    ca = certs.make_ca("Example CA", key=certs.rsa_key())
+    site.set_bundle(ca.pem)
+    (tmp_path / "ca.pem").write_bytes(ca.pem + ca.key)
+    leaf = certs.make_leaf(ca, site.dns_name)
+    for salt, code in [("digest", None), ("max", "BadCertificate")]:
+        sign = ["openssl", "x509", "-CA", tmp_path / "ca.pem", "-sigopt", "rsa_padding_mode:pss", "-sigopt"]
+        chain = subprocess.run([*sign, f"rsa_pss_saltlen:{salt}"], input=leaf.pem, capture_output=True, check=True)
+        site.webhook.server.load(chain.stdout, leaf.key)
+        assert_agreement(site, site.webhook.call, code, "x509")
 
 
 class Extension(BaseHTTPRequestHandler):
