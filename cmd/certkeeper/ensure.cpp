@@ -45,6 +45,7 @@ public:
     }
     // What `run` registers does not exist until the server does, and that may be waiting for us.
     options->certificate.awaitTargets = options->serving.manifest.configurations.empty();
+    options->certificate.delivery.serverMayWait = true;
     auto& controller = (*manager)->add<controllers::SingleCertificate>(std::move(options->certificate));
     auto exit = Exit::Failure;
     loop.run(ensureAndStop(manager->get(), &controller, options->timeout, &exit));

@@ -144,13 +144,22 @@ private:
     }
     for (auto& errand : errands_) {
       if (errand.reloads()) {
-        // A URL that does not answer may hide a running server, so it is excused only if there was nothing to serve.
-        const bool excused = first && (errand.kind == Errand::Kind::Signal || *written == Written::Created);
-        errand.server = excused ? ServerIs::PerhapsNotStarted : ServerIs::Expected;
+        errand.server = serverFor(errand, first, *written);
         request(errand);
       }
     }
     return {};
+  }
+
+  [[nodiscard]] ServerIs serverFor(const Errand& errand, bool first, Written written) const {
+    // A URL that does not answer may hide a running server, unless there was nothing to serve.
+    if (first && errand.kind == Errand::Kind::Url && written == Written::Created) {
+      return ServerIs::PerhapsNotStarted;
+    }
+    if (options_.serverMayWait) {
+      return ServerIs::PerhapsStopped;
+    }
+    return first && errand.kind == Errand::Kind::Signal ? ServerIs::PerhapsNotStarted : ServerIs::Expected;
   }
 
   Task<Result<>> restart(Errand* errand) {

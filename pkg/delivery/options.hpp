@@ -18,6 +18,8 @@ struct Options {
   std::string reloadPidFile;
   std::string reloadUrl;
   std::vector<kube::ObjectRef> restart;
+  /// The server may not start until we have exited, as behind an init container.
+  bool serverMayWait = false;
 };
 
 /// Whether the parts fit together. The error names the flags.

@@ -138,6 +138,18 @@ def test_the_reload_url_is_called_after_the_files_change_until_it_succeeds(site,
     consistently("there is no third call", lambda: calls.count(("/-/reload", leaf)) == 2)
 
 
+def test_an_init_container_does_not_wait_for_the_server_that_waits_for_it(site, tmp_path):
+    (tmp_path / "pid").write_text(Path("/proc/sys/kernel/pid_max").read_text())  # No process has that one.
+    reloads = ["--reload-url", f"http://127.0.0.1:{reserve_port()}", "--reload-signal", "HUP"]
+    flags = ["--cert-dir", tmp_path / "certs", *reloads, "--reload-pid-file", tmp_path / "pid"]
+    site.keeper.ensure(*flags)
+    site.request_rotation("leaf")
+
+    assert len(site.keeper.ensure(*flags).lines("no reload")) == 2
+
+    assert files(tmp_path / "certs")["tls.crt"] == site.leaf()
+
+
 def test_each_workload_rolls_once_for_each_leaf_however_many_replicas_run(site):
     def generations():
         return [site.api.get(site.path(kind, "server"))["metadata"]["generation"] for kind in kinds]
