@@ -198,10 +198,7 @@ rotation::Settings overlay(const rotation::Settings& stored, const rotation::Set
 }
 
 rotation::Settings declaredSettings(const Json& servingCertificate) {
-  auto settings = rotation::settingsFromJson(kube::at(servingCertificate, {"spec"}));
-  const auto name = kube::nameOf(servingCertificate);
-  settings.caSecret = settings.caSecret.empty() ? name + "-ca" : settings.caSecret;
-  settings.tlsSecret = settings.tlsSecret.empty() ? name + "-tls" : settings.tlsSecret;
+  auto settings = controllers::readDeclaration(servingCertificate).settings;
   for (const auto& target : kube::itemsAt(servingCertificate, {"status", "targets"})) {
     settings.inject.push_back(kube::stringAt(target, {"name"}));
   }

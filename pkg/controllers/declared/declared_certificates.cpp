@@ -85,7 +85,10 @@ void DeclaredCertificates::wakeForChange(const std::string& key) {
   }
   if (const auto declaration = certificates_.get(key)) {
     const auto tenant = tenants_.find(key);
-    const bool justIssued = tenant != tenants_.end() && std::exchange(tenant->second.statusOwed, false);
+    if (tenant != tenants_.end()) {
+      tenant->second.changed = true;
+    }
+    const bool justIssued = tenant != tenants_.end() && tenant->second.statusOwed;
     wake(key, declaration->issued || justIssued ? runtime::Priority::Urgent : runtime::Priority::Normal);
   } else {
     queue().addAfter(key, orphanPatience);

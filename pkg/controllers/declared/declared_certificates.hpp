@@ -30,7 +30,9 @@ private:
     std::int64_t generation = 0;
     /// Of the status that we last found right, or sent.
     std::size_t statusHash = 0;
-    /// It is queued only to write its first status: nothing has changed since its last pass.
+    /// Something has changed since its last pass began.
+    bool changed = false;
+    /// Its last pass left the first status for later.
     bool statusOwed = false;
     std::optional<MonotonicTime> withdrawingSince;
     std::optional<Keeper> keeper;

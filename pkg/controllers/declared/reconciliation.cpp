@@ -121,11 +121,11 @@ Task<runtime::Outcome> Reconciliation::keep() {
     written = co_await setFinalizer(true);
   }
   auto outcome = runtime::Outcome::done();
-  if (!std::exchange(tenant_.statusOwed, false) || !tenant_.keeper->standing()) {
-    // Set beforehand, so that a change during the pass clears it.
-    tenant_.statusOwed = true;
+  const bool onlyStatusIsOwed = std::exchange(tenant_.statusOwed, false) && !tenant_.changed;
+  if (!onlyStatusIsOwed || !tenant_.keeper->standing()) {
+    tenant_.changed = false;
     outcome = co_await tenant_.keeper->reconcile(manager_, *this);
-    tenant_.statusOwed = tenant_.statusOwed && written && postponesStatus();
+    tenant_.statusOwed = !tenant_.changed && written && postponesStatus();
   }
   // No backoff or backlog may make the certificate miss its own deadline.
   if (const auto& next = tenant_.keeper->standing()->next) {
@@ -181,58 +181,6 @@ Task<bool> Reconciliation::setFinalizer(bool wanted) {
   }
   auto patch = finalizerPatch(*declaration_, wanted);
   co_return co_await patchSelf(std::move(patch), std::string());
-}
-
-std::map<std::string, SecretUse> Reconciliation::secretsToSettle() const {
-  const auto& settings = declaration_->settings;
-  std::map<std::string, SecretUse> uses;
-  // Those that the spec no longer names take a search, so they are settled only as the finalizer is about to go.
-  if (declaration_->hasFinalizer() && (declaration_->deleting || !declaration_->deletesAll)) {
-    for (const auto& name : controller_.secrets_.ownedBy(ref_.ns, declaration_->uid)) {
-      uses[name] = SecretUse::Other;
-    }
-  }
-  if (tenant_.keeper) {
-    const auto& standing = tenant_.keeper->standing();
-    uses[settings.caSecret] = SecretUse::Other;
-    // Without a leaf of ours in it, it may be another certificate's CA Secret.
-    uses[settings.tlsSecret] =
-        standing && standing->leaf && !standing->leaf->external ? SecretUse::Tls : SecretUse::Other;
-  }
-  const auto isNeighbour = [this](const std::string& user) {
-    const auto other = controller_.certificates_.get(user);
-    return user != key_ && other && !other->deleting;
-  };
-  for (auto& [name, use] : uses) {
-    if (use == SecretUse::Other && declaration_->deletesAll &&
-        std::ranges::any_of(controller_.secrets_.users(runtime::objectKey(ref_.ns, name)), isNeighbour)) {
-      use = SecretUse::Shared;
-    }
-  }
-  return uses;
-}
-
-Task<bool> Reconciliation::settleOwnership() {
-  bool settled = true;
-  const auto uses = secretsToSettle();
-  for (const auto& use : uses) {
-    const kube::ObjectRef ref(kube::resources::secret, ref_.ns, use.first);
-    const auto stored = secret(ref).value;
-    auto patch = stored && stored->content.managed ? ownershipPatch(ref_.name, *declaration_, *stored, use.second)
-                                                   : std::nullopt;
-    if (!patch || !manager_.leads()) {
-      continue;
-    }
-    const auto reply = co_await manager_.client().patch(ref, kube::PatchType::Strategic, std::move(*patch));
-    if (reply) {
-      log::info("changed who owns a Secret", {{"secret", cacheKey(ref)}, {"reason", "Ownership"}});
-      put(ref, *reply);
-    } else if (!reply.error().conflict()) {
-      controller_.warn(ref_, declaration_->uid, "WriteFailed", explainRefusal(ref, reply.error()).message);
-    }
-    settled = settled && reply.has_value();
-  }
-  co_return settled;
 }
 
 Task<bool> Reconciliation::writeStatus(kube::Json status) {

@@ -21,11 +21,13 @@ private:
   [[nodiscard]] bool postponesStatus() const;
   Task<runtime::Outcome> withdraw();
   Task<runtime::Outcome> standAside(Obstacle obstacle);
-  [[nodiscard]] std::map<std::string, SecretUse> secretsToSettle() const;
-  Task<bool> settleOwnership();
   Task<bool> setFinalizer(bool wanted);
   Task<bool> writeStatus(kube::Json status);
   Task<bool> patchSelf(kube::Json patch, std::string subresource);
+
+  // reconciliation_ownership.cpp
+  [[nodiscard]] std::map<std::string, SecretUse> secretsToSettle() const;
+  Task<bool> settleOwnership();
 
   // reconciliation_host.cpp
   [[nodiscard]] Cached<StoredSecret> secret(const kube::ObjectRef& ref) const override;
