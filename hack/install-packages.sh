@@ -12,7 +12,7 @@ declare -A groups=(
   [build]="g++ binutils cmake ninja-build ccache git $boost libssl-dev nlohmann-json3-dev libfmt-dev libspdlog-dev
            libyaml-dev libcli11-dev catch2 librapidcheck-dev"
   [cluster]='etcd-server openssl curl ca-certificates python3 python3-cryptography python3-yaml'
-  [test]='python3-pytest python3-pytest-xdist python3-pytest-timeout nginx prometheus faketime buildah iproute2'
+  [test]='python3-pytest python3-pytest-xdist python3-pytest-timeout nginx prometheus faketime buildah iproute2 zsh fish'
   [bench]='gnuplot-nox linux-perf heaptrack'
   [clang]='clang-19 libclang-rt-19-dev openssl'
   [lint]='clang-19 clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed python3-pytest python3-cryptography'

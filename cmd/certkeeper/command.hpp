@@ -24,6 +24,8 @@ struct Flag {
   char letter = 0;
   /// The value when it is given without one, which makes a value optional.
   std::string_view implied;
+  /// For completion: its usual values, between spaces.
+  std::string_view choices;
 };
 
 struct FlagGroup {

@@ -128,8 +128,16 @@ Exit run(const Subcommand& chosen, const LogFlags& logFlags) {
 
 FlagGroup LogFlags::group() {
   return {"Logging",
-          {{"log-level", &level, "LEVEL", "debug, info, warn or error (default info)"},
-           {"log-format", &format, "FORMAT", "text or json (default text)"}}};
+          {{.name = "log-level",
+            .target = &level,
+            .placeholder = "LEVEL",
+            .help = "debug, info, warn or error (default info)",
+            .choices = "debug info warn error"},
+           {.name = "log-format",
+            .target = &format,
+            .placeholder = "FORMAT",
+            .help = "text or json (default text)",
+            .choices = "text json"}}};
 }
 
 Result<> LogFlags::apply() const {

@@ -17,26 +17,41 @@ std::vector<Flag> shownFlags(Command& command) {
   return shown;
 }
 
-/// The arms of a shell's `case` on the command, which set `candidates`.
+std::string caseArm(std::string_view pattern, std::string_view candidates) {
+  return fmt::format("    {}) candidates='{}' ;;\n", pattern, candidates);
+}
+
+/// The arms of a shell's `case` on `COMMAND PREVIOUS-WORD`, which set `candidates`. With none, files are completed.
 std::string caseArms(const Commands& commands) {
   std::string arms;
   std::vector<std::string> names;
   for (const auto& command : commands) {
-    std::vector<std::string> words = split(command->argument().value_or(Flag()).placeholder, '|');
+    const auto& name = names.emplace_back(command->describe().name);
+    std::vector<std::string> words = split(command->argument().value_or(Flag()).choices, ' ');
+    std::map<std::string_view, std::vector<std::string>> patternsByChoices;
     for (const auto& flag : shownFlags(*command)) {
       words.push_back(fmt::format("--{}", flag.name));
+      if (!flag.placeholder.empty()) {
+        auto& patterns = patternsByChoices[flag.choices];
+        patterns.push_back(fmt::format("'{} --{}'", name, flag.name));
+        if (flag.letter != 0) {
+          patterns.push_back(fmt::format("'{} -{}'", name, flag.letter));
+        }
+      }
     }
-    names.emplace_back(command->describe().name);
-    arms += fmt::format("    {}) candidates='{}' ;;\n", names.back(), join(words, " "));
+    for (const auto& [choices, patterns] : patternsByChoices) {
+      arms += caseArm(join(patterns, " | "), choices);
+    }
+    arms += caseArm(fmt::format("'{} '*", name), join(words, " "));
   }
-  return arms + fmt::format("    *) candidates='{}' ;;\n", join(names, " "));
+  return arms + caseArm("*", join(names, " "));
 }
 
 std::string bashScript(const Commands& commands) {
   return fmt::format(R"(_certkeeper() {{
   local candidates command=
   ((COMP_CWORD > 1)) && command=${{COMP_WORDS[1]}}
-  case $command in
+  case "$command ${{COMP_WORDS[COMP_CWORD - 1]}}" in
 {}  esac
   mapfile -t COMPREPLY < <(compgen -W "$candidates" -- "${{COMP_WORDS[COMP_CWORD]}}")
 }}
@@ -50,7 +65,7 @@ std::string zshScript(const Commands& commands) {
 _certkeeper() {{
   local candidates command=
   ((CURRENT > 2)) && command=${{words[2]}}
-  case $command in
+  case "$command ${{words[CURRENT - 1]}}" in
 {}  esac
   compadd -- ${{=candidates}} || _files
 }}
@@ -67,15 +82,25 @@ std::string fishLiteral(std::string_view text) {
   return literal + '\'';
 }
 
+std::string fishOption(const Flag& flag) {
+  const auto names = fmt::format(" -l {}{}", flag.name, flag.letter == 0 ? "" : fmt::format(" -s {}", flag.letter));
+  if (!flag.choices.empty()) {
+    return fmt::format("{} -x -a '{}'", names, flag.choices);
+  }
+  return names + (flag.placeholder.empty() ? "" : " -r -F");
+}
+
 std::string fishScript(const Commands& commands) {
   std::string script;
   for (const auto& command : commands) {
     const auto description = command->describe();
     script += fmt::format("complete -c certkeeper -f -n __fish_use_subcommand -a {} -d {}\n", description.name,
                           fishLiteral(description.summary));
+    const auto rule =
+        fmt::format("complete -c certkeeper -n 'test (commandline -opc)[2..2] = {} 2>/dev/null'", description.name);
+    script += fmt::format("{} -f -a '{}'\n", rule, command->argument().value_or(Flag()).choices);
     for (const auto& flag : shownFlags(*command)) {
-      script += fmt::format("complete -c certkeeper -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n",
-                            description.name, flag.name, flag.placeholder.empty() ? "" : " -r", fishLiteral(flag.help));
+      script += fmt::format("{}{} -d {}\n", rule, fishOption(flag), fishLiteral(flag.help));
     }
   }
   return script;
@@ -87,7 +112,9 @@ public:
     return {"completion", "Print a completion script for bash, zsh or fish", "  source <(certkeeper completion bash)"};
   }
 
-  std::optional<Flag> argument() override { return Flag{"SHELL", &shell_, "bash|zsh|fish", "bash, zsh or fish"}; }
+  std::optional<Flag> argument() override {
+    return Flag{.name = "SHELL", .target = &shell_, .help = "bash, zsh or fish", .choices = "bash zsh fish"};
+  }
 
   Exit run() override {
     for (const auto& [shell, script] :

@@ -43,7 +43,7 @@ public:
   FlagGroups flags() override {
     const FlagGroup own{
         "Diagnosis",
-        {{"output", &output_, "FORMAT", "table (default), json or yaml", 'o'},
+        {output_.flag(),
          {"expires-within", &expiresWithin_, "TIME", "Warn of a chain that ends sooner than this (default 14d)"},
          {"handshake-timeout", &handshakeTimeout_, "TIME", "For each server (default 3s)"}}};
     return {own, timeout_.group(), cluster_.group(false)};
@@ -51,7 +51,7 @@ public:
 
   Exit run() override {
     FlagChecker check;
-    const auto format = check.take("output", terminal::parseOutputFormat(output_.empty() ? "table" : output_));
+    const auto format = output_.resolve(check);
     const auto expiryWarning = check.duration("expires-within", expiresWithin_, std::chrono::days(14));
     const auto handshakeTimeout = check.duration("handshake-timeout", handshakeTimeout_, 3s);
     const auto timeout = timeout_.resolve(check);
@@ -76,7 +76,7 @@ public:
 private:
   ClusterFlags cluster_;
   TimeoutFlag timeout_;
-  std::string output_;
+  OutputFlag output_;
   std::string expiresWithin_;
   std::string handshakeTimeout_;
 };

@@ -101,8 +101,11 @@ FlagGroup CertificateFlags::lifetimes() {
        {"propagation-delay", &to.propagationDelay, "TIME",
         "Targets hold a new CA this long before it signs (default 2m)"},
        {"retire-after", &to.retireAfter, "TIME", "Drop the old CA this long after a switch (default: with its leaves)"},
-       {"key-algorithm", &to.keyAlgorithm, "NAME",
-        "ecdsa-p256 (default), ecdsa-p384, rsa-2048, rsa-3072, rsa-4096, ed25519"}}};
+       {.name = "key-algorithm",
+        .target = &to.keyAlgorithm,
+        .placeholder = "NAME",
+        .help = "ecdsa-p256 (default), ecdsa-p384, rsa-2048, rsa-3072, rsa-4096, ed25519",
+        .choices = "ecdsa-p256 ecdsa-p384 rsa-2048 rsa-3072 rsa-4096 ed25519"}}};
 }
 
 rotation::Spec CertificateFlags::resolve(FlagChecker& check, const std::string& ns) const {
@@ -181,6 +184,19 @@ runtime::ManagerOptions DaemonFlags::resolve(FlagChecker& check, const std::stri
     options.election = std::move(election);
   }
   return options;
+}
+
+Flag OutputFlag::flag() {
+  return {.name = "output",
+          .target = &format,
+          .placeholder = "FORMAT",
+          .help = "table (default), json or yaml",
+          .letter = 'o',
+          .choices = "table json yaml"};
+}
+
+terminal::OutputFormat OutputFlag::resolve(FlagChecker& check) const {
+  return check.take("output", terminal::parseOutputFormat(format.empty() ? "table" : format));
 }
 
 FlagGroup TimeoutFlag::group() {

@@ -6,6 +6,7 @@
 #include "kube/config.hpp"
 #include "rotation/spec.hpp"
 #include "runtime/manager.hpp"
+#include "terminal/output.hpp"
 
 /// The flags that several commands share. Every error that they give names its flag.
 namespace certkeeper::cmd {
@@ -85,6 +86,13 @@ struct DaemonFlags {
   std::string leaseDuration;
   std::string renewDeadline;
   std::string retryPeriod;
+};
+
+struct OutputFlag {
+  [[nodiscard]] Flag flag();
+  [[nodiscard]] terminal::OutputFormat resolve(FlagChecker& check) const;
+
+  std::string format;
 };
 
 struct TimeoutFlag {

@@ -49,8 +49,12 @@ controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& 
 FlagGroup OperatorFlags::group() {
   return {
       "Operator",
-      {{"controllers", &controllers, "NAMES",
-        "Of certificates, services and load-balancer (default: the first two,\nand the third if an ARN is given)"},
+      {{.name = "controllers",
+        .target = &controllers,
+        .placeholder = "NAMES",
+        .help =
+            "Of certificates, services and load-balancer (default: the first two,\nand the third if an ARN is given)",
+        .choices = "certificates services load-balancer"},
        {"namespace", &namespaces, "NAME", "Serve only this namespace (repeatable; default all)", 'n'},
        {"selector", &selector, "LABELS", "Serve only the ServingCertificates and Services with these labels", 'l'},
        {"workers", &workers, "N", "Objects that each controller works on at once (default 8)"},

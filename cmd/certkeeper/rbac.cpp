@@ -105,7 +105,10 @@ public:
   }
 
   std::optional<Flag> argument() override {
-    return Flag{"COMMAND", &command_, "run|ensure|operator", "run (default), ensure or operator"};
+    return Flag{.name = "COMMAND",
+                .target = &command_,
+                .help = "run (default), ensure or operator",
+                .choices = "run ensure operator"};
   }
 
   FlagGroups flags() override {

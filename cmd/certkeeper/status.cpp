@@ -64,8 +64,7 @@ public:
   FlagGroups flags() override {
     return subject_.groups(
         {"Output",
-         {{"output", &output_, "FORMAT", "table (default), json or yaml", 'o'},
-          {"all-namespaces", &allNamespaces_, "", "List the certificates of every namespace", 'A'}}});
+         {output_.flag(), {"all-namespaces", &allNamespaces_, "", "List the certificates of every namespace", 'A'}}});
   }
 
   std::optional<Flag> argument() override { return subject_.argument(); }
@@ -75,8 +74,7 @@ public:
     auto config = flags.cluster.load();
     const auto ns = flags.cluster.namespaceIn(config);
     FlagChecker check;
-    const StatusRequest request{subject_.query(check, ns), allNamespaces_,
-                                check.take("output", terminal::parseOutputFormat(output_.empty() ? "table" : output_))};
+    const StatusRequest request{subject_.query(check, ns), allNamespaces_, output_.resolve(check)};
     const auto timeout = flags.timeout.resolve(check);
     const auto clientOptions = flags.cluster.clientOptions(check, 0);
     if (allNamespaces_ && request.query.namesAnything()) {
@@ -99,7 +97,7 @@ public:
 
 private:
   SubjectFlags subject_;
-  std::string output_;
+  OutputFlag output_;
   bool allNamespaces_ = false;
 };
 
