@@ -1,3 +1,4 @@
+#include "async/pending.hpp"
 #include "diagnosis/report.hpp"
 #include "flags.hpp"
 
@@ -7,12 +8,6 @@
 namespace certkeeper::cmd {
 namespace {
 
-Task<> surveyInto(async::Loop* loop, kube::Client* client, diagnosis::SurveyOptions options,
-                  Result<diagnosis::Survey>* survey, async::Condition* done) {
-  *survey = co_await diagnosis::takeSurvey(*loop, *client, options);
-  done->notifyAll();
-}
-
 Result<diagnosis::Survey> surveyWithin(Duration timeout, kube::Config config, kube::ClientOptions clientOptions,
                                        Duration handshakeTimeout) {
   const diagnosis::SurveyOptions options{handshakeTimeout, net::isLoopback(config.server.host)};
@@ -21,12 +16,8 @@ Result<diagnosis::Survey> surveyWithin(Duration timeout, kube::Config config, ku
   if (!client) {
     return client.error();
   }
-  Result<diagnosis::Survey> survey =
-      fail("the cluster was not examined within {}; raise --timeout", formatDuration(timeout));
-  async::Condition done(loop);
-  loop.spawn(surveyInto(&loop, client->get(), options, &survey, &done));
-  loop.run(done.waitFor(timeout));
-  return survey;
+  const auto late = fail("the cluster was not examined within {}; raise --timeout", formatDuration(timeout));
+  return async::runWithin(loop, diagnosis::takeSurvey(loop, **client, options), timeout, {late});
 }
 
 class DoctorCommand : public Command {

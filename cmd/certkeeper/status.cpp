@@ -1,3 +1,4 @@
+#include "async/pending.hpp"
 #include "inspection/render.hpp"
 #include "subject_flags.hpp"
 #include "terminal/output.hpp"
@@ -43,13 +44,6 @@ Task<Result<Exit>> printList(async::Loop& loop, kube::Client& client, StatusRequ
   co_return Exit::Success;
 }
 
-Task<> printStatus(async::Loop* loop, kube::Client* client, StatusRequest request, Result<Exit>* exit,
-                   async::Condition* done) {
-  const auto print = request.query.namesAnything() ? printOne : printList;
-  *exit = co_await print(*loop, *client, request);
-  done->notifyAll();
-}
-
 class StatusCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
@@ -88,10 +82,9 @@ public:
     if (!client) {
       return subject_.blame(client.error(), ns);
     }
-    Result<Exit> exit = fail("the cluster was not read within {}; raise --timeout", formatDuration(timeout));
-    async::Condition done(loop);
-    loop.spawn(printStatus(&loop, client->get(), request, &exit, &done));
-    loop.run(done.waitFor(timeout));
+    const auto print = request.query.namesAnything() ? printOne : printList;
+    const auto late = fail("the cluster was not read within {}; raise --timeout", formatDuration(timeout));
+    const auto exit = async::runWithin(loop, print(loop, **client, request), timeout, {late});
     return exit ? *exit : subject_.blame(exit.error(), ns);
   }
 

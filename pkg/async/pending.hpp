@@ -35,4 +35,12 @@ private:
   std::shared_ptr<State> state_;
 };
 
+/// Runs the loop until `task` ends, or gives `late` after `limit`.
+template <class T>
+[[nodiscard]] T runWithin(Loop& loop, Task<T> task, Duration limit, T late) {
+  Pending pending(loop, std::move(task));
+  loop.run(pending.waitFor(limit));
+  return std::move(pending.result()).value_or(std::move(late));
+}
+
 } // namespace certkeeper::async
