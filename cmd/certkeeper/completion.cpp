@@ -1,6 +1,8 @@
 #include "base/text.hpp"
 #include "command_line.hpp"
 
+#include <map>
+
 namespace certkeeper::cmd {
 namespace {
 

@@ -8,7 +8,7 @@ from support.product import certkeeper
 
 # zsh completes only at a terminal, so its compadd and _files are replaced.
 ASK = {
-    "bash": 'source script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _certkeeper; printf "%s\\n" "${COMPREPLY[@]}"',
+    "bash": 'source ./script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _certkeeper; printf "%s\\n" "${COMPREPLY[@]}"',
     "zsh": "compdef() {}; _files() {}; compadd() { shift; print -l -- ${(M)@:#$words[-1]*} }; "
     'source ./script; words=("$@"); CURRENT=$#; _certkeeper',
     "fish": 'source script; complete --do-complete "$argv" | string split --fields 1 \\t',

@@ -168,11 +168,11 @@ def test_rsa_pss_signatures(site, tmp_path):
     ca = certs.make_ca("Example CA", key=certs.rsa_key())
     site.set_bundle(ca.pem)
     (tmp_path / "ca.pem").write_bytes(ca.pem + ca.key)
-    leaf = certs.make_leaf(ca, site.dns_name)
+    sign = "openssl req -x509 -config /dev/null -CA ca.pem -noenc -keyout leaf.key -subj /CN=leaf"
+    sign += f" -addext subjectAltName=DNS:{site.dns_name} -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:"
     for salt, code in [("digest", None), ("max", "BadCertificate")]:
-        sign = ["openssl", "x509", "-CA", tmp_path / "ca.pem", "-sigopt", "rsa_padding_mode:pss", "-sigopt"]
-        chain = subprocess.run([*sign, f"rsa_pss_saltlen:{salt}"], input=leaf.pem, capture_output=True, check=True)
-        site.webhook.server.load(chain.stdout, leaf.key)
+        chain = subprocess.check_output((sign + salt).split(), cwd=tmp_path)
+        site.webhook.server.load(chain, (tmp_path / "leaf.key").read_bytes())
         assert_agreement(site, site.webhook.call, code, "x509")
 
 

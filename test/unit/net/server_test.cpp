@@ -22,14 +22,14 @@ struct Served {
     }
   }
 
-  Result<Response> request(const std::string& method, const std::string& target) {
-    std::optional<Result<Response>> result;
-    loop.spawn(fetchInto(&result, method, fmt::format("http://localhost:{}{}", server->port(), target)));
+  Outcome<Response> request(const std::string& method, const std::string& target) {
+    std::optional<Outcome<Response>> result;
+    loop.spawn(fetchInto(&result, method, *parseUrl(fmt::format("http://localhost:{}{}", server->port(), target))));
     until([&result] { return result.has_value(); });
     return *result;
   }
 
-  Task<> fetchInto(std::optional<Result<Response>>* result, std::string method, std::string url) {
+  Task<> fetchInto(std::optional<Outcome<Response>>* result, std::string method, Url url) {
     *result = co_await fetch(loop, method, url, 5s);
   }
 
