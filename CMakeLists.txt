@@ -3,6 +3,7 @@ project(certkeeper VERSION 0.1.0 LANGUAGES CXX)
 
 option(CERTKEEPER_STATIC "Link certkeeper statically: less memory, and no base image" OFF)
 option(CERTKEEPER_TESTS "Build the tests" ON)
+option(CERTKEEPER_LARGE_UNITS "Compile many packages as one unit: quick from cold, slow to rebuild" OFF)
 option(CERTKEEPER_WERROR "Treat warnings as errors" OFF)
 set(CERTKEEPER_SANITIZE "" CACHE STRING "Value of -fsanitize=, such as address,undefined")
 
@@ -25,13 +26,11 @@ if(CCACHE)
       ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror=return-type
-                    -fstack-protector-strong -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror=return-type)
 # g++ takes a .cpp file in a unity build for a header, and warns of each coroutine in it that uses a local type.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # clang 19 blames each stable_sort for a deprecated call inside libstdc++ 12.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
-add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
 if(CERTKEEPER_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -39,6 +38,9 @@ if(CERTKEEPER_SANITIZE)
   add_compile_options(-fsanitize=${CERTKEEPER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${CERTKEEPER_SANITIZE})
+else()
+  add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
+  add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
 endif()
 
 add_subdirectory(third_party)

@@ -1,7 +1,7 @@
 FUZZ_SECONDS ?= 600
 
 CLANG_OPTIONS := -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS='-O0 -g0'
-FUZZ_OPTIONS := $(CLANG_OPTIONS) -DCERTKEEPER_SANITIZE=fuzzer-no-link,address,undefined
+FUZZ_OPTIONS := $(CLANG_OPTIONS) -DCERTKEEPER_SANITIZE=fuzzer-no-link,address,undefined -DCERTKEEPER_LARGE_UNITS=ON
 
 .PHONY: verify fuzz fuzz-briefly test-threads clang-tools
 

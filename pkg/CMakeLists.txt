@@ -1,10 +1,23 @@
 # Makes the library pkg::<name> of the sources in the calling folder. It may use only what it links.
 function(certkeeper_package name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  add_library(${name} STATIC ${sources})
-  add_library(pkg::${name} ALIAS ${name})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/pkg)
-  target_link_libraries(${name} ${ARGN})
+  # The model check brings its own planner, so it must be able to link base alone.
+  if(CERTKEEPER_LARGE_UNITS AND NOT name STREQUAL base)
+    set(library packages)
+    list(FILTER ARGN EXCLUDE REGEX "^pkg::")
+  else()
+    set(library ${name})
+    add_library(${library} STATIC)
+  endif()
+  add_library(pkg::${name} ALIAS ${library})
+  target_sources(${library} PRIVATE ${sources})
+  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/pkg)
+  target_link_libraries(${library} ${ARGN})
+endfunction()
+
+# Makes each of these files a unit of its own.
+function(certkeeper_compile_alone)
+  set_source_files_properties(${ARGN} DIRECTORY . ${PROJECT_SOURCE_DIR}/pkg PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # JSON is parsed a byte at a time, which suffers most from -Os. Name every file that parses it: the linker keeps one copy.
@@ -13,6 +26,12 @@ function(certkeeper_optimise_for_speed)
     set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
   endif()
 endfunction()
+
+if(CERTKEEPER_LARGE_UNITS)
+  add_library(packages STATIC)
+  set_target_properties(packages PROPERTIES UNITY_BUILD_BATCH_SIZE 70)
+  target_link_libraries(packages PUBLIC pkg::base)
+endif()
 
 file(GLOB packages CONFIGURE_DEPENDS */CMakeLists.txt controllers/*/CMakeLists.txt)
 foreach(package IN LISTS packages)

@@ -22,11 +22,12 @@ struct Served {
     }
   }
 
-  Outcome<Response> request(const std::string& method, const std::string& target) {
+  Response request(const std::string& method, const std::string& target) {
     std::optional<Outcome<Response>> result;
     loop.spawn(fetchInto(&result, method, *parseUrl(fmt::format("http://localhost:{}{}", server->port(), target))));
     until([&result] { return result.has_value(); });
-    return *result;
+    REQUIRE(result->has_value());
+    return **result;
   }
 
   Task<> fetchInto(std::optional<Outcome<Response>>* result, std::string method, Url url) {
@@ -66,12 +67,12 @@ private:
 } // namespace
 
 TEST_CASE_METHOD(Served, "the server passes on GET and HEAD, and no other method") {
-  const auto got = request("GET", "/healthz?verbose").value();
+  const auto got = request("GET", "/healthz?verbose");
   CHECK(got.status == 200);
   CHECK(got.body == "/healthz?verbose");
-  CHECK(headerValues(request("HEAD", "/healthz").value().headers, "Content-Length").at(0) == "8");
-  CHECK(request("GET", "").value().status == 404);
-  CHECK(request("POST", "/healthz").value().status == 405);
+  CHECK(headerValues(request("HEAD", "/healthz").headers, "Content-Length").at(0) == "8");
+  CHECK(request("GET", "").status == 404);
+  CHECK(request("POST", "/healthz").status == 405);
 }
 
 TEST_CASE_METHOD(Served, "a malformed or huge request gets a 400") {
@@ -84,7 +85,7 @@ TEST_CASE_METHOD(Served, "a malformed or huge request gets a 400") {
 
 TEST_CASE_METHOD(Served, "a slow request stalls nothing, and is cut off after 10 s") {
   RawClient slow(*server, "GET /healthz HTTP/1.1\r\n");
-  CHECK(request("GET", "/healthz").value().ok());
+  CHECK(request("GET", "/healthz").ok());
   loop.advance(9s);
   CHECK_FALSE(slow.closed());
   loop.advance(1s);
@@ -97,7 +98,7 @@ TEST_CASE_METHOD(Served, "idle connections make room for a probe") {
   for (int i = 0; i < 100; ++i) {
     idle.emplace_back(*server, "");
   }
-  CHECK(request("GET", "/healthz").value().ok());
+  CHECK(request("GET", "/healthz").ok());
   until([&idle] { return idle.front().closed(); });
   CHECK_FALSE(idle.back().closed());
 }
