@@ -116,8 +116,7 @@ def test_a_backlog_gets_its_secrets_first_in_three_writes_each_and_no_reads(site
     site.wait_silent()
     written = [write.name for write in site.audit.writes()]
     assert sorted(written) == sorted(name + suffix for name in names for suffix in ("", "-ca", "-tls"))
-    last_secret = max(index for index, name in enumerate(written) if name.endswith("-tls"))
-    assert set(written[last_secret:]) & set(sorted(names)[:19])
+    assert set(written[-len(names) :]) == set(names)
     assert not [request for request in site.audit.requests() if request.verb == "get"]
 
 

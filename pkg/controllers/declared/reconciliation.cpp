@@ -125,14 +125,15 @@ Task<runtime::Outcome> Reconciliation::keep() {
   if (!onlyStatusIsOwed || !tenant_.keeper->standing()) {
     tenant_.changed = false;
     outcome = co_await tenant_.keeper->reconcile(manager_, *this);
-    tenant_.statusOwed = !tenant_.changed && written && postponesStatus();
+    tenant_.statusOwed = written && postponesStatus();
   }
   // No backoff or backlog may make the certificate miss its own deadline.
   if (const auto& next = tenant_.keeper->standing()->next) {
     controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
   }
   if (tenant_.statusOwed) {
-    controller_.wake(key_);
+    // A change during the pass may need a repair, though it is mostly our own write, seen ahead of its reply.
+    controller_.wake(key_, tenant_.changed ? runtime::Priority::Urgent : runtime::Priority::Normal);
     co_return outcome;
   }
   const bool owned = co_await settleOwnership();
