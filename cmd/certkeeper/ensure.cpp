@@ -46,7 +46,7 @@ public:
     // What `run` registers does not exist until the server does, and that may be waiting for us.
     options->certificate.awaitTargets = options->serving.manifest.configurations.empty();
     options->certificate.delivery.serverMayWait = true;
-    auto& controller = (*manager)->add<controllers::SingleCertificate>(std::move(options->certificate));
+    auto& controller = startCertificate(**manager, std::move(options->certificate), options->serving);
     auto exit = Exit::Failure;
     loop.run(ensureAndStop(manager->get(), &controller, options->timeout, &exit));
     return exit;

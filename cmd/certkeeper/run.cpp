@@ -1,6 +1,5 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "controllers/probe/prober.hpp"
 #include "controllers/registration/registrar.hpp"
 #include "run_flags.hpp"
 #include "start.hpp"
@@ -11,12 +10,6 @@ namespace {
 void addServing(runtime::Manager& manager, controllers::SingleCertificate& certificate, ServingOptions options) {
   const auto& spec = certificate.keeper().spec();
   const auto record = [&certificate](runtime::Event event) { certificate.record(std::move(event)); };
-  if (spec.probe) {
-    const auto prober = std::make_shared<controllers::Prober>(
-        manager, spec, options.probeInterval,
-        std::bind_front(&controllers::SingleCertificate::setServers, &certificate), record, options.serverAddress);
-    certificate.listen(std::bind_front(&controllers::Prober::review, prober));
-  }
   if (options.probeRequest) {
     manager.add<controllers::RequestProber>(spec, std::move(*options.probeRequest), options.probeInterval, record);
   }
@@ -61,7 +54,7 @@ public:
     if (!manager) {
       return failure(manager.error());
     }
-    auto& certificate = (*manager)->add<controllers::SingleCertificate>(std::move(options->certificate));
+    auto& certificate = startCertificate(**manager, std::move(options->certificate), options->serving);
     addServing(**manager, certificate, std::move(options->serving));
     loop.run((*manager)->serve());
     return Exit::Success;

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "build_info.hpp"
+#include "controllers/probe/prober.hpp"
 
 namespace certkeeper::cmd {
 namespace {
@@ -23,6 +24,19 @@ Result<std::unique_ptr<runtime::Manager>> startManager(async::Loop& loop, std::s
     (*manager)->registry().gauge(buildInfo, {{"commit", commit()}, {"version", version()}}).set(1);
   }
   return manager;
+}
+
+controllers::SingleCertificate& startCertificate(runtime::Manager& manager, controllers::SingleOptions options,
+                                                 const ServingOptions& serving) {
+  auto& certificate = manager.add<controllers::SingleCertificate>(std::move(options));
+  if (const auto& spec = certificate.keeper().spec(); spec.probe) {
+    const auto prober = std::make_shared<controllers::Prober>(
+        manager, spec, serving.probeInterval,
+        std::bind_front(&controllers::SingleCertificate::setServers, &certificate),
+        [&certificate](runtime::Event event) { certificate.record(std::move(event)); }, serving.serverAddress);
+    certificate.listen(std::bind_front(&controllers::Prober::review, prober));
+  }
+  return certificate;
 }
 
 } // namespace certkeeper::cmd

@@ -127,6 +127,8 @@ struct Plan {
   bool switchPending = false;
   /// A target holds up the switch, or a server a retirement.
   bool held = false;
+  /// A retirement is due, and waits for the first result of the probes.
+  bool awaitsProbes = false;
   /// The user's leaf has not been trusted for the propagation delay yet.
   bool leafPropagating = false;
 

@@ -209,13 +209,18 @@ bool tolerated(const Situation& situation, const Target& target, const Fingerpri
 }
 
 void planRetirements(const Situation& situation, Plan& plan) {
+  const auto noteIfAwaited = [&](WallTime due) {
+    plan.awaitsProbes |= situation.seen.servers.unknown && due <= situation.now;
+  };
   for (const auto& [root, authority] : situation.ledger.authorities) {
     if (const auto due = sweepTime(situation.spec, authority)) {
       expect(situation, plan, *due, Deadline::Event::Retire);
+      noteIfAwaited(*due);
     }
     if (authority.switchedAt && !authority.retired) {
       plan.retirements[root] = retirementTime(situation, root, authority);
       expect(situation, plan, plan.retirements[root], Deadline::Event::Retire);
+      noteIfAwaited(plannedRetirement(situation.spec, authority));
     }
     expect(situation, plan, authority.notAfter, authority.retired ? Deadline::Event::Review : Deadline::Event::Expire);
   }

@@ -76,6 +76,20 @@ def test_a_server_holds_the_old_ca_through_a_restart_until_it_reloads(site):
         assert len(certs.parse(site.bundle())) == 1
 
 
+def test_ensure_asks_the_servers_before_it_retires_a_ca(site):
+    flags = (*PROBE, "--retire-after", "1ms")
+    site.keeper.ensure(*flags)
+    load(site)
+    site.request_rotation("ca")
+    site.keeper.ensure(*flags)
+    assert site.keeper.ensure(*flags).lines("still serves")
+    assert len(certs.parse(site.bundle())) == 2
+
+    load(site)
+    site.keeper.ensure(*flags)
+    assert len(certs.parse(site.bundle())) == 1
+
+
 def test_a_silent_server_still_holds_the_old_ca_unless_forced(site):
     start_probing(site)
     site.webhook.server.close()

@@ -33,6 +33,7 @@ Standing standingOf(const rotation::Observed& observed, const rotation::Plan& pl
                     .sound = plan.sound,
                     .switchPending = plan.switchPending,
                     .held = plan.held,
+                    .awaitsProbes = plan.awaitsProbes,
                     .next = plan.next,
                     .ca = plan.ca,
                     .leaf = plan.leaf,

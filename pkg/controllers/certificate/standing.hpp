@@ -19,6 +19,7 @@ struct Standing {
   bool sound = false;
   bool switchPending = false;
   bool held = false;
+  bool awaitsProbes = false;
   std::optional<rotation::Deadline> next;
   std::optional<rotation::Lifetime> ca;
   std::optional<rotation::Lifetime> leaf;

@@ -24,6 +24,9 @@ Progress progressOf(SingleCertificate& controller) {
   if (standing->idle && (standing->switchPending || controller.sidecar().withholding())) {
     return {Planned, "the new CA has not stayed in every target for --propagation-delay"};
   }
+  if (standing->awaitsProbes) {
+    return {Waiting, "the old CA is due to retire, but the servers have not been probed"};
+  }
   if (standing->idle && standing->sound && !controller.busy()) {
     return {Done, {}};
   }
