@@ -226,10 +226,12 @@ void planRetirements(const Situation& situation, Plan& plan) {
   }
   if (!situation.heldBy.empty()) {
     plan.held = true;
-    plan.notices.push_back({Notice::Severity::Warning, Notice::Phase::Trust, "RetirementHeld",
-                            fmt::format("the old CA stays trusted, since {} still serves a leaf from it: reload or "
-                                        "restart that, or run `certkeeper rotate --ca --force`",
-                                        join(situation.heldBy))});
+    plan.notices.push_back(
+        {Notice::Severity::Warning, Notice::Phase::Trust, "RetirementHeld",
+         fmt::format("the old CA stays trusted, since {} still serves a leaf from it: reload or "
+                     "restart that, or {}",
+                     join(situation.heldBy),
+                     situation.role == CaRole::Borrow ? "turn probing off" : "run `certkeeper rotate --ca --force`")});
   }
 }
 

@@ -9,7 +9,7 @@ from support import certs
 from support.endpoints import run_isolated
 from support.manifests import REVIEW_LABEL
 from support.product import QUICK, certkeeper
-from support.site import SERVICE
+from support.site import CA_SECRET, SERVICE
 from support.wait import consistently, eventually
 from support.webhook import PORT
 
@@ -98,6 +98,22 @@ def test_a_silent_server_still_holds_the_old_ca_unless_forced(site):
     assert len(certs.parse(site.bundle())) == 2
     site.keeper.finish("rotate", "--ca", "--retire-after", "1s", "--force", "--wait")
     assert len(certs.parse(site.bundle())) == 1
+
+
+def test_a_missing_service_is_told_of(site):
+    site.api.delete(site.path("Service", SERVICE))
+    site.keeper.run(*PROBE)
+    [note] = eventually("an Event tells of it", lambda: notes(site, "ProbeFailed"))
+    assert "does not exist" in note
+
+
+def test_a_hold_on_the_users_ca_has_a_remedy_that_applies(site):
+    site.create_secret(CA_SECRET, certs.make_ca("old").secret_data)
+    site.keeper.run(*PROBE, "--retire-after", "1s")
+    site.wait_sound()
+    load(site)
+    site.edit_secret(CA_SECRET, certs.make_ca("new").secret_data)
+    assert "turn probing off" in eventually("the hold is told of", lambda: notes(site, "RetirementHeld"))[0]
 
 
 def test_without_its_rights_the_probe_says_so_and_holds_nothing(site):

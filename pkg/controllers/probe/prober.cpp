@@ -139,8 +139,12 @@ private:
     for (const auto& fault : sightings_.record(handshakes, expected_, loop.now(), loop.monotonic())) {
       warn(fault);
     }
-    if (std::exchange(problem_, problem) != problem && !problem.empty()) {
-      warn({"ProbeFailed", "cannot find the servers to probe: " + problem});
+    const auto why =
+        problem.empty() && handshakes.empty()
+            ? fmt::format("{} does not exist, or has neither a ready endpoint nor a ClusterIP", service_.text())
+            : problem;
+    if (std::exchange(problem_, why) != why && !why.empty()) {
+      warn({"ProbeFailed", "cannot find the servers to probe: " + why});
     }
     const bool complete =
         problem.empty() && std::ranges::none_of(handshakes, [](const auto& each) { return each.chain.empty(); });
