@@ -13,6 +13,9 @@ void addServing(runtime::Manager& manager, controllers::SingleCertificate& certi
   if (options.probeRequest) {
     manager.add<controllers::RequestProber>(spec, std::move(*options.probeRequest), options.probeInterval, record);
   }
+  for (const auto& warning : controllers::warningsAbout(options.manifest, spec)) {
+    log::warning(warning);
+  }
   auto& [configurations, skipped] = options.manifest;
   if (!skipped.empty()) {
     log::warning("--register applies webhook configurations only",

@@ -99,6 +99,10 @@ void Loop::run(Task<> main) {
 
 void Loop::onTermination(std::function<void()> handler) {
   state_->signals.emplace(context(), SIGTERM, SIGINT);
+  // A closed terminal is a stop too, except under nohup.
+  if (struct sigaction inherited{}; sigaction(SIGHUP, nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN) {
+    state_->signals->add(SIGHUP);
+  }
   spawn(handleSignals(&*state_->signals, std::move(handler)));
 }
 

@@ -39,7 +39,7 @@ public:
   void spawn(Task<> task);
   /// Runs everything until this task ends.
   void run(Task<> main);
-  /// Calls `handler` on the loop's thread at each SIGTERM and SIGINT.
+  /// Calls `handler` on the loop's thread at each SIGTERM, SIGINT and SIGHUP.
   void onTermination(std::function<void()> handler);
 
   [[nodiscard]] boost::asio::io_context& context();

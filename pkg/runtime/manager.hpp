@@ -38,7 +38,7 @@ struct ManagerOptions {
 /// What the controllers of one process share, and the order in which they stop.
 class Manager {
 public:
-  /// From here on, SIGTERM and SIGINT ask for a stop.
+  /// From here on, SIGTERM, SIGINT and SIGHUP ask for a stop.
   [[nodiscard]] static Result<std::unique_ptr<Manager>> start(async::Loop& loop, kube::Config config,
                                                               ManagerOptions options);
   explicit Manager(async::Loop& loop);

@@ -95,6 +95,27 @@ def test_only_the_last_replica_unregisters(site, manifest):
     assert not site.api.find(site.target_path)
 
 
+def test_a_configuration_that_calls_another_server_is_not_unregistered(site, manifest):
+    site.create(site.configuration())
+    keeper = site.keeper.run("--server-address", f"127.0.0.1:{reserve_port()}", "--unregister-on-exit")
+    keeper.wait_log("waiting for the server")
+    assert keeper.stop(signal.SIGHUP) == 0
+    assert keeper.lines("stays registered", "another server")
+    assert "annotations" not in site.api.get(site.target_path)["metadata"]
+
+
+def test_a_webhook_that_will_lack_a_bundle_is_warned_of(site, manifest):
+    configuration = site.configuration()
+    [ours] = configuration["webhooks"]
+    stray = {**ours, "name": "stray.example.com", "clientConfig": {"service": {"name": SERVICE, "namespace": "other"}}}
+    configuration["webhooks"] += [stray, {**stray, "name": "open.example.com", "failurePolicy": "Ignore"}]
+    write(manifest, configuration)
+    keeper = site.keeper.run()
+    keeper.wait_log("waiting for the server")
+    [warning] = keeper.lines("will block")
+    assert "stray.example.com" in warning
+
+
 def test_local_development_is_one_command(site, manifest, tmp_path):
     mutating = site.configuration(kind=manifests.MUTATING)
     mutating["webhooks"][0]["clientConfig"] = {"service": {"name": SERVICE, "namespace": "system", "path": "/mutate"}}

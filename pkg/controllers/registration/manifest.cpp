@@ -183,6 +183,31 @@ std::set<Callee> calleesOf(const Configuration& configuration, const rotation::S
   return callees;
 }
 
+bool callsAny(const Json& configuration, const std::set<Callee>& callees) {
+  return std::ranges::any_of(kube::itemsAt(configuration, {"webhooks"}), [&callees](const Json& webhook) {
+    const auto callee = calleeOf(webhook);
+    return callee && callees.contains(*callee);
+  });
+}
+
+std::vector<std::string> warningsAbout(const Manifest& manifest, const rotation::Spec& spec) {
+  std::vector<std::string> warnings;
+  for (const auto& configuration : manifest.configurations) {
+    for (const auto& webhook : kube::itemsAt(configuration.object, {"webhooks"})) {
+      const auto callee = calleeOf(webhook);
+      if (callee && callee->service && !spec.serves(callee->host) &&
+          kube::stringAt(webhook, {"failurePolicy"}) != "Ignore" &&
+          kube::stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
+        warnings.push_back(fmt::format(
+            "webhook {} of {} calls {}, which this certificate is not for, and will block its requests until "
+            "something else gives it a caBundle: correct its service, or register it apart",
+            quote(kube::stringAt(webhook, {"name"})), configuration.name.text(), quote(callee->host)));
+      }
+    }
+  }
+  return warnings;
+}
+
 Result<> checkCallees(const Manifest& manifest, const rotation::Spec& spec) {
   for (const auto& configuration : manifest.configurations) {
     if (calleesOf(configuration, spec).empty()) {

@@ -46,6 +46,10 @@ void setTimeouts(Manifest& manifest, int seconds);
 
 /// Those that have one of the certificate's names.
 [[nodiscard]] std::set<Callee> calleesOf(const Configuration& configuration, const rotation::Spec& spec);
+[[nodiscard]] bool callsAny(const kube::Json& configuration, const std::set<Callee>& callees);
+/// A warning for each webhook that fails closed and calls a Service for which neither we nor the manifest have a
+/// bundle.
+[[nodiscard]] std::vector<std::string> warningsAbout(const Manifest& manifest, const rotation::Spec& spec);
 /// Each configuration must call the certificate's server.
 [[nodiscard]] Result<> checkCallees(const Manifest& manifest, const rotation::Spec& spec);
 

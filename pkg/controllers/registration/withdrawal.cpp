@@ -77,6 +77,13 @@ Task<Result<std::string>> tryWithdrawal(async::Loop& loop, kube::Client& client,
   const auto goneOrFailed = [](const kube::ApiError& error) {
     return error.notFound() ? Result<std::string>("") : Result<std::string>(Error{error.message});
   };
+  const auto live = co_await client.get(configuration);
+  if (!live) {
+    co_return goneOrFailed(live.error());
+  }
+  if (!callsAny(*live, callees)) {
+    co_return std::string("it calls another server than ours");
+  }
   const auto marked = co_await markLeaving(client, configuration, true);
   if (!marked) {
     co_return goneOrFailed(marked.error());
