@@ -59,6 +59,12 @@ SecretKeys caKeysOf(const SecretData& secret) {
   return {.certificate = secret.data.contains(legacyCaCertificateKey) ? legacyCaCertificateKey : certificateKey};
 }
 
+/// A self-signed server certificate often claims to be a CA too.
+bool isOnlyACa(const pki::Certificate& certificate, const Spec& spec) {
+  const auto covers = [&certificate](const std::string& host) { return certificate.covers(host); };
+  return certificate.isCa() && std::ranges::none_of(spec.dnsNames, covers) && std::ranges::none_of(spec.ips, covers);
+}
+
 /// Pods mount such a key, so a pair under the usual names would never be served.
 std::optional<std::string> keyUnderOtherName(const SecretData& secret, const SecretKeys& keys) {
   for (const auto& [name, value] : secret.data) {
@@ -255,6 +261,11 @@ void Observer::observeTls() {
     if (subject) {
       observeOurLeaf(*secret, *subject, state);
     }
+  } else if (subject && spec_.adopt != Adoption::None && result_.leaf.key && isOnlyACa(*subject, spec_)) {
+    facts.owner = Owner::Unknown;
+    facts.misconfigured = true;
+    facts.defect =
+        "holds a CA, whose key a leaf would overwrite: name it as the CA Secret, and another as the TLS Secret";
   } else if (subject) {
     observeUsersLeaf(*secret, *subject);
   } else if (const auto other = keyUnderOtherName(*secret, keys)) {
