@@ -218,6 +218,13 @@ void planUsersLeaf(const Situation& situation, Plan& plan) {
     note(Warning, "RequestRefused",
          fmt::format("a rotation is asked for, but {} is not ours to change: ask its issuer", secret));
   }
+  if (situation.spec.retireAfter) {
+    note(
+        Warning, "RetireAfterIgnored",
+        fmt::format("--retire-after does nothing, since {} is not ours and its old CAs stay trusted until they expire: "
+                    "drop the flag, or use --adopt",
+                    secret));
+  }
   // Its issuer usually renews it with a third of its life left, so half of that is late.
   const auto warnAt = leaf.notAfter - std::min(situation.spec.renewBefore, (leaf.notAfter - leaf.notBefore) / 6);
   plan.leaf = Lifetime{leaf.notAfter, warnAt, true};
@@ -233,9 +240,9 @@ void planUsersLeaf(const Situation& situation, Plan& plan) {
   auto readyAt = whenTrusted(situation, trust, end, false).at;
   if (tls.published.empty() && !situation.seen.targets.empty()) {
     note(trust.holdouts.empty() ? Warning : Lasting, "UnknownCa",
-         fmt::format(
-             "the CA of {} is unknown, so the targets are left as they are: put it in the Secret's {}, or use --adopt",
-             secret, situation.spec.keys.bundle));
+         fmt::format("the CA of {} is unknown, so the targets are left as they are: put it in the Secret's {}, and any "
+                     "intermediates in its {}; or use --adopt",
+                     secret, situation.spec.keys.bundle, situation.spec.keys.certificate));
     // Nothing will make a holdout trust it, so files that work stay to their end.
     readyAt = trust.holdouts.empty() ? readyAt : end;
   }

@@ -95,3 +95,8 @@ def test_its_expiry_is_watched(site):
         site.leaf()
     )
     eventually("a warning Event", lambda: any(event["type"] == "Warning" for event in site.events()))
+
+
+def test_retire_after_is_not_ignored_in_silence(site):
+    site.create_secret(TLS_SECRET, issued(site, certs.make_ca("issuer")))
+    assert site.keeper.ensure("--retire-after", "1m").lines("WARN", "--retire-after does nothing")
