@@ -1,5 +1,6 @@
 #include "inspection/rotate.hpp"
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "subject_flags.hpp"
 
@@ -74,9 +75,13 @@ private:
     if (leaf_ == ca_) {
       check.require(fail("give one of --leaf and --ca; a new CA brings a new leaf too"));
     }
-    if (leaf_ && (force_ || options.request.retireAfter)) {
-      check.require(fail("--{}: it goes with --ca. A leaf cannot be revoked, so for a leaked key rotate the CA",
-                         force_ ? "force" : "retire-after"));
+    constexpr auto goesWithCa = "it goes with --ca. A leaf cannot be revoked, so for a leaked key rotate the CA";
+    if (leaf_ && force_) {
+      check.require(fail("--force: {}", goesWithCa));
+    }
+    // It may have come with the rest of the controller's flags.
+    if (leaf_ && std::exchange(options.request.retireAfter, {})) {
+      log::warning(fmt::format("ignoring --retire-after: {}", goesWithCa));
     }
     if (!options.query.namesAnything()) {
       check.require(fail("name the certificate, by its Service, its Secret or its ServingCertificate"));

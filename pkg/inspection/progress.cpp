@@ -112,8 +112,9 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
     return {};
   }
   if (facts.ca.owner == Owner::OtherCertificate) {
-    return fail("{} is kept for another certificate: run `certkeeper rotate --ca -n {} {}`", ca, spec.ns,
-                spec.caSecret);
+    return fail("{} is kept for another certificate: run `certkeeper rotate --ca -n {} {}`. If that certificate is "
+                "gone, give this one a CA Secret of its own and, for a leaked key, --retire-after",
+                ca, spec.ns, spec.caSecret);
   }
   if (spec.externalCa || facts.ca.owner == Owner::User ||
       (facts.ca.owner == Owner::Nobody && facts.tls.externalSigner)) {

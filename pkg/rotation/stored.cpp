@@ -13,6 +13,12 @@ using Json = nlohmann::json;
 constexpr std::string_view forceOption = "force=true";
 constexpr std::string_view retireAfterOption = "retire-after=";
 
+/// A token may be any text, but a leaked key must not stay trusted for a typing mistake.
+bool isMisspeltOption(std::string_view part) {
+  const auto word = lowerCase(part.substr(std::min(part.find_first_not_of('-'), part.size())));
+  return word.starts_with("retire") || (word.starts_with("force") && part != forceOption && part != "force=false");
+}
+
 /// Anything nested deeper than our formats is dropped as it is read.
 Json parseShallow(std::string_view text) {
   return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= 4; }, false);
@@ -199,6 +205,9 @@ Result<std::vector<Request>> requestsIn(const StringMap& annotations) {
           return fail("annotation {}: {}{}", rotateCaAnnotation, retireAfterOption, retireAfter.error().message);
         }
         request.retireAfter = *retireAfter;
+      } else if (!token.starts_with(part) && isMisspeltOption(part)) {
+        return fail("annotation {}: {} is no option: write {}TIME or {}", rotateCaAnnotation, quote(part),
+                    retireAfterOption, forceOption);
       }
     }
     requests.push_back(std::move(request));

@@ -112,12 +112,20 @@ def test_a_leaf_that_is_not_ours_is_refused(site):
     assert not site.audit.writes()
 
 
+def test_a_new_leaf_takes_the_controllers_flags(site):
+    site.keeper.run("--retire-after", "1h")
+    site.wait_sound()
+    old = site.leaf()
+    assert site.keeper.finish("rotate", "--leaf", "--retire-after", "1h", "--wait").lines("ignoring --retire-after")
+    assert site.leaf() != old
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
         ([SERVICE], "one of --leaf and --ca"),
         ([SERVICE, "--leaf", "--ca"], "one of --leaf and --ca"),
-        ([SERVICE, "--leaf", "--retire-after", "1m"], "rotate the CA"),
+        ([SERVICE, "--leaf", "--force"], "rotate the CA"),
         ([SERVICE, "--ca", "--retire-after", "soon"], "--retire-after"),
         (["--ca"], "name the certificate"),
     ],

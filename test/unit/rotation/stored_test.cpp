@@ -89,4 +89,8 @@ TEST_CASE("a token carries its options") {
   CHECK((request.force && request.retireAfter == 4s));
   CHECK_THAT(requestsIn({{rotateCaAnnotation, "a,retire-after=soon"}}).error().message,
              Mentions(rotateCaAnnotation) && Mentions("soon"));
+  for (const std::string misspelt : {"retire_after=1s", "retireAfter=1s", "--retire-after=1s", "force", "Force=true"}) {
+    CHECK_THAT(requestsIn({{rotateCaAnnotation, "a," + misspelt}}).error().message, Mentions(misspelt));
+  }
+  CHECK_FALSE(requestsIn({{rotateCaAnnotation, "forced-by-audit,force=false"}})->front().force);
 }
