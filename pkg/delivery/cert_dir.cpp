@@ -144,12 +144,32 @@ std::error_code relink(const fs::path& dir, const char* name, const fs::path& ta
   return error;
 }
 
+/// A plain file is somebody's, and may be the only copy of a key.
+std::error_code keepPlainFile(const fs::path& file) {
+  std::error_code error;
+  if (!fs::is_regular_file(fs::symlink_status(file, error))) {
+    return {};
+  }
+  fs::path kept = file.string() + ".orig";
+  for (int number = 2; fs::exists(fs::symlink_status(kept, error)); ++number) {
+    if (fs::equivalent(file, kept, error)) {
+      return {};
+    }
+    kept = fmt::format("{}.orig.{}", file.string(), number);
+  }
+  fs::create_hard_link(file, kept, error);
+  // Another user's file cannot be linked, and is then absent for a moment.
+  if (error) {
+    fs::rename(file, kept, error);
+  }
+  return error;
+}
+
 std::error_code linkNames(const fs::path& dir) {
   for (const auto& slot : slots) {
     if (!isLinked(dir, slot)) {
-      // A plain file is somebody's, and may be the only copy of a key.
-      if (std::error_code unkept; fs::is_regular_file(fs::symlink_status(dir / slot.name, unkept))) {
-        fs::create_hard_link(dir / slot.name, dir / fmt::format("{}.orig", slot.name), unkept);
+      if (const auto error = keepPlainFile(dir / slot.name)) {
+        return error;
       }
       if (const auto error = relink(dir, slot.name, fs::path(dataLink) / slot.name)) {
         return error;

@@ -74,6 +74,12 @@ TEST_CASE_METHOD(DirFixture, "plain files are replaced, and kept") {
   CHECK(fs::is_symlink(dir / "tls.crt"));
   CHECK(fs::file_size(dir / "tls.key.orig") == 13);
   CHECK(entries() == tidy + 2);
+
+  fs::remove(dir / "tls.key");
+  save(dir / "tls.key", "another");
+  CHECK(write(first) == Written::Replaced);
+  CHECK(fs::file_size(dir / "tls.key.orig") == 13);
+  CHECK(fs::file_size(dir / "tls.key.orig.2") == 7);
 }
 
 TEST_CASE_METHOD(DirFixture, "a full disk keeps the old files") {
