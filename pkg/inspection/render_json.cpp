@@ -7,7 +7,7 @@ namespace {
 
 using kube::Json;
 
-constexpr std::array sourceNames{"flags", "leaf", "resource"};
+constexpr std::array sourceNames{"flags", "leaf", "resource", "adoption"};
 constexpr std::array stateNames{"InSync", "OutOfSync", "Untrusting", "Defective", "Absent"};
 constexpr std::array severityNames{"info", "warning", "error", "error"};
 

@@ -69,6 +69,7 @@ std::string sourceOf(const Subject& subject) {
   switch (subject.source) {
   case Subject::Source::Resource: return "from servingcertificate/" + subject.resource;
   case Subject::Source::Leaf: return "as when the leaf was issued; add any flag that the controller has changed since";
+  case Subject::Source::Adoption: return "as when the adoption began; the controller needs --adopt until the switch";
   case Subject::Source::Flags: break;
   }
   return "from this command's flags alone, which must match the controller's";

@@ -16,6 +16,8 @@ struct Found {
   std::string tlsSecret;
   Json secret;
   Json resource;
+  /// From the CA Secret, while the leaf awaits adoption.
+  std::optional<rotation::Settings> adoption;
 };
 
 std::optional<rotation::Settings> settingsOn(const Json& secret) {
@@ -44,6 +46,9 @@ public:
     auto step = co_await findTlsSecretName();
     if (step && !found_.tlsSecret.empty()) {
       step = co_await readTlsSecret();
+    }
+    if (step && !found_.secret.is_null() && !settingsOn(found_.secret)) {
+      co_await findAdoption();
     }
     co_return step ? describe() : step.error();
   }
@@ -101,20 +106,20 @@ private:
     };
     Json usual;
     const auto step = co_await read(kube::resources::secret, service + "-tls", usual);
-    std::vector<std::string> names;
+    std::set<std::string> names;
     if (step && !serves(usual)) {
       const auto managed = co_await reader_.managedSecrets(query_.ns);
       for (const auto& secret : managed ? *managed : std::vector<Json>()) {
         if (serves(secret)) {
-          names.push_back(kube::nameOf(secret));
+          names.insert(tlsSecretOf(secret));
         }
       }
     }
     if (names.size() > 1) {
       co_return fail("service {}/{} has several certificates: name one of the Secrets {}", query_.ns, service,
-                     join(names));
+                     join({names.begin(), names.end()}));
     }
-    found_.tlsSecret = names.empty() ? kube::nameOf(usual) : names.front();
+    found_.tlsSecret = names.empty() ? kube::nameOf(usual) : *names.begin();
     service_ = found_.tlsSecret.empty() ? "" : service;
     co_return step;
   }
@@ -132,14 +137,24 @@ private:
     co_return step;
   }
 
+  Task<> findAdoption() {
+    const auto managed = co_await reader_.managedSecrets(query_.ns);
+    for (const auto& secret : managed ? *managed : std::vector<Json>()) {
+      if (!found_.adoption && tlsSecretOf(secret) == found_.tlsSecret) {
+        found_.adoption = settingsOn(secret);
+      }
+    }
+  }
+
   [[nodiscard]] Result<Subject> describe() const {
-    const auto stored = settingsOn(found_.secret);
-    Subject subject{.source = stored ? Subject::Source::Leaf : Subject::Source::Flags};
+    using enum Subject::Source;
+    const auto stored = found_.adoption ? found_.adoption : settingsOn(found_.secret);
+    Subject subject{.source = found_.adoption ? Adoption : (stored ? Leaf : Flags)};
     auto settings = stored.value_or(rotation::Settings{.service = service_});
     if (!found_.resource.is_null()) {
       // The cluster's domain may be the operator's flag.
       settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
-      subject.source = Subject::Source::Resource;
+      subject.source = Resource;
       subject.resource = kube::nameOf(found_.resource);
       subject.annotations = controllers::ourAnnotations(found_.resource);
     }

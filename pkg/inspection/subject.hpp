@@ -21,7 +21,7 @@ struct Query {
 };
 
 struct Subject {
-  enum class Source { Flags, Leaf, Resource };
+  enum class Source { Flags, Leaf, Resource, Adoption };
 
   rotation::Spec spec;
   /// Where its settings are from.

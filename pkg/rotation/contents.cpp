@@ -49,8 +49,8 @@ Result<pki::Certificate> issue(const Spec& spec, const Observation& observation,
 
 } // namespace
 
-Result<SecretChange> caContents(const Spec& spec, const Observation& observation, WriteCa write,
-                                const std::optional<pki::PrivateKey>& newKey, WallTime now) {
+Result<SecretChange> caContents(const Spec& spec, std::string_view settings, const Observation& observation,
+                                WriteCa write, const std::optional<pki::PrivateKey>& newKey, WallTime now) {
   const auto& facts = observation.facts;
   SecretChange change;
   State state{.tlsSecret = spec.tlsSecret, .renewBefore = spec.caRenewBefore};
@@ -86,6 +86,8 @@ Result<SecretChange> caContents(const Spec& spec, const Observation& observation
     change.data[previousPrivateKeyKey].reset();
   }
   change.data[bundleKey] = std::move(bundle);
+  // Until the TLS Secret is ours, `status` has no other way to learn them.
+  change.annotations[specAnnotation] = facts.tls.owner == Owner::User ? settings : "";
   state.ledger = std::move(write.ledger);
   change.annotations[stateAnnotation] = encodeState(state);
   return change;

@@ -1,10 +1,12 @@
 """Taking over, under traffic, the Secrets that other tools leave behind."""
 
+import json
+
 import pytest
 
 from support import certs
 from support.product import QUICK
-from support.site import CA_SECRET, MANAGED_LABEL, TLS_SECRET
+from support.site import CA_SECRET, MANAGED_LABEL, SERVICE, TLS_SECRET
 from support.wait import eventually
 
 CENTURY = 100 * certs.YEAR
@@ -111,3 +113,19 @@ def test_a_ca_that_is_named_as_the_tls_secret_keeps_its_key(site):
     site.create_secret(TLS_SECRET, certs.make_ca("company").secret_data)
     assert site.keeper.ensure("--adopt", expect=1).lines(TLS_SECRET, "holds a CA")
     assert not site.audit.writes()
+
+
+def test_status_shows_an_adoption_without_being_told_of_it(site):
+    ca = certs.make_ca("theirs")
+    site.create_secret(TLS_SECRET, certs.make_leaf(ca, site.dns_name).secret_data)
+    site.set_bundle(ca.pem)
+    keeper = site.keeper.run("--adopt", "--propagation-delay", "10m")
+    eventually("the new CA is injected", lambda: len(certs.parse(site.bundle())) == 2)
+    flags, site.keeper.flags = site.keeper.flags, ["--namespace", site.namespace]
+
+    shown = json.loads(site.keeper.finish("status", SERVICE, "-o", "json").stdout)
+    assert (shown["stage"], shown["settingsFrom"]) == ("Propagating", "adoption")
+
+    keeper.stop()
+    site.keeper.ensure(*flags, "--adopt", *QUICK)
+    assert "certkeeper.dev/spec" not in site.api.get(site.path("Secret", CA_SECRET))["metadata"]["annotations"]

@@ -27,7 +27,7 @@ struct Stored {
       if (const auto* target = std::get_if<rotation::WriteTarget>(&*step)) {
         endpoints.front().bundle = seen.pem(target->bundles.front());
       } else if (const auto* write = std::get_if<rotation::WriteCa>(&*step)) {
-        store(ca, rotation::caContents(spec, seen, *write, key, now));
+        store(ca, rotation::caContents(spec, "{}", seen, *write, key, now));
       } else {
         store(tls, rotation::tlsContents(spec, rotation::encodeSettings(settings, spec), seen,
                                          std::get<rotation::WriteTls>(*step), key, now));

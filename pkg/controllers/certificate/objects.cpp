@@ -145,7 +145,11 @@ Json secretBody(const rotation::SecretChange& change, const StoredSecret* stored
   auto& metadata = body["metadata"];
   metadata["labels"][rotation::managedLabel] = "true";
   for (const auto& [key, value] : change.annotations) {
-    metadata["annotations"][key] = value;
+    if (!value.empty()) {
+      metadata["annotations"][key] = value;
+    } else if (stored != nullptr && stored->content.annotations.contains(key)) {
+      metadata["annotations"][key] = nullptr;
+    }
   }
   for (const auto& [key, value] : change.data) {
     if (value) {

@@ -43,7 +43,7 @@ Result<Pass::Write> Pass::prepare() {
   // A key goes into one attempt alone: that may land although it seems to fail.
   const auto key = stepNeedsKey() ? std::exchange(newKey_, std::nullopt) : std::nullopt;
   const auto change = ca != nullptr
-                          ? rotation::caContents(spec_, observation_, *ca, key, plannedAt_)
+                          ? rotation::caContents(spec_, keeper_.settings_, observation_, *ca, key, plannedAt_)
                           : rotation::tlsContents(spec_, keeper_.settings_, observation_, *tls, key, plannedAt_);
   if (!change) {
     return change.error();

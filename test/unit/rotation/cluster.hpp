@@ -94,7 +94,7 @@ private:
     return fmt::format("target {}", name(step.reason));
   }
   std::string write(const Observation& seen, const WriteCa& step) {
-    store(ca, caContents(spec(), seen, step, newKey(), now));
+    store(ca, caContents(spec(), "{}", seen, step, newKey(), now));
     return fmt::format("ca {}", name(step.reason));
   }
   std::string write(const Observation& seen, const WriteTls& step) {
