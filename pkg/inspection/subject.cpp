@@ -130,11 +130,24 @@ private:
     const auto resource = marked.empty() ? query_.resource : marked;
     if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
       step = co_await read(servingCertificates, resource, found_.resource);
+      if (step && !found_.resource.is_null() && declaredSettings(found_.resource).tlsSecret != found_.tlsSecret) {
+        step = co_await followRename();
+      }
     } else if (step && !found_.resource.is_null() && !marked.empty() && marked != kube::nameOf(found_.resource)) {
       step = fail("secret {}/{} is kept for servingcertificate {}, not for {}: set its spec.tlsSecret to another name",
                   query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.resource));
     }
     co_return step;
+  }
+
+  /// The ServingCertificate has left the Secret behind. Its Service has moved on with it.
+  Task<Result<>> followRename() {
+    if (service_.empty()) {
+      found_.resource = Json();
+      co_return Result<>();
+    }
+    found_.tlsSecret = declaredSettings(found_.resource).tlsSecret;
+    co_return co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
   }
 
   Task<> findAdoption() {

@@ -272,3 +272,13 @@ def test_rsa_certificates_take_turns_and_all_are_issued(site):
 def test_a_target_that_names_no_certificate_is_reported(site):
     opt_in(site, "mistyped")
     start_operator(site).wait_log("WARN", site.target, f"{site.namespace}/mistyped", "does not exist")
+
+
+def test_a_service_names_the_secret_that_its_certificate_has_now(site):
+    start_operator(site)
+    declare(site)
+    wait_reason(site)
+    edit(site, tlsSecret="renamed")
+    wait_reason(site)
+    site.keeper.flags = ["--namespace", site.namespace, "--service", SERVICE]
+    assert f"{site.namespace}/renamed" in site.keeper.finish("rotate", "--leaf", "--wait").stdout
