@@ -39,8 +39,8 @@ void noteYield(const Situation& situation, Plan& plan) {
        fmt::format("another replica now keeps {} with another CA Secret or other keys: leaving it to "
                    "that one until {}. Restart this one to take it back",
                    situation.tlsName(), formatTime(*situation.yieldsUntil))});
-  const auto notAfter = situation.seen.tls.leaf->notAfter;
-  plan.leaf = Lifetime{notAfter, situation.leafDue(notAfter), false};
+  const auto& leaf = *situation.seen.tls.leaf;
+  plan.leaf = Lifetime{leaf.notAfter, situation.leafDue(leaf), false};
   expect(situation, plan, *situation.yieldsUntil, Deadline::Event::Review);
 }
 

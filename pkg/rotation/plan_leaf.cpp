@@ -86,7 +86,7 @@ std::optional<Reason> whyNewLeaf(const Situation& situation, const Signer& signe
   if (leaf.offSpec && !situation.seen.memory.specMet) {
     return leaf.offSpec;
   }
-  if (situation.now >= situation.leafDue(leaf.notAfter) && leafEnd(situation, signer) > leaf.notAfter) {
+  if (situation.now >= situation.leafDue(leaf) && leafEnd(situation, signer) > leaf.notAfter) {
     return Reason::Due;
   }
   return std::nullopt;
@@ -123,7 +123,7 @@ WriteTls newLeaf(const Situation& situation, const Signer& signer, Reason reason
     ledger.requests[request.id] = situation.now;
   }
   const auto& old = situation.seen.tls.leaf;
-  const bool due = old && situation.now >= situation.leafDue(old->notAfter);
+  const bool due = old && situation.now >= situation.leafDue(*old);
   auto write = tlsRecords(situation, std::move(ledger));
   write.reason = reason;
   write.leaf =
@@ -143,7 +143,7 @@ void noteHeldSwitch(const Situation& situation, const Trust& trust, WallTime unt
 
 void planLeaf(const Situation& situation, Plan& plan) {
   if (situation.leaf) {
-    plan.leaf = Lifetime{situation.leaf->notAfter, situation.leafDue(situation.leaf->notAfter), false};
+    plan.leaf = Lifetime{situation.leaf->notAfter, situation.leafDue(*situation.leaf), false};
     expect(situation, plan, situation.leaf->notAfter, Deadline::Event::Expire);
   }
   bool switching = false;

@@ -205,8 +205,12 @@ WallTime Situation::caDue(WallTime notAfter) const {
   return dueTime(notAfter, spec.caValidity, spec.caRenewBefore, spec.spread);
 }
 
-WallTime Situation::leafDue(WallTime notAfter) const {
-  return dueTime(notAfter, spec.tlsValidity, spec.renewBefore, spec.spread);
+WallTime Situation::leafDue(const Leaf& stored) const {
+  // A newer replica's leaf may be shorter than our whole window. That replica renews it first.
+  if (stored.offSpec && seen.memory.specMet) {
+    return stored.notAfter - std::min(spec.renewBefore, (stored.notAfter - stored.notBefore - pki::backdate) / 4);
+  }
+  return dueTime(stored.notAfter, spec.tlsValidity, spec.renewBefore, spec.spread);
 }
 
 std::vector<Request> Situation::pending(Request::Kind kind) const {

@@ -59,7 +59,7 @@ struct Situation {
   [[nodiscard]] std::string caName() const { return fmt::format("secret {}/{}", spec.ns, spec.caSecret); }
   [[nodiscard]] std::string tlsName() const { return fmt::format("secret {}/{}", spec.ns, spec.tlsSecret); }
   [[nodiscard]] WallTime caDue(WallTime notAfter) const;
-  [[nodiscard]] WallTime leafDue(WallTime notAfter) const;
+  [[nodiscard]] WallTime leafDue(const Leaf& stored) const;
   /// The end of a certificate that is issued now.
   [[nodiscard]] WallTime endAfter(Duration validity) const {
     return std::chrono::floor<std::chrono::seconds>(now) + std::chrono::floor<std::chrono::seconds>(validity);

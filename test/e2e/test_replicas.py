@@ -227,3 +227,13 @@ def test_certificates_that_share_a_ca_and_a_target_do_not_fight_over_a_retired_r
     eventually("it gives in", lambda: len(brief.lines(site.target, "Retired")) == 2)
     eventually("the root is back", lambda: old.pem in site.bundle())
     consistently("and stays", lambda: old.pem in site.bundle() and len(brief.lines(site.target, "Retired")) == 2)
+
+
+def test_an_old_replica_leaves_a_new_ones_shorter_leaf_alone(site):
+    site.keeper.run()
+    site.wait_sound()
+    site.wait_silent()
+    site.keeper.run("--tls-validity", "30d", "--dns-name", "new.example.com")
+    eventually("the new name is served", lambda: "new.example.com" in certs.names(site.leaf()))
+    site.wait_silent()
+    assert len(site.audit.writes(TLS_SECRET)) == 2
