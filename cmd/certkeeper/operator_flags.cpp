@@ -12,6 +12,16 @@ std::string flagOr(const std::string& flag, const std::string& variable) {
   return std::string(trim(flag.empty() ? kube::processEnvironment(variable) : flag));
 }
 
+/// Only `in` and `notin` may follow a word after a space.
+bool hasStrayWord(const std::string& selector) {
+  const auto words = split(selector, ' ');
+  return std::ranges::adjacent_find(words, [](const std::string& left, const std::string& right) {
+           const auto next = right.substr(0, right.find('('));
+           return std::isalnum(static_cast<unsigned char>(left.back())) != 0 &&
+                  std::isalnum(static_cast<unsigned char>(right.front())) != 0 && next != "in" && next != "notin";
+         }) != words.end();
+}
+
 /// The API server has the last word; this catches what cannot be a selector at all.
 bool looksLikeSelector(const std::string& text) {
   const auto allowed = [](unsigned char c) {
@@ -20,7 +30,7 @@ bool looksLikeSelector(const std::string& text) {
   };
   return std::ranges::all_of(text, allowed) && std::ranges::count(text, '(') == std::ranges::count(text, ')') &&
          !text.starts_with('=') && !text.starts_with(',') && !text.ends_with(',') &&
-         text.find("===") == std::string::npos;
+         text.find("===") == std::string::npos && !hasStrayWord(text);
 }
 
 controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& check, const std::string& home) {

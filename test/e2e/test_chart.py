@@ -241,6 +241,7 @@ def test_a_sidecar_holds_back_the_server_but_never_makes_it_unready():
         ({"certificate": {**HOOK, "tlsValidity": "1 year"}}, "tlsValidity"),
         ({"certificate": {**HOOK, "inject": ["secret/a"]}}, "knows no kind secret"),
         ({"image": {"repository": "example.com:5000/certkeeper:0.1.0"}}, "repository"),
+        ({"job": {"timeout": "1m"}}, "job.timeout has no effect in mode deployment"),
         ({"mode": "operator"}, "certificate has no effect in mode operator"),
         ({"mode": "job", "probe": {"enabled": True}}, "probe has no effect in mode job"),
         ({"mode": "sidecar"}, "serviceAccount.name"),

@@ -154,6 +154,7 @@ def test_a_rival_for_the_arn_is_answered_slowly(site):
         (["--controllers", "pods"], "--controllers"),
         (["--namespace", "Team A"], "--namespace"),
         (["--selector", "a in (b"], "--selector"),
+        (["--selector", "a=b c=d"], "--selector"),
         (["--workers", "0"], "--workers"),
         (["--settings", "a/b/c"], "--settings"),
     ],

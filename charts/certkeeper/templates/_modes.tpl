@@ -33,6 +33,8 @@
   (list "leaderElection" $values.leaderElection (append $standing "operator"))
   (list "metrics.serviceMonitor" (pick $values.metrics.serviceMonitor "enabled") (append $standing "operator"))
   (list "metrics.alerts" (pick $values.metrics.alerts "enabled") (concat $standing (list "operator" "job")))
+  (list "job.timeout" (pick $values.job "timeout") (list "job" "init"))
+  (list "resync" (pick $values "resync") (append $standing "operator"))
   (list "replicas" (dict "several" (gt (int $values.replicas) 1)) (list "deployment" "operator"))
 -}}
   {{- if and (index . 1 | values | compact) (not (has $values.mode (last .))) -}}

@@ -43,14 +43,16 @@ Result<> readLoadBalancerClasses(const std::string& text, LiveSettings& settings
   if (!pairs || !(pairs->is_object() || pairs->is_null())) {
     return fail("{}write one `CLASS: ARN` on each line", pairs ? "" : pairs.error().message + "; ");
   }
+  Result<> read;
   for (const auto& [name, value] : kube::membersAt(*pairs)) {
     const auto arns = parseArns(value.is_array() ? join(kube::stringsAt(value), ",") : kube::stringAt(value));
-    if (!arns) {
-      return fail("class {}: {}", quote(name), arns.error().message);
+    if (arns) {
+      settings.loadBalancerClasses[name] = *arns;
+    } else if (read) {
+      read = fail("class {}: {}", quote(name), arns.error().message);
     }
-    settings.loadBalancerClasses[name] = *arns;
   }
-  return {};
+  return read;
 }
 
 } // namespace

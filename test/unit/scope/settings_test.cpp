@@ -32,6 +32,12 @@ TEST_CASE("a mistake hides no excluded namespace") {
   CHECK(edit.settings.excludedNamespaces.contains("b"));
 }
 
+TEST_CASE("a mistake in one class hides no other") {
+  const auto edit = parseLiveSettings({{"loadBalancerClasses", "a: typo\nb: arn:aws:iam::1:server-certificate/b"}});
+  CHECK_THAT(edit.mistake, Mentions("typo"));
+  CHECK(edit.settings.loadBalancerClasses.contains("b"));
+}
+
 TEST_CASE("ARNs of any partition are accepted, and other text is not") {
   CHECK(*parseArns(" arn:aws-cn:acm:cn-north-1:1:certificate/a , arn:aws:iam::1:server-certificate/b\n") ==
         "arn:aws-cn:acm:cn-north-1:1:certificate/a,arn:aws:iam::1:server-certificate/b");
