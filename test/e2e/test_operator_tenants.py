@@ -13,6 +13,7 @@ from support.declared import (
     KIND,
     declare,
     install_crd,
+    operator_account,
     opt_in,
     start_operator,
     status_of,
@@ -194,3 +195,21 @@ def test_an_operator_serves_only_its_namespaces_and_labels(site, new_site):
 
     start_operator(site, "--selector", "shard in (b)")
     assert "mine" in wait_reason(site, "SecretConflict", "theirs")["message"]
+
+
+def test_a_namespace_without_our_roles_holds_up_no_other_and_is_served_once_it_has_them(site, new_site):
+    barred = new_site()
+    declare(site)
+    declare(barred)
+    account = operator_account(site, "--namespace", site.namespace)
+    namespaces = ("--namespace", barred.namespace, "--namespace", site.namespace)
+    operator = site.keeper.spawn(
+        "operator", "--kubeconfig", site.cluster.kubeconfig(account.token), *namespaces, listen=True
+    )
+
+    operator.wait_ready()
+    wait_reason(site)
+    assert operator.lines("are not served", barred.namespace)
+
+    account.grant([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}], barred.namespace)
+    wait_reason(barred)

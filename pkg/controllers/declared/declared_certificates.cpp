@@ -37,8 +37,10 @@ DeclaredCertificates::DeclaredCertificates(runtime::Manager& manager, Scope& sco
                     std::bind_front(&DeclaredCertificates::declarationChanged, this),
                     [this] {
                       warnIfCrdIsMissing(certificates_.lastError());
-                      if (certificates_.synced()) {
-                        secrets_.watchOthers();
+                      for (const auto& ns : this->scope().options().watchedNamespaces()) {
+                        if (certificates_.synced(ns)) {
+                          secrets_.watchOthers(ns);
+                        }
                       }
                       startIfSynced();
                     }),

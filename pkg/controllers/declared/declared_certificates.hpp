@@ -41,8 +41,8 @@ private:
     std::optional<std::vector<rotation::ServerView>> servers;
   };
 
-  [[nodiscard]] bool synced() const override {
-    return certificates_.synced() && secrets_.synced() && targets_.synced();
+  [[nodiscard]] bool synced(const std::string& ns) const override {
+    return certificates_.synced(ns) && secrets_.synced(ns) && targets_.synced(ns);
   }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;

@@ -42,7 +42,7 @@ private:
 };
 
 SecretIndex::SecretIndex(runtime::Manager& manager, const Scope& scope, Wake wake, std::function<void()> onStatus)
-    : manager_(manager), scope_(scope), wake_(std::move(wake)), onStatus_(std::move(onStatus)),
+    : manager_(manager), wake_(std::move(wake)), onStatus_(std::move(onStatus)),
       labelled_(
           manager, scope, secretsLabelled(true), readSecret,
           [this](const std::string& key, const StoredSecret*, const StoredSecret*) {
@@ -55,25 +55,23 @@ SecretIndex::SecretIndex(runtime::Manager& manager, const Scope& scope, Wake wak
           },
           onStatus_) {}
 
-void SecretIndex::watchOthers() {
-  if (!others_.empty()) {
+void SecretIndex::watchOthers(const std::string& ns) {
+  if (others_.contains(ns)) {
     return;
   }
   for (auto& [key, entry] : entries_) {
-    entry.unlisted = true;
+    entry.unlisted |= ns.empty() || splitKey(key).first == ns;
   }
-  for (const auto& ns : scope_.options().watchedNamespaces()) {
-    auto query = secretsLabelled(false);
-    query.selection.ns = ns;
-    others_.push_back(std::make_unique<runtime::Reflector>(manager_.loop(), manager_.client(), std::move(query),
-                                                           std::make_shared<Pulse>(*this, ns), onStatus_));
-  }
+  auto query = secretsLabelled(false);
+  query.selection.ns = ns;
+  others_.try_emplace(ns, manager_.loop(), manager_.client(), std::move(query), std::make_shared<Pulse>(*this, ns),
+                      onStatus_);
 }
 
 SecretIndex::~SecretIndex() = default;
 
-bool SecretIndex::synced() const {
-  return labelled_.synced() && !others_.empty() && std::ranges::all_of(others_, &runtime::Reflector::synced);
+bool SecretIndex::synced(const std::string& ns) const {
+  return labelled_.synced(ns) && others_.contains(ns) && others_.at(ns).synced();
 }
 
 void SecretIndex::addUser(const std::string& secret, const std::string& certificate) {

@@ -18,9 +18,10 @@ public:
   SecretIndex(const SecretIndex&) = delete;
   SecretIndex& operator=(const SecretIndex&) = delete;
 
-  /// Call it once the first users are known. The first list then tells which of their Secrets do not exist.
-  void watchOthers();
-  [[nodiscard]] bool synced() const;
+  /// Call it once the first users in a watched namespace are known. The first list then tells which of their Secrets do
+  /// not exist.
+  void watchOthers(const std::string& ns);
+  [[nodiscard]] bool synced(const std::string& ns) const;
 
   /// Secrets and certificates are named by their keys.
   void addUser(const std::string& secret, const std::string& certificate);
@@ -55,12 +56,11 @@ private:
   void wakeUsers(const Entry& entry) const;
 
   runtime::Manager& manager_;
-  const Scope& scope_;
   Wake wake_;
   std::function<void()> onStatus_;
   std::map<std::string, Entry> entries_;
   ScopedInformer<StoredSecret> labelled_;
-  std::vector<std::unique_ptr<runtime::Reflector>> others_;
+  std::map<std::string, runtime::Reflector> others_;
 };
 
 } // namespace certkeeper::controllers

@@ -74,8 +74,8 @@ void TargetIndex::changed(const rotation::TargetName& name, const OptedIn* befor
   }
 }
 
-bool TargetIndex::synced() const {
-  return std::ranges::all_of(informers_, [](const auto& entry) { return entry.second.synced(); });
+bool TargetIndex::synced(const std::string& ns) const {
+  return std::ranges::all_of(informers_, [&ns](const auto& entry) { return entry.second.synced(ns); });
 }
 
 std::vector<rotation::TargetName> TargetIndex::targetsOf(const std::string& certificate) const {

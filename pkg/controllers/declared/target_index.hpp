@@ -16,7 +16,7 @@ public:
 
   TargetIndex(runtime::Manager& manager, const Scope& scope, Wake wake, const std::function<void()>& onStatus);
 
-  [[nodiscard]] bool synced() const;
+  [[nodiscard]] bool synced(const std::string& ns) const;
   [[nodiscard]] std::vector<rotation::TargetName> targetsOf(const std::string& certificate) const;
   /// All that some target asks for.
   [[nodiscard]] std::vector<std::string> certificates() const;

@@ -1,12 +1,20 @@
 #include "controllers/scope/queued_controller.hpp"
 
+#include "base/text.hpp"
+#include "controllers/scope/scoped_informer.hpp"
 namespace certkeeper::controllers {
+namespace {
+
+/// A namespace that is deleted takes our roles with it, and must not keep the others waiting.
+constexpr Duration namespacePatience = 2s;
+
+} // namespace
 
 QueuedController::QueuedController(runtime::Manager& manager, Scope& scope, std::string name)
-    : manager_(manager), scope_(scope), name_(std::move(name)),
+    : manager_(manager), scope_(scope), name_(std::move(name)), unloaded_(scope.options().watchedNamespaces()),
       queue_(manager.loop(), manager.registry(), {.name = name_, .baseDelay = firstRetry, .maxDelay = longestRetry}),
       workers_(manager.loop(), queue_, scope.options().workers,
-               [this](std::string key) { return reconcile(std::move(key)); }),
+               [this](std::string key) { return reconcileIfLoaded(std::move(key)); }),
       resync_(manager.loop(), scope.options().resync, [this] { wakeAllIfStarted(); }) {
   scope.listen([this] {
     wakeAllIfStarted();
@@ -21,11 +29,34 @@ void QueuedController::leadershipChanged() {
 }
 
 void QueuedController::startIfSynced() {
-  if (!started_ && scope_.ready() && synced()) {
-    started_ = true;
-    log::info("the caches have loaded", {{"controller", name_}});
-    wakeAll();
+  if (!scope_.ready() || std::erase_if(unloaded_, [this](const std::string& ns) { return synced(ns); }) == 0) {
+    return;
   }
+  if (started_ || unloaded_.empty()) {
+    start();
+  } else if (!patience_) {
+    patience_ = manager_.loop().after(namespacePatience, [this] { start(); });
+  }
+}
+
+void QueuedController::start() {
+  started_ = true;
+  if (unloaded_.empty()) {
+    patience_.reset();
+    log::info("the caches have loaded", {{"controller", name_}});
+  } else {
+    log::warning("some namespaces cannot be listed, and are not served until they can: apply our roles there, or drop "
+                 "them from --namespace",
+                 {{"controller", name_}, {"namespaces", join(unloaded_)}});
+  }
+  wakeAll();
+}
+
+Task<runtime::Outcome> QueuedController::reconcileIfLoaded(std::string key) {
+  if (std::ranges::count(unloaded_, splitKey(key).first) > 0) {
+    co_return runtime::Outcome::done();
+  }
+  co_return co_await reconcile(std::move(key));
 }
 
 void QueuedController::wakeAllIfStarted() {

@@ -15,14 +15,15 @@ public:
 
   void leadershipChanged() override;
   [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
-  /// No single object can make it unready.
+  /// No single object or namespace can make it unready.
   [[nodiscard]] bool ready() const override { return started_; }
   Task<> stop(Duration limit) override { return workers_.drain(limit); }
 
 protected:
   QueuedController(runtime::Manager& manager, Scope& scope, std::string name);
 
-  [[nodiscard]] virtual bool synced() const = 0;
+  /// Whether the caches of one of the watched namespaces have loaded.
+  [[nodiscard]] virtual bool synced(const std::string& ns) const = 0;
   virtual void wakeAll() = 0;
   virtual Task<runtime::Outcome> reconcile(std::string key) = 0;
 
@@ -37,12 +38,17 @@ protected:
   [[nodiscard]] runtime::WorkQueue& queue() { return queue_; }
 
 private:
+  void start();
   void wakeAllIfStarted();
+  Task<runtime::Outcome> reconcileIfLoaded(std::string key);
 
   runtime::Manager& manager_;
   Scope& scope_;
   std::string name_;
   bool started_ = false;
+  /// The watched namespaces whose caches have not loaded.
+  std::vector<std::string> unloaded_;
+  std::optional<async::Timer> patience_;
   runtime::WorkQueue queue_;
   runtime::Workers workers_;
   runtime::Ticker resync_;

@@ -29,9 +29,7 @@ public:
     }
   }
 
-  [[nodiscard]] bool synced() const {
-    return std::ranges::all_of(informers_, [](const auto& entry) { return entry.second.synced(); });
-  }
+  [[nodiscard]] bool synced(const std::string& ns) const { return in(ns).synced(); }
   /// Of the first namespace.
   [[nodiscard]] const std::optional<kube::ApiError>& lastError() const {
     return informers_.begin()->second.lastError();

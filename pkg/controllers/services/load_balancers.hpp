@@ -36,7 +36,7 @@ private:
   [[nodiscard]] std::string arnFor(const Service& service) const;
   void pace(const kube::ObjectRef& ref, const std::string& uid);
 
-  [[nodiscard]] bool synced() const override { return services_.synced(); }
+  [[nodiscard]] bool synced(const std::string& ns) const override { return services_.synced(ns); }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
 

@@ -34,7 +34,9 @@ private:
   [[nodiscard]] std::map<std::string, std::string> selectedLabels(const kube::Json& object) const;
   [[nodiscard]] static kube::Json manifest(const Order& order, const Certificate* existing);
 
-  [[nodiscard]] bool synced() const override { return services_.synced() && certificates_.synced(); }
+  [[nodiscard]] bool synced(const std::string& ns) const override {
+    return services_.synced(ns) && certificates_.synced(ns);
+  }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
   Task<kube::Reply<>> fulfil(kube::ObjectRef ref, Order order, std::optional<Certificate> existing);
