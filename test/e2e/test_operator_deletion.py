@@ -93,6 +93,23 @@ def test_a_certificate_that_inherits_a_secret_keeps_it_when_the_first_returns(si
     assert "second" in wait_reason(site, "SecretConflict", "first")["message"]
 
 
+def test_a_ca_that_another_shard_signs_with_outlives_its_keeper(site):
+    for shard in "ab":
+        start_operator(site, "--selector", f"shard={shard}")
+    opt_in(site, "keeper", SERVICE)
+    declare(site, "keeper", labels={"shard": "a"}, deletionPolicy="Delete")
+    wait_reason(site, name="keeper")
+    declare(site, labels={"shard": "b"}, caSecret="keeper-ca")
+    wait_reason(site)
+    writes = len(site.audit.writes(site.namespace))
+
+    site.api.delete(site.path(KIND, "keeper"))
+
+    eventually("the finalizer lets it go", lambda: not site.api.find(site.path(KIND, "keeper")))
+    assert not owners(site, "keeper-ca")
+    assert len(site.audit.writes(site.namespace)) == writes
+
+
 def test_a_certificate_in_conflict_still_withdraws_its_own_ca(site):
     start_operator(site)
     opt_in(site, SERVICE, "loser")

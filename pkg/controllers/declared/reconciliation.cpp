@@ -155,6 +155,10 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
   if (!declaration_->hasFinalizer() || !manager_.leads()) {
     co_return runtime::Outcome::done();
   }
+  const bool informed = co_await learnOtherShards();
+  if (!informed) {
+    co_return runtime::Outcome::failed();
+  }
   if (tenant_.keeper && declaration_->deletesAll) {
     withdrawing_ = true;
     tenant_.withdrawingSince = tenant_.withdrawingSince.value_or(manager_.loop().monotonic());

@@ -26,6 +26,11 @@ private:
   Task<bool> patchSelf(kube::Json patch, std::string subresource);
 
   // reconciliation_ownership.cpp
+  /// False if they cannot be listed.
+  Task<bool> learnOtherShards();
+  /// Another certificate, unless it is being deleted.
+  [[nodiscard]] std::shared_ptr<const Declaration> neighbour(const std::string& key) const;
+  [[nodiscard]] bool neighbourUses(const std::string& secret) const;
   [[nodiscard]] std::map<std::string, SecretUse> secretsToSettle() const;
   Task<bool> settleOwnership();
 
@@ -53,6 +58,8 @@ private:
   kube::ObjectRef ref_;
   std::shared_ptr<const Declaration> declaration_;
   DeclaredCertificates::Tenant& tenant_;
+  /// Known during a deletion alone: the certificates that the selector hides, of the namespaces that matter.
+  std::map<std::string, std::shared_ptr<const Declaration>> otherShards_;
   /// Another certificate keeps the TLS Secret.
   bool contested_ = false;
   bool withdrawing_ = false;

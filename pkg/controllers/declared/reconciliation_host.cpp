@@ -84,9 +84,8 @@ std::set<rotation::Fingerprint> Reconciliation::neighboursRoots() const {
   for (const auto& name : targets()) {
     for (const auto& other : controller_.targets_.certificatesOf(name)) {
       const auto ns = splitKey(other).first;
-      const auto declaration =
-          controller_.scope().options().covers(ns) ? controller_.certificates_.get(other) : nullptr;
-      if (other == key_ || !declaration || declaration->deleting) {
+      const auto declaration = neighbour(other);
+      if (!declaration) {
         continue;
       }
       // After a restart, it may not have had a pass yet.

@@ -1,7 +1,58 @@
 #include "controllers/certificate/informers.hpp"
 #include "controllers/declared/reconciliation.hpp"
+#include "diagnosis/listing.hpp"
 
 namespace certkeeper::controllers {
+
+Task<bool> Reconciliation::learnOtherShards() {
+  const auto& options = controller_.scope().options();
+  if (options.selector.empty()) {
+    co_return true;
+  }
+  std::set<std::string> namespaces;
+  namespaces.insert(ref_.ns);
+  for (const auto& target : targets()) {
+    for (const auto& other : controller_.targets_.certificatesOf(target)) {
+      if (const auto ns = splitKey(other).first; options.covers(ns) && (target.ns.empty() || target.ns == ref_.ns)) {
+        namespaces.insert(ns);
+      }
+    }
+  }
+  for (const auto& ns : namespaces) {
+    kube::Selection selection;
+    selection.ns = ns;
+    const auto listed = co_await diagnosis::listAll(manager_.client(), servingCertificates, selection);
+    if (!listed) {
+      log::warning(fmt::format("{} stays until the certificates of namespace {} can be listed: {}", ref_.text(), ns,
+                               listed.error().message));
+      co_return false;
+    }
+    for (const auto& object : *listed) {
+      if (const auto key = runtime::keyOf(object); !controller_.certificates_.get(key)) {
+        otherShards_[key] = std::make_shared<const Declaration>(readDeclaration(object));
+      }
+    }
+  }
+  co_return true;
+}
+
+std::shared_ptr<const Declaration> Reconciliation::neighbour(const std::string& key) const {
+  if (key == key_ || !controller_.scope().options().covers(splitKey(key).first)) {
+    return nullptr;
+  }
+  const auto other = otherShards_.contains(key) ? otherShards_.at(key) : controller_.certificates_.get(key);
+  return other && !other->deleting ? other : nullptr;
+}
+
+bool Reconciliation::neighbourUses(const std::string& secret) const {
+  auto users = controller_.secrets_.users(runtime::objectKey(ref_.ns, secret));
+  for (const auto& [key, other] : otherShards_) {
+    if (splitKey(key).first == ref_.ns && (other->settings.caSecret == secret || other->settings.tlsSecret == secret)) {
+      users.push_back(key);
+    }
+  }
+  return std::ranges::any_of(users, [this](const std::string& user) { return neighbour(user) != nullptr; });
+}
 
 std::map<std::string, SecretUse> Reconciliation::secretsToSettle() const {
   const auto& settings = declaration_->settings;
@@ -19,13 +70,8 @@ std::map<std::string, SecretUse> Reconciliation::secretsToSettle() const {
     uses[settings.tlsSecret] =
         standing && standing->leaf && !standing->leaf->external ? SecretUse::Tls : SecretUse::Other;
   }
-  const auto isNeighbour = [this](const std::string& user) {
-    const auto other = controller_.certificates_.get(user);
-    return user != key_ && other && !other->deleting;
-  };
   for (auto& [name, use] : uses) {
-    if (use == SecretUse::Other && declaration_->deletesAll &&
-        std::ranges::any_of(controller_.secrets_.users(runtime::objectKey(ref_.ns, name)), isNeighbour)) {
+    if (use == SecretUse::Other && declaration_->deletesAll && neighbourUses(name)) {
       use = SecretUse::Shared;
     }
   }
