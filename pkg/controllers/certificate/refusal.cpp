@@ -46,6 +46,11 @@ Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& erro
     return {"NamespaceMissing",
             fmt::format("cannot write {}: {}; create the namespace, or correct --namespace", name, error.message)};
   }
+  if (error.forbidden() && error.message.find("cannot set an ownerRef") != std::string::npos) {
+    return {"Forbidden",
+            fmt::format("cannot write {}: {}; this cluster guards owner references, so also grant us `delete` on {}",
+                        name, error.message, object.resource.plural)};
+  }
   if (deniedByRbac(error)) {
     return {"Forbidden", fmt::format("cannot write {}: {}; {}", name, error.message, grantRoles)};
   }

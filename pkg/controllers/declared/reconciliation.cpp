@@ -206,7 +206,13 @@ Task<bool> Reconciliation::patchSelf(kube::Json patch, std::string subresource) 
     declaration_ = std::make_shared<const Declaration>(readDeclaration(*reply));
     controller_.certificates_.in(ref_.ns).put(*reply);
   } else if (!reply.error().conflict() && !reply.error().notFound()) {
-    log::warning(explainRefusal(ref_, reply.error()).message);
+    auto message = explainRefusal(ref_, reply.error()).message;
+    if (declaration_->deleting && !reply.error().transport()) {
+      message += fmt::format(". Or let it go: kubectl patch servingcertificate -n {} {} --type=json "
+                             R"(-p '[{{"op":"remove","path":"/metadata/finalizers"}}]')",
+                             ref_.ns, ref_.name);
+    }
+    log::warning(message);
   }
   co_return reply.has_value();
 }
