@@ -54,6 +54,8 @@ SCENARIOS = [
     ([UP, *leaf(2, 10)], {170: [], 190: ["RenewalOverdue"], 370: ["RenewalOverdue", "CertificateExpiring"]}),
     ([UP, *leaf(2, 10, 1)], {170: [], 190: ["OwnCertificateDue"], 370: ["OwnCertificateDue", "CertificateExpiring"]}),
     ([UP, ours("certkeeper_certificate_sound", 0)], {4: [], 6: ["CertificateUnsound"]}),
+    ([UP, ours("certkeeper_servingcertificate_unkept", 1, reason="InvalidSpec")], {14: [], 16: ["CertificateUnkept"]}),
+    ([UP, ours("certkeeper_servingcertificate_unkept", 1, reason="Excluded")], {16: []}),
     ([UP, ours("certkeeper_target_in_sync", 0, target="crd/a")], {14: [], 16: ["TargetOutOfSync"]}),
     ([UP, ours("certkeeper_rotation_held", 1)], {29: [], 31: ["RotationHeld"]}),
     ([UP, ours("certkeeper_probe_server_stale", 1, pod="a")], {14: [], 16: ["ServerStale"]}),

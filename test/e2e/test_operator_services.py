@@ -201,3 +201,16 @@ def test_a_mistake_in_the_settings_at_the_start_lifts_no_exclusion(site, new_sit
     assert "logLevel" in wait_event(site, "BadSettings", "settings")["note"]
     wait_reason(site)
     consistently("it is left alone", lambda: not excluded.secret() and not excluded.bundle(trust))
+
+
+def test_a_certificate_that_comes_to_be_excluded_says_so(site):
+    operator = start_operator(site, "--settings", "settings", listen=True)
+    declare(site)
+    wait_reason(site)
+    site.create({"kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"excludedNamespaces": site.namespace}})
+
+    assert wait_reason(site, "Excluded")["status"] == "Unknown"
+    assert operator.metric("certkeeper_servingcertificate_unkept", name=SERVICE, reason="Excluded") == 1
+
+    site.api.delete(site.path("ConfigMap", "settings"))
+    wait_reason(site)

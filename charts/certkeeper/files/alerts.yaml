@@ -52,6 +52,15 @@ groups:
           summary: '{{ $labels.namespace }}/{{ $labels.name }} holds no usable leaf, or a target does not trust it.'
           description: Run `certkeeper status -n {{ $labels.namespace }} --tls-secret {{ $labels.name }}`.
 
+      - alert: CertkeeperCertificateUnkept
+        expr: max by (namespace, name) (certkeeper_servingcertificate_unkept{job="certkeeper", reason!="Excluded"}) == 1
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: Nothing renews the ServingCertificate {{ $labels.namespace }}/{{ $labels.name }}.
+          description: Run `kubectl describe servingcertificate -n {{ $labels.namespace }} {{ $labels.name }}`.
+
       - alert: CertkeeperTargetOutOfSync
         expr: max by (namespace, name, target) (certkeeper_target_in_sync{job="certkeeper"}) == 0
         for: 15m

@@ -5,6 +5,9 @@
 namespace certkeeper::controllers {
 namespace {
 
+constexpr metrics::Family unkept{"certkeeper_servingcertificate_unkept",
+                                 "1 for a ServingCertificate that the operator does not keep, by reason."};
+
 /// A target is often applied just before its certificate.
 constexpr Duration orphanPatience = 5s;
 
@@ -48,6 +51,9 @@ DeclaredCertificates::DeclaredCertificates(runtime::Manager& manager, Scope& sco
         for (const auto& [key, tenant] : tenants_) {
           if (tenant.keeper) {
             tenant.keeper->scrape(scrape);
+          } else if (tenant.obstacle) {
+            const auto [ns, name] = splitKey(key);
+            scrape.gauge(unkept, {{"name", name}, {"namespace", ns}, {"reason", tenant.obstacle->reason}}, 1);
           }
         }
       })) {}
@@ -130,7 +136,9 @@ void DeclaredCertificates::wakeAll() {
 Task<runtime::Outcome> DeclaredCertificates::reconcile(std::string key) {
   const auto declaration = certificates_.get(key);
   const auto known = tenants_.find(key);
-  const bool wanted = declaration && (declaration->deleting || !scope().excludes(splitKey(key).first));
+  // In an excluded namespace, a finalizer still runs, and a status must not go on saying that all is well.
+  const bool wanted = declaration && (declaration->deleting || !declaration->readyStatus.empty() ||
+                                      !scope().excludes(splitKey(key).first));
   if (known != tenants_.end() && (!wanted || known->second.uid != declaration->uid)) {
     tenants_.erase(known);
     queue().unschedule(key);

@@ -26,7 +26,14 @@ Reconciliation::Reconciliation(DeclaredCertificates& controller, std::string key
 }
 
 Task<runtime::Outcome> Reconciliation::run() {
-  auto obstacle = prepareKeeper();
+  auto obstacle =
+      controller_.scope().excludes(ref_.ns) && !declaration_->deleting
+          ? Obstacle{"Excluded",
+                     fmt::format(
+                         "namespace {} is in the operator's excludedNamespaces, so nothing is renewed or repaired",
+                         ref_.ns),
+                     true}
+          : prepareKeeper();
   if (!obstacle) {
     const auto holder = co_await findHolder();
     contested_ = !holder.empty();

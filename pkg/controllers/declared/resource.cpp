@@ -111,7 +111,11 @@ Json statusOf(const Declaration& declaration, const Standing& standing) {
 }
 
 Json statusOf(const Declaration& declaration, const Obstacle& obstacle) {
-  return statusWith(declaration, false, obstacle.reason, obstacle.message);
+  auto status = statusWith(declaration, false, obstacle.reason, obstacle.message);
+  if (obstacle.harmless) {
+    status["conditions"][0]["status"] = "Unknown";
+  }
+  return status;
 }
 
 Json statusPatch(const Declaration& declaration, Json status, WallTime now) {

@@ -41,6 +41,8 @@ struct Declaration {
 struct Obstacle {
   std::string reason;
   std::string message;
+  /// Nothing is known to be wrong with it.
+  bool harmless = false;
 
   bool operator==(const Obstacle&) const = default;
 };
