@@ -6,6 +6,7 @@ import subprocess
 
 import yaml
 
+from support.declared import declare, install_crd, start_operator
 from support.helm import CHART, only, render
 from support.process import REPOSITORY, find_program, scratch_directory
 from support.wait import eventually
@@ -137,13 +138,18 @@ def test_the_alerts_and_the_dashboard_read_only_what_certkeeper_exports(site):
     request.write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: sample}}")
     site.webhook.mount_secret()
     process = site.keeper.run("--leader-elect", "--probe-interval=1s", f"--probe-request={request}", listen=True)
+    install_crd(site.api)
+    operator = start_operator(site, listen=True)
+    for name in ("one", "other"):
+        declare(site, name, tlsSecret="contested")
 
     queries = " ".join([*dashboard_queries(), (CHART / "files/alerts.yaml").read_text()])
     wanted = set(re.findall(r"(\w+)\{job=", queries))
     assert len(wanted) > 10
 
     def missing():
-        return wanted - set(re.findall(r"^\w+", process.get("/metrics")[1], re.MULTILINE))
+        exported = process.get("/metrics")[1] + operator.get("/metrics")[1]
+        return wanted - set(re.findall(r"^\w+", exported, re.MULTILINE))
 
     # That one has a series for each Pod, and no Pod runs here.
     eventually("each metric is exported", lambda: missing() <= {"certkeeper_probe_server_stale"})
