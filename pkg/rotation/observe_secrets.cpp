@@ -261,11 +261,12 @@ void Observer::observeTls() {
     if (subject) {
       observeOurLeaf(*secret, *subject, state);
     }
-  } else if (subject && spec_.adopt != Adoption::None && result_.leaf.key && isOnlyACa(*subject, spec_)) {
+  } else if (subject && spec_.adopt != Adoption::None && !trim(valueAt(secret->data, keys.key)).empty() &&
+             isOnlyACa(*subject, spec_)) {
     facts.owner = Owner::Unknown;
     facts.misconfigured = true;
-    facts.defect =
-        "holds a CA, whose key a leaf would overwrite: name it as the CA Secret, and another as the TLS Secret";
+    facts.defect = "holds a CA, whose key a leaf would overwrite: name another as the TLS Secret, or delete this one "
+                   "if nothing signs with it";
   } else if (subject) {
     observeUsersLeaf(*secret, *subject);
   } else if (const auto other = keyUnderOtherName(*secret, keys)) {

@@ -109,8 +109,9 @@ def test_adopting_only_the_tls_secret_leaves_the_ca_the_users(site):
     assert not site.audit.writes(CA_SECRET)
 
 
-def test_a_ca_that_is_named_as_the_tls_secret_keeps_its_key(site):
-    site.create_secret(TLS_SECRET, certs.make_ca("company").secret_data)
+@pytest.mark.parametrize("unusable", [{}, {"tls.key": b"not for us to read"}], ids=["key", "unreadable key"])
+def test_a_ca_that_is_named_as_the_tls_secret_keeps_its_key(site, unusable):
+    site.create_secret(TLS_SECRET, certs.make_ca("company").secret_data | unusable)
     assert site.keeper.ensure("--adopt", expect=1).lines(TLS_SECRET, "holds a CA")
     assert not site.audit.writes()
 
