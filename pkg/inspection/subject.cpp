@@ -24,6 +24,11 @@ std::optional<rotation::Settings> settingsOn(const Json& secret) {
   return rotation::storedSettings({.annotations = controllers::ourAnnotations(secret)});
 }
 
+/// The name of the ServingCertificate that last wrote it.
+std::string markOn(const Json& secret) {
+  return kube::stringAt(secret, {"metadata", "annotations", rotation::certificateAnnotation});
+}
+
 /// A name is tried as several kinds, and the user need not have rights to all of them.
 Task<Result<Json>> lookUp(Reader& reader, kube::Resource resource, std::string ns, std::string name,
                           std::string& denial) {
@@ -105,15 +110,21 @@ private:
       return lowerCase(trim(settingsOn(secret).value_or(rotation::Settings()).service)) == service;
     };
     Json usual;
-    const auto step = co_await read(kube::resources::secret, service + "-tls", usual);
-    std::set<std::string> names;
+    auto step = co_await read(kube::resources::secret, service + "-tls", usual);
+    std::vector<Json> candidates(1, usual);
     if (step && !serves(usual)) {
       const auto managed = co_await reader_.managedSecrets(query_.ns);
-      for (const auto& secret : managed ? *managed : std::vector<Json>()) {
-        if (serves(secret)) {
-          names.insert(tlsSecretOf(secret));
-        }
+      candidates = managed ? *managed : std::vector<Json>();
+    }
+    std::erase_if(candidates, std::not_fn(serves));
+    std::set<std::string> names;
+    for (const auto& secret : candidates) {
+      // Its ServingCertificate may have moved on to another Secret.
+      found_.resource = Json();
+      if (step && kube::isDnsSubdomain(markOn(secret))) {
+        step = co_await read(servingCertificates, markOn(secret), found_.resource);
       }
+      names.insert(found_.resource.is_null() ? tlsSecretOf(secret) : declaredSettings(found_.resource).tlsSecret);
     }
     if (names.size() > 1) {
       co_return fail("service {}/{} has several certificates: name one of the Secrets {}", query_.ns, service,
@@ -126,28 +137,18 @@ private:
 
   Task<Result<>> readTlsSecret() {
     auto step = co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
-    const auto marked = kube::stringAt(found_.secret, {"metadata", "annotations", rotation::certificateAnnotation});
+    const auto marked = markOn(found_.secret);
     const auto resource = marked.empty() ? query_.resource : marked;
     if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
       step = co_await read(servingCertificates, resource, found_.resource);
       if (step && !found_.resource.is_null() && declaredSettings(found_.resource).tlsSecret != found_.tlsSecret) {
-        step = co_await followRename();
+        found_.resource = Json();
       }
     } else if (step && !found_.resource.is_null() && !marked.empty() && marked != kube::nameOf(found_.resource)) {
       step = fail("secret {}/{} is kept for servingcertificate {}, not for {}: set its spec.tlsSecret to another name",
                   query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.resource));
     }
     co_return step;
-  }
-
-  /// The ServingCertificate has left the Secret behind. Its Service has moved on with it.
-  Task<Result<>> followRename() {
-    if (service_.empty()) {
-      found_.resource = Json();
-      co_return Result<>();
-    }
-    found_.tlsSecret = declaredSettings(found_.resource).tlsSecret;
-    co_return co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
   }
 
   Task<> findAdoption() {

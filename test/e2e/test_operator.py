@@ -274,11 +274,18 @@ def test_a_target_that_names_no_certificate_is_reported(site):
     start_operator(site).wait_log("WARN", site.target, f"{site.namespace}/mistyped", "does not exist")
 
 
-def test_a_service_names_the_secret_that_its_certificate_has_now(site):
+@pytest.mark.parametrize("first", [TLS_SECRET, "unusual"])
+def test_a_service_names_the_secret_that_its_certificate_has_now(site, first):
     start_operator(site)
-    declare(site)
+    declare(site, tlsSecret=first)
+    declare(site, "other", service="other")
     wait_reason(site)
     edit(site, tlsSecret="renamed")
     wait_reason(site)
     site.keeper.flags = ["--namespace", site.namespace, "--service", SERVICE]
     assert f"{site.namespace}/renamed" in site.keeper.finish("rotate", "--leaf", "--wait").stdout
+
+    wait_reason(site, name="other")
+    edit(site, tlsSecret="other-tls")
+    wait_reason(site, "SecretConflict")
+    assert site.keeper.finish("rotate", "--leaf", expect=1).lines("is kept for", "other")
