@@ -210,6 +210,8 @@ def test_a_certificate_that_comes_to_be_excluded_says_so(site):
     site.create({"kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"excludedNamespaces": site.namespace}})
 
     assert wait_reason(site, "Excluded")["status"] == "Unknown"
+    assert site.api.get(site.path(KIND, SERVICE))["status"]["tlsSecret"] == TLS_SECRET
+    site.wait_silent()
     assert operator.metric("certkeeper_servingcertificate_unkept", name=SERVICE, reason="Excluded") == 1
 
     site.api.delete(site.path("ConfigMap", "settings"))

@@ -26,14 +26,10 @@ Reconciliation::Reconciliation(DeclaredCertificates& controller, std::string key
 }
 
 Task<runtime::Outcome> Reconciliation::run() {
-  auto obstacle =
-      controller_.scope().excludes(ref_.ns) && !declaration_->deleting
-          ? Obstacle{"Excluded",
-                     fmt::format(
-                         "namespace {} is in the operator's excludedNamespaces, so nothing is renewed or repaired",
-                         ref_.ns),
-                     true}
-          : prepareKeeper();
+  if (controller_.scope().excludes(ref_.ns) && !declaration_->deleting) {
+    co_return co_await reportExclusion();
+  }
+  auto obstacle = prepareKeeper();
   if (!obstacle) {
     const auto holder = co_await findHolder();
     contested_ = !holder.empty();
@@ -120,6 +116,19 @@ Task<runtime::Outcome> Reconciliation::standAside(Obstacle obstacle) {
   // No event tells when another operator's certificate lets go of a Secret.
   const bool sharded = !controller_.scope().options().selector.empty();
   co_return unless(written && !sharded, runtime::Outcome::done());
+}
+
+Task<runtime::Outcome> Reconciliation::reportExclusion() {
+  tenant_.keeper.reset();
+  tenant_.prober.reset();
+  tenant_.obstacle = std::make_unique<Obstacle>(
+      Obstacle{"Excluded", "its namespace is in the operator's excludedNamespaces, so nothing is renewed or repaired"});
+  if (declaration_->readyStatus == "Unknown" || !manager_.leads()) {
+    co_return runtime::Outcome::done();
+  }
+  auto patch = exclusionPatch(*declaration_, *tenant_.obstacle, manager_.loop().now());
+  const bool written = co_await patchSelf(std::move(patch), std::string("status"));
+  co_return unless(written, runtime::Outcome::done());
 }
 
 Task<runtime::Outcome> Reconciliation::keep() {
@@ -215,9 +224,7 @@ Task<bool> Reconciliation::patchSelf(kube::Json patch, std::string subresource) 
   } else if (!reply.error().conflict() && !reply.error().notFound()) {
     auto message = explainRefusal(ref_, reply.error()).message;
     if (declaration_->deleting && !reply.error().transport()) {
-      message += fmt::format(". Or let it go: kubectl patch servingcertificate -n {} {} --type=json "
-                             R"(-p '[{{"op":"remove","path":"/metadata/finalizers"}}]')",
-                             ref_.ns, ref_.name);
+      message += fmt::format(". Or let it go: remove its finalizer {} with kubectl edit", withdrawFinalizer);
     }
     log::warning(message);
   }

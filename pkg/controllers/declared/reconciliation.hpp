@@ -21,6 +21,7 @@ private:
   [[nodiscard]] bool postponesStatus() const;
   Task<runtime::Outcome> withdraw();
   Task<runtime::Outcome> standAside(Obstacle obstacle);
+  Task<runtime::Outcome> reportExclusion();
   Task<bool> setFinalizer(bool wanted);
   Task<bool> writeStatus(kube::Json status);
   Task<bool> patchSelf(kube::Json patch, std::string subresource);

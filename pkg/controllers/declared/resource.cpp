@@ -111,11 +111,7 @@ Json statusOf(const Declaration& declaration, const Standing& standing) {
 }
 
 Json statusOf(const Declaration& declaration, const Obstacle& obstacle) {
-  auto status = statusWith(declaration, false, obstacle.reason, obstacle.message);
-  if (obstacle.harmless) {
-    status["conditions"][0]["status"] = "Unknown";
-  }
-  return status;
+  return statusWith(declaration, false, obstacle.reason, obstacle.message);
 }
 
 Json statusPatch(const Declaration& declaration, Json status, WallTime now) {
@@ -130,6 +126,14 @@ Json statusPatch(const Declaration& declaration, Json status, WallTime now) {
   Json patch;
   patch["metadata"]["resourceVersion"] = declaration.resourceVersion;
   patch["status"] = std::move(status);
+  return patch;
+}
+
+Json exclusionPatch(const Declaration& declaration, const Obstacle& obstacle, WallTime now) {
+  Json patch;
+  patch["metadata"]["resourceVersion"] = declaration.resourceVersion;
+  patch["status"] = statusOf(declaration, obstacle);
+  patch["status"]["conditions"][0].update({{"status", "Unknown"}, {"lastTransitionTime", formatTime(now)}});
   return patch;
 }
 

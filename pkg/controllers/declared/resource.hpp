@@ -41,8 +41,6 @@ struct Declaration {
 struct Obstacle {
   std::string reason;
   std::string message;
-  /// Nothing is known to be wrong with it.
-  bool harmless = false;
 
   bool operator==(const Obstacle&) const = default;
 };
@@ -53,6 +51,8 @@ struct Obstacle {
 [[nodiscard]] std::size_t statusHashOf(kube::Json status);
 /// A guarded merge patch to this status.
 [[nodiscard]] kube::Json statusPatch(const Declaration& declaration, kube::Json status, WallTime now);
+/// The same for an excluded certificate, whose status keeps all but its condition.
+[[nodiscard]] kube::Json exclusionPatch(const Declaration& declaration, const Obstacle& obstacle, WallTime now);
 [[nodiscard]] kube::Json finalizerPatch(const Declaration& declaration, bool wanted);
 [[nodiscard]] kube::Json ownerReference(const std::string& name, const Declaration& declaration);
 
