@@ -93,10 +93,11 @@ def test_a_certificate_that_inherits_a_secret_keeps_it_when_the_first_returns(si
     assert "second" in wait_reason(site, "SecretConflict", "first")["message"]
 
 
-def test_a_ca_that_another_shard_signs_with_outlives_its_keeper(site):
+@pytest.mark.parametrize("injected", [("keeper", SERVICE), (SERVICE,)], ids=["one target", "apart"])
+def test_a_ca_that_another_shard_signs_with_outlives_its_keeper(site, injected):
     for shard in "ab":
         start_operator(site, "--selector", f"shard={shard}")
-    opt_in(site, "keeper", SERVICE)
+    opt_in(site, *injected)
     declare(site, "keeper", labels={"shard": "a"}, deletionPolicy="Delete")
     wait_reason(site, name="keeper")
     declare(site, labels={"shard": "b"}, caSecret="keeper-ca")

@@ -27,7 +27,7 @@ private:
   Task<bool> patchSelf(kube::Json patch, std::string subresource);
 
   // reconciliation_ownership.cpp
-  /// False if they cannot be listed.
+  /// False if they cannot be read.
   Task<bool> learnOtherShards();
   /// Another certificate, unless it is being deleted.
   [[nodiscard]] std::shared_ptr<const Declaration> neighbour(const std::string& key) const;
@@ -59,7 +59,7 @@ private:
   kube::ObjectRef ref_;
   std::shared_ptr<const Declaration> declaration_;
   DeclaredCertificates::Tenant& tenant_;
-  /// Known during a deletion alone: the certificates that the selector hides, of the namespaces that matter.
+  /// Known during a deletion alone: the neighbours that the selector hides.
   std::map<std::string, std::shared_ptr<const Declaration>> otherShards_;
   /// Another certificate keeps the TLS Secret.
   bool contested_ = false;

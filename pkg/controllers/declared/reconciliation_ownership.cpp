@@ -1,6 +1,6 @@
 #include "controllers/certificate/informers.hpp"
+#include "controllers/certificate/refusal.hpp"
 #include "controllers/declared/reconciliation.hpp"
-#include "diagnosis/listing.hpp"
 
 namespace certkeeper::controllers {
 
@@ -9,28 +9,27 @@ Task<bool> Reconciliation::learnOtherShards() {
   if (options.selector.empty()) {
     co_return true;
   }
-  std::set<std::string> namespaces;
-  namespaces.insert(ref_.ns);
+  // Every shard caches the Secrets and the targets, which name those that matter.
+  auto keys = controller_.secrets_.signingWith(ref_.ns, controller_.secrets_.ownedBy(ref_.ns, declaration_->uid));
   for (const auto& target : targets()) {
-    for (const auto& other : controller_.targets_.certificatesOf(target)) {
-      if (const auto ns = splitKey(other).first; options.covers(ns) && (target.ns.empty() || target.ns == ref_.ns)) {
-        namespaces.insert(ns);
+    for (const auto& key : controller_.targets_.certificatesOf(target)) {
+      if (target.ns.empty() || target.ns == ref_.ns) {
+        keys.insert(key);
       }
     }
   }
-  for (const auto& ns : namespaces) {
-    kube::Selection selection;
-    selection.ns = ns;
-    const auto listed = co_await diagnosis::listAll(manager_.client(), servingCertificates, selection);
-    if (!listed) {
-      log::warning(fmt::format("{} stays until the certificates of namespace {} can be listed: {}", ref_.text(), ns,
-                               listed.error().message));
-      co_return false;
+  for (const auto& key : keys) {
+    const kube::ObjectRef ref(servingCertificates, splitKey(key).first, splitKey(key).second);
+    if (!options.covers(ref.ns) || controller_.certificates_.get(key)) {
+      continue;
     }
-    for (const auto& object : *listed) {
-      if (const auto key = runtime::keyOf(object); !controller_.certificates_.get(key)) {
-        otherShards_[key] = std::make_shared<const Declaration>(readDeclaration(object));
-      }
+    const auto live = co_await manager_.client().get(ref);
+    if (live) {
+      otherShards_[key] = std::make_shared<const Declaration>(readDeclaration(*live));
+    } else if (!live.error().notFound() && !(live.error().forbidden() && ref.ns != ref_.ns)) {
+      log::warning(fmt::format("{} stays, since {} may need its CA and {}", ref_.text(), ref.text(),
+                               explainUnreadable(live.error())));
+      co_return false;
     }
   }
   co_return true;

@@ -109,6 +109,22 @@ std::vector<std::string> SecretIndex::ownedBy(const std::string& ns, const std::
   return names;
 }
 
+std::set<std::string> SecretIndex::signingWith(const std::string& ns, const std::vector<std::string>& caSecrets) const {
+  std::set<std::string> certificates;
+  labelled_.in(ns).forEach([&](const std::string& key, const StoredSecret& secret) {
+    const auto& annotations = secret.content.annotations;
+    const std::string name(rotation::valueAt(annotations, rotation::certificateAnnotation));
+    const auto names = [&](const std::string& caSecret) {
+      // Far cheaper than decoding each state, and a false match only costs a read.
+      return rotation::valueAt(annotations, rotation::stateAnnotation).find(caSecret) != std::string_view::npos;
+    };
+    if (splitKey(key).first == ns && std::ranges::any_of(caSecrets, names) && kube::isDnsSubdomain(name)) {
+      certificates.insert(runtime::objectKey(ns, name));
+    }
+  });
+  return certificates;
+}
+
 void SecretIndex::wakeUsers(const Entry& entry) const { std::ranges::for_each(entry.users, std::cref(wake_)); }
 
 void SecretIndex::announce(const kube::Json& object, bool present) {

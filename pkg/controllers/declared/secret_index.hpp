@@ -30,6 +30,9 @@ public:
   [[nodiscard]] std::vector<std::string> users(const std::string& secret) const;
   /// The names of our Secrets in `ns` that have this owner.
   [[nodiscard]] std::vector<std::string> ownedBy(const std::string& ns, const std::string& uid) const;
+  /// The certificates in `ns`, of any shard, whose records mention one of these CA Secrets.
+  [[nodiscard]] std::set<std::string> signingWith(const std::string& ns,
+                                                  const std::vector<std::string>& caSecrets) const;
 
   [[nodiscard]] Cached<StoredSecret> get(const kube::ObjectRef& ref) const;
   void put(const kube::ObjectRef& ref, const kube::Json& object);
