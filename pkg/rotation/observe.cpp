@@ -135,14 +135,17 @@ void Observer::observeTarget(const TargetView& view) {
 }
 
 void Observer::observeRequests(const StringMap& annotations, const std::string& object) {
-  const auto requests = requestsIn(annotations);
-  if (!requests) {
-    result_.notices.push_back(
-        {Notice::Severity::Warning, Notice::Phase::Ca, "BadRequest",
-         fmt::format("ignoring the rotation that {} asks for: {}", object, requests.error().message)});
-    return;
+  // One by one, so that a mistake in one does not hold up the other.
+  for (const auto* key : {rotateLeafAnnotation, rotateCaAnnotation}) {
+    const auto requests = requestsIn({{key, std::string(valueAt(annotations, key))}});
+    if (requests) {
+      result_.facts.requests.insert(result_.facts.requests.end(), requests->begin(), requests->end());
+    } else {
+      result_.notices.push_back(
+          {Notice::Severity::Warning, Notice::Phase::Ca, "BadRequest",
+           fmt::format("ignoring the rotation that {} asks for: {}", object, requests.error().message)});
+    }
   }
-  result_.facts.requests.insert(result_.facts.requests.end(), requests->begin(), requests->end());
 }
 
 void Observer::observeServers() {

@@ -15,8 +15,10 @@ constexpr std::string_view retireAfterOption = "retire-after=";
 
 /// A token may be any text, but a leaked key must not stay trusted for a typing mistake.
 bool isMisspeltOption(std::string_view part) {
-  const auto word = lowerCase(part.substr(std::min(part.find_first_not_of('-'), part.size())));
-  return word.starts_with("retire") || (word.starts_with("force") && part != forceOption && part != "force=false");
+  const auto word = lowerCase(part);
+  const auto name = word.substr(0, word.find('='));
+  const bool looksLikeOne = name != word && (name.find("retire") != std::string::npos || name.ends_with("force"));
+  return (looksLikeOne || word == "force" || word == "--force") && part != forceOption && part != "force=false";
 }
 
 /// Anything nested deeper than our formats is dropped as it is read.
@@ -205,8 +207,8 @@ Result<std::vector<Request>> requestsIn(const StringMap& annotations) {
           return fail("annotation {}: {}{}", rotateCaAnnotation, retireAfterOption, retireAfter.error().message);
         }
         request.retireAfter = *retireAfter;
-      } else if (!token.starts_with(part) && isMisspeltOption(part)) {
-        return fail("annotation {}: {} is no option: write {}TIME or {}", rotateCaAnnotation, quote(part),
+      } else if (token != "force" && isMisspeltOption(part)) {
+        return fail("annotation {}: {} is no option: write TOKEN,{}TIME or TOKEN,{}", rotateCaAnnotation, quote(part),
                     retireAfterOption, forceOption);
       }
     }

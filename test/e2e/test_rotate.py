@@ -112,6 +112,18 @@ def test_a_leaf_that_is_not_ours_is_refused(site):
     assert not site.audit.writes()
 
 
+def test_a_misspelt_option_is_told_of_and_holds_up_no_leaf(site):
+    keeper = site.keeper.run()
+    site.wait_sound()
+    ca = site.secret(CA_SECRET)["tls.crt"]
+    site.api.merge(
+        site.path("Secret", TLS_SECRET), {"metadata": {"annotations": {"certkeeper.dev/rotate-ca": "retire_after=1s"}}}
+    )
+    keeper.wait_log("is no option")
+    site.rotate("leaf")
+    assert site.secret(CA_SECRET)["tls.crt"] == ca
+
+
 def test_a_new_leaf_takes_the_controllers_flags(site):
     site.keeper.run("--retire-after", "1h")
     site.wait_sound()

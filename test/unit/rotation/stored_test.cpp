@@ -89,8 +89,9 @@ TEST_CASE("a token carries its options") {
   CHECK((request.force && request.retireAfter == 4s));
   CHECK_THAT(requestsIn({{rotateCaAnnotation, "a,retire-after=soon"}}).error().message,
              Mentions(rotateCaAnnotation) && Mentions("soon"));
-  for (const std::string misspelt : {"retire_after=1s", "retireAfter=1s", "--retire-after=1s", "force", "Force=true"}) {
+  for (const std::string misspelt :
+       {"retire_after=1s", "retireAfter=1s", "--retire-after=1s", "force", "Force=true", "b retire-after=1s"}) {
     CHECK_THAT(requestsIn({{rotateCaAnnotation, "a," + misspelt}}).error().message, Mentions(misspelt));
   }
-  CHECK_FALSE(requestsIn({{rotateCaAnnotation, "forced-by-audit,force=false"}})->front().force);
+  CHECK_FALSE(requestsIn({{rotateCaAnnotation, "2026, forced by audit,force=false"}})->front().force);
 }
