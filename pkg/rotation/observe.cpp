@@ -159,8 +159,9 @@ void Observer::observeServers() {
     if (signer && anchors(result_.roots.at(signer->root.id), server.chain)) {
       continue;
     }
+    const bool stillHolds = server.chain.empty() && std::ranges::count(result_.facts.tls.heldBy, server.name) > 0;
     for (const auto& [id, root] : result_.roots) {
-      if (anchors(root, server.chain)) {
+      if (stillHolds || anchors(root, server.chain)) {
         dependents[id].push_back(server.name);
       }
     }

@@ -44,6 +44,7 @@ struct TargetView {
 /// What a probe saw a server present.
 struct ServerView {
   std::string name;
+  /// Empty if this process has never reached it.
   pki::Certificates chain;
 };
 

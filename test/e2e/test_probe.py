@@ -90,6 +90,16 @@ def test_ensure_asks_the_servers_before_it_retires_a_ca(site):
     assert len(certs.parse(site.bundle())) == 1
 
 
+def test_a_recorded_hold_outlasts_the_process_while_its_server_is_silent(site):
+    keeper = start_probing(site)
+    site.rotate("ca", retire_after="1s")
+    eventually("the hold is told of", lambda: notes(site, "RetirementHeld"))
+    keeper.stop()
+    site.webhook.server.close()
+    site.keeper.ensure(*PROBE)
+    assert len(certs.parse(site.bundle())) == 2
+
+
 def test_a_silent_server_still_holds_the_old_ca_unless_forced(site):
     start_probing(site)
     site.webhook.server.close()

@@ -99,7 +99,8 @@ def test_a_configuration_that_calls_another_server_is_not_unregistered(site, man
     site.create(site.configuration())
     keeper = site.keeper.run("--server-address", f"127.0.0.1:{reserve_port()}", "--unregister-on-exit")
     keeper.wait_log("waiting for the server")
-    assert keeper.stop(signal.SIGHUP) == 0
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    assert keeper.stop(signal.SIGTERM if under_nohup else signal.SIGHUP) == 0
     assert keeper.lines("stays registered", "another server")
     assert "annotations" not in site.api.get(site.target_path)["metadata"]
 

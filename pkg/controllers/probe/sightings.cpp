@@ -130,10 +130,9 @@ std::vector<diagnosis::Endpoint> Sightings::endpoints() const {
 
 std::vector<rotation::ServerView> Sightings::views() const {
   std::vector<rotation::ServerView> views;
+  views.reserve(servers_.size());
   for (const auto& [name, server] : servers_) {
-    if (!server.chain.empty()) {
-      views.push_back({name, server.chain});
-    }
+    views.push_back({name, server.chain});
   }
   return views;
 }

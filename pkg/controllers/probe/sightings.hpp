@@ -64,7 +64,6 @@ public:
   /// By the Pod's name, or by address where there is no Pod.
   [[nodiscard]] const std::map<std::string, Sighting>& servers() const { return servers_; }
   [[nodiscard]] std::vector<diagnosis::Endpoint> endpoints() const;
-  /// Those whose chain is known.
   [[nodiscard]] std::vector<rotation::ServerView> views() const;
   [[nodiscard]] bool anyLoading() const;
 
