@@ -57,6 +57,7 @@ SCENARIOS = [
     ([UP, ours("certkeeper_certificate_sound", 0)], {4: [], 6: ["CertificateUnsound"]}),
     ([UP, ours("certkeeper_servingcertificate_unkept", 1, reason="InvalidSpec")], {14: [], 16: ["CertificateUnkept"]}),
     ([UP, ours("certkeeper_servingcertificate_unkept", 1, reason="Excluded")], {16: []}),
+    ([UP, samples("certkeeper_unserved_namespaces", 1, controller="services")], {14: [], 16: ["NamespaceUnserved"]}),
     ([UP, ours("certkeeper_target_in_sync", 0, target="crd/a")], {14: [], 16: ["TargetOutOfSync"]}),
     ([UP, ours("certkeeper_rotation_held", 1)], {29: [], 31: ["RotationHeld"]}),
     ([UP, ours("certkeeper_probe_server_stale", 1, pod="a")], {14: [], 16: ["ServerStale"]}),

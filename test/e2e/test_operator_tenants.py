@@ -210,6 +210,7 @@ def test_a_namespace_without_our_roles_holds_up_no_other_and_is_served_once_it_h
     operator.wait_ready()
     wait_reason(site)
     assert operator.lines("are not served", barred.namespace)
+    assert operator.metric("certkeeper_unserved_namespaces", controller="certificates") == 1
 
     account.grant([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}], barred.namespace)
     wait_reason(barred)

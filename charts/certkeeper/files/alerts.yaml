@@ -61,6 +61,15 @@ groups:
           summary: Nothing renews the ServingCertificate {{ $labels.namespace }}/{{ $labels.name }}.
           description: Run `kubectl describe servingcertificate -n {{ $labels.namespace }} {{ $labels.name }}`.
 
+      - alert: CertkeeperNamespaceUnserved
+        expr: max by (controller) (certkeeper_unserved_namespaces{job="certkeeper"}) > 0
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: The operator's controller {{ $labels.controller }} cannot list a namespace, and keeps nothing there.
+          description: Its log names the namespace and the cause.
+
       - alert: CertkeeperTargetOutOfSync
         expr: max by (namespace, name, target) (certkeeper_target_in_sync{job="certkeeper"}) == 0
         for: 15m

@@ -39,7 +39,7 @@ DeclaredCertificates::DeclaredCertificates(runtime::Manager& manager, Scope& sco
       certificates_(manager, scope, certificatesIn(scope), readDeclaration,
                     std::bind_front(&DeclaredCertificates::declarationChanged, this),
                     [this] {
-                      warnIfCrdIsMissing(certificates_.lastError());
+                      warnIfCrdIsMissing(certificates_.unknownResource());
                       for (const auto& ns : this->scope().options().watchedNamespaces()) {
                         if (certificates_.synced(ns)) {
                           secrets_.watchOthers(ns);

@@ -5,6 +5,10 @@
 namespace certkeeper::controllers {
 namespace {
 
+constexpr metrics::Family unservedMetric{
+    "certkeeper_unserved_namespaces",
+    "Namespaces whose objects have not been listed yet; all of the cluster counts as one."};
+
 /// A namespace that is deleted takes our roles with it, and must not keep the others waiting.
 constexpr Duration namespacePatience = 2s;
 
@@ -15,7 +19,10 @@ QueuedController::QueuedController(runtime::Manager& manager, Scope& scope, std:
       queue_(manager.loop(), manager.registry(), {.name = name_, .baseDelay = firstRetry, .maxDelay = longestRetry}),
       workers_(manager.loop(), queue_, scope.options().workers,
                [this](std::string key) { return reconcileIfLoaded(std::move(key)); }),
-      resync_(manager.loop(), scope.options().resync, [this] { wakeAllIfStarted(); }) {
+      resync_(manager.loop(), scope.options().resync, [this] { wakeAllIfStarted(); }),
+      metrics_(manager.registry().collect([this](metrics::Scrape& scrape) {
+        scrape.gauge(unservedMetric, {{"controller", name_}}, static_cast<double>(unloaded_.size()));
+      })) {
   scope.listen([this] {
     wakeAllIfStarted();
     startIfSynced();

@@ -52,6 +52,7 @@ private:
   runtime::WorkQueue queue_;
   runtime::Workers workers_;
   runtime::Ticker resync_;
+  metrics::Registration metrics_;
 };
 
 } // namespace certkeeper::controllers

@@ -43,8 +43,8 @@ void Scope::notify() const {
   }
 }
 
-void warnIfCrdIsMissing(const std::optional<kube::ApiError>& error) {
-  if (error && error->notFound()) {
+void warnIfCrdIsMissing(bool missing) {
+  if (missing) {
     log::error(
         "the CRD servingcertificates.certkeeper.dev is not installed; waiting for it. Install the Helm chart in "
         "operator mode, or run `kubectl apply -f charts/certkeeper/crds`. --controllers load-balancer needs no CRD");

@@ -67,6 +67,6 @@ private:
 };
 
 /// Says how to install the CRD, if that is why ServingCertificates cannot be listed.
-void warnIfCrdIsMissing(const std::optional<kube::ApiError>& error);
+void warnIfCrdIsMissing(bool missing);
 
 } // namespace certkeeper::controllers

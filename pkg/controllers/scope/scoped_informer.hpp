@@ -30,9 +30,10 @@ public:
   }
 
   [[nodiscard]] bool synced(const std::string& ns) const { return in(ns).synced(); }
-  /// Of the first namespace.
-  [[nodiscard]] const std::optional<kube::ApiError>& lastError() const {
-    return informers_.begin()->second.lastError();
+  /// The API server has said that it has no such resource.
+  [[nodiscard]] bool unknownResource() const {
+    return std::ranges::any_of(
+        informers_, [](const auto& entry) { return entry.second.lastError() && entry.second.lastError()->notFound(); });
   }
 
   /// The one that covers `ns`, which must be in the scope.

@@ -35,7 +35,7 @@ ServiceCertificates::ServiceCertificates(runtime::Manager& manager, Scope& scope
           manager, scope, madeForServices(scope), [this](const kube::Json& object) { return readCertificate(object); },
           [this](const std::string& key, const Certificate*, const Certificate*) { wake(key); },
           [this] {
-            warnIfCrdIsMissing(certificates_.lastError());
+            warnIfCrdIsMissing(certificates_.unknownResource());
             startIfSynced();
           }) {}
 
