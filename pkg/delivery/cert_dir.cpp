@@ -19,6 +19,8 @@ namespace fs = std::filesystem;
 constexpr const char* dataLink = "..data";
 constexpr const char* pendingLink = "..data_tmp";
 constexpr const char* reloadMark = "..reload";
+/// Of each name. Another tool may keep replacing our links.
+constexpr int maxKeptFiles = 9;
 
 struct Slot {
   const char* name;
@@ -154,6 +156,10 @@ std::error_code keepPlainFile(const fs::path& file) {
   for (int number = 2; fs::exists(fs::symlink_status(kept, error)); ++number) {
     if (fs::equivalent(file, kept, error)) {
       return {};
+    }
+    if (number > maxKeptFiles) {
+      fs::remove(kept, error);
+      break;
     }
     kept = fmt::format("{}.orig.{}", file.string(), number);
   }

@@ -80,6 +80,13 @@ TEST_CASE_METHOD(DirFixture, "plain files are replaced, and kept") {
   CHECK(write(first) == Written::Replaced);
   CHECK(fs::file_size(dir / "tls.key.orig") == 13);
   CHECK(fs::file_size(dir / "tls.key.orig.2") == 7);
+
+  for (int round = 0; round < 20; ++round) {
+    fs::remove(dir / "tls.key");
+    save(dir / "tls.key", "again");
+    write(first);
+  }
+  CHECK(entries() == tidy + 10);
 }
 
 TEST_CASE_METHOD(DirFixture, "a full disk keeps the old files") {
