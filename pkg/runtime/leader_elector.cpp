@@ -217,6 +217,9 @@ private:
     }
     if (view_.heldByOther(identity_, loop_.monotonic())) {
       forgetFailures();
+      if (std::exchange(loggedHolder_, view_.record.holder) != view_.record.holder) {
+        log::info("standing by", {{"lease", lease_.text()}, {"holder", view_.record.holder}});
+      }
     }
   }
 
@@ -272,6 +275,7 @@ private:
   MonotonicTime leadUntil_;
   async::Timer deadline_;
   Role announced_ = Role::Standby;
+  std::string loggedHolder_;
   std::optional<kube::ApiError> failure_;
   std::optional<MonotonicTime> refusedSince_;
   bool lostRace_ = false;

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import pytest
 
 from support import certs, faults
+from support.api import path_of
 from support.product import QUICK
 from support.site import CA_SECRET, TLS_SECRET
 from support.wait import PATIENCE, consistently, eventually, in_background
@@ -237,3 +238,33 @@ def test_an_old_replica_leaves_a_new_ones_shorter_leaf_alone(site):
     eventually("the new name is served", lambda: "new.example.com" in certs.names(site.leaf()))
     site.wait_silent()
     assert len(site.audit.writes(TLS_SECRET)) == 2
+
+
+def test_a_standby_gives_a_new_ca_to_a_target_that_the_leader_does_not_know(site):
+    flags = ("--leader-elect", "--propagation-delay", "10m")
+    site.keeper.run(*flags)
+    site.wait_sound()
+    added = path_of(site.create(site.configuration(f"{site.namespace}-added")))
+    standby = site.keeper.run(*flags, "--inject", f"{site.target}-added")
+    standby.wait_log("standing by", "holder")
+    eventually("the target has the present CA", lambda: site.bundle(added))
+
+    site.request_rotation("ca")
+
+    eventually("it has the next CA ahead of the switch", lambda: len(certs.parse(site.bundle(added))) == 2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "key", "name"),
+    [(("--secret-keys", "cert=cert,key=key"), "cert", "hook"), (("--dns-name", "a.example"), "tls.crt", "a.example")],
+    ids=["other keys", "another name"],
+)
+def test_a_standby_issues_the_leaf_that_only_its_own_flags_ask_for(site, flags, key, name):
+    site.keeper.run("--leader-elect")
+    site.wait_sound()
+    standby = site.keeper.run("--leader-elect", *flags, listen=True)
+    standby.wait_log("issued a leaf")
+    standby.wait_ready()
+    site.wait_silent()
+    assert name in certs.names(site.secret()[key])
+    assert not leads(standby)

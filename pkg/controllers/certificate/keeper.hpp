@@ -41,8 +41,8 @@ private:
   std::shared_ptr<const std::string> rememberedBundle_;
   /// By the object's text.
   std::map<std::string, WriteGate> gates_;
-  /// Since when a standby has seen calls fail for want of a bundle.
-  std::optional<MonotonicTime> untrustedSince_;
+  /// Since when a standby has waited for a write that it would make itself.
+  std::optional<MonotonicTime> leftToLeaderAt_;
   /// Who we are to the API server, once a message has needed that.
   std::string account_;
   std::optional<Standing> standing_;

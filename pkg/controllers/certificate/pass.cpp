@@ -6,7 +6,7 @@
 namespace certkeeper::controllers {
 namespace {
 
-/// A leader repairs a bundle in milliseconds. After this long a standby stops waiting for one.
+/// A leader writes in milliseconds. After this long a standby stops waiting for one.
 constexpr Duration standbyPatience = 2s;
 
 /// Events expire after an hour, so a pass after that tells of a standing problem again.
@@ -110,19 +110,30 @@ void Pass::rememberBundle() {
   keeper_.rememberedBundle_ = std::make_shared<const std::string>(std::move(bundle));
 }
 
+bool Pass::leaderMayNeverTakeStep() const {
+  // Its flags may be older than ours, with fewer targets or names, or other keys.
+  if (const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step)) {
+    return write->reason == rotation::Reason::TrustMissing;
+  }
+  const auto& tls = observation_.facts.tls;
+  return !spec_.targetsOptIn && tls.owner == rotation::Owner::Us &&
+         (plan_.usable ? tls.leaf->missesName : tls.otherLayout);
+}
+
 bool Pass::mayTakeStep() {
   if (manager_.leads()) {
     return true;
   }
-  // The webhook that has lost its bundle may be refusing the leader's Lease too.
-  const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step);
-  if (write == nullptr || !write->restoresLeaf) {
+  if (!leaderMayNeverTakeStep()) {
+    keeper_.leftToLeaderAt_.reset();
     return false;
   }
   const auto now = manager_.loop().monotonic();
-  keeper_.untrustedSince_ = keeper_.untrustedSince_.value_or(now);
-  const auto patientUntil = *keeper_.untrustedSince_ + standbyPatience;
-  if (manager_.leaderless() || now >= patientUntil) {
+  keeper_.leftToLeaderAt_ = keeper_.leftToLeaderAt_.value_or(now);
+  const auto patientUntil = *keeper_.leftToLeaderAt_ + standbyPatience;
+  // The webhook that has lost its bundle may be refusing the leader's Lease too.
+  const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step);
+  if (now >= patientUntil || (write != nullptr && write->restoresLeaf && manager_.leaderless())) {
     return true;
   }
   wakeAt(patientUntil);
@@ -197,8 +208,8 @@ runtime::Outcome Pass::finish() {
     keeper_.gates_.clear();
   }
   keeper_.standing_ = std::move(standing);
-  if (plan_.sound) {
-    keeper_.untrustedSince_.reset();
+  if (keeper_.standing_->idle) {
+    keeper_.leftToLeaderAt_.reset();
   }
 
   if (failed_) {

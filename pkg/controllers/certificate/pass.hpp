@@ -31,6 +31,7 @@ private:
   void look();
   void rememberBundle();
   [[nodiscard]] bool writable(const kube::ObjectRef& ref, const std::string& version);
+  [[nodiscard]] bool leaderMayNeverTakeStep() const;
   [[nodiscard]] bool mayTakeStep();
   [[nodiscard]] bool stepNeedsKey() const;
   /// False if it must wait for its turn.
