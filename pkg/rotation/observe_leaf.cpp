@@ -63,6 +63,9 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
       leaf.root = rootOf(chain.back());
     }
   }
+  for (const auto& [host, target] : calledHosts_) {
+    result_.facts.targets[target].callsMissingName |= leaf.missesName && !certificate.covers(host);
+  }
   const auto signer = result_.signers.find(leaf.signer);
   leaf.offSpec = howOffSpec(spec_, certificate,
                             signer == result_.signers.end() ? std::nullopt

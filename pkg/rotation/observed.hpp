@@ -121,6 +121,8 @@ struct Target {
   bool writable = true;
   /// It is in another namespace, so it holds nothing up.
   bool foreign = false;
+  /// It calls a name that our stored leaf lacks.
+  bool callsMissingName = false;
 };
 
 /// A rotation asked for by annotation.

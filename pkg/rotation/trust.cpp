@@ -107,9 +107,9 @@ std::optional<WriteTarget> planTrust(const Situation& situation, Plan& plan) {
   for (std::size_t index = 0; index < targets.size(); ++index) {
     const auto& target = targets[index];
     auto write = rewrite(situation, index);
-    plan.targets.push_back(
-        {.inSync = !write && !target.slots.empty() && !situation.bundle.empty(),
-         .trustsLeaf = situation.leaf && target.defect.empty() && trusts(target, situation.leaf->root.id)});
+    plan.targets.push_back({.inSync = !write && !target.slots.empty() && !situation.bundle.empty(),
+                            .trustsLeaf = situation.leaf && target.defect.empty() && !target.callsMissingName &&
+                                          trusts(target, situation.leaf->root.id)});
     if (write) {
       writes.push_back(std::move(*write));
     }

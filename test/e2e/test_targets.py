@@ -165,3 +165,15 @@ def test_a_bundle_in_another_order_is_not_rewritten(site):
     site.set_bundle(reordered)
 
     consistently("the order stays", lambda: site.bundle() == reordered)
+
+
+def test_a_leaf_is_unsound_without_a_name_that_a_target_calls(site):
+    site.keeper.ensure()
+    site.api.set(
+        site.target_path,
+        "/webhooks/0/clientConfig",
+        {"url": f"https://{site.address}:9443/", "caBundle": encode(site.bundle())},
+    )
+    site.keeper.finish("status", "--ip", site.address, expect=1)
+    site.keeper.ensure("--ip", site.address)
+    site.keeper.finish("status", "--ip", site.address)
