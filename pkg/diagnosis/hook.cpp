@@ -12,7 +12,7 @@ Destination destinationOf(const kube::Json& client) {
             .service = kube::stringAt(service, {"name"}),
             .port = static_cast<std::uint16_t>(kube::integerAt(service, {"port"}).value_or(443))};
   }
-  const auto url = net::parseUrl(kube::stringAt(client, {"url"}));
+  const auto url = net::parseOrigin(kube::stringAt(client, {"url"}));
   return url ? Destination{.host = url->host, .port = url->port} : Destination();
 }
 

@@ -69,6 +69,11 @@ Result<Url> parseUrl(std::string_view text) {
   return url;
 }
 
+Result<Url> parseOrigin(std::string_view text) {
+  const auto slashes = text.find("//");
+  return parseUrl(text.substr(0, slashes == std::string_view::npos ? slashes : text.find('/', slashes + 2)));
+}
+
 std::string percentEncode(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 std::string joinHostPort(std::string_view host, std::uint16_t port) {

@@ -177,3 +177,11 @@ def test_a_leaf_is_unsound_without_a_name_that_a_target_calls(site):
     site.keeper.finish("status", "--ip", site.address, expect=1)
     site.keeper.ensure("--ip", site.address)
     site.keeper.finish("status", "--ip", site.address)
+
+
+def test_a_url_is_ours_whatever_its_path(site):
+    site.api.set(
+        site.target_path, "/webhooks/0/clientConfig", {"url": f"https://{site.address}:9443/pr\u00fcfen/a b|{{x}}"}
+    )
+    site.keeper.ensure("--ip", site.address)
+    assert site.is_sound()

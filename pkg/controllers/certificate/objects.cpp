@@ -40,7 +40,7 @@ rotation::Endpoint readEndpoint(const Json& config, std::string name) {
                               .skipsVerification = kube::boolAt(config, {"insecureSkipTLSVerify"})};
   if (const auto& service = kube::at(config, {"service"}); service.is_object()) {
     endpoint.host = fmt::format("{}.{}.svc", kube::stringAt(service, {"name"}), kube::stringAt(service, {"namespace"}));
-  } else if (const auto url = net::parseUrl(kube::stringAt(config, {"url"}))) {
+  } else if (const auto url = net::parseOrigin(kube::stringAt(config, {"url"}))) {
     endpoint.host = url->host;
   }
   return endpoint;

@@ -23,7 +23,7 @@ std::optional<Callee> calleeOf(const Json& webhook) {
                               kube::stringAt(service, {"name"}));
     return Callee{fmt::format("{}.{}.svc", ref.name, ref.ns), calledPort(service), ref};
   }
-  const auto url = net::parseUrl(kube::stringAt(webhook, {"clientConfig", "url"}));
+  const auto url = net::parseOrigin(kube::stringAt(webhook, {"clientConfig", "url"}));
   return url ? std::optional(Callee{url->host, url->port}) : std::nullopt;
 }
 
