@@ -1,5 +1,7 @@
 #include "delivery/restart.hpp"
 
+#include "base/log.hpp"
+
 namespace certkeeper::delivery {
 namespace {
 
@@ -11,6 +13,14 @@ kube::Json markingPatch(const kube::Json& workload, const std::string& fingerpri
   patch["metadata"]["resourceVersion"] = kube::resourceVersionOf(workload);
   patch["spec"]["template"]["metadata"]["annotations"][std::string(leafAnnotation)] = fingerprint;
   return patch;
+}
+
+void warnIfItWillNotRoll(const kube::ObjectRef& ref, const kube::Json& workload) {
+  const bool paused = kube::at(workload, {"spec", "paused"}) == true;
+  if (paused || kube::stringAt(workload, {"spec", "updateStrategy", "type"}) == "OnDelete") {
+    log::warning(fmt::format("{} replaces no Pod by itself, so its servers keep their old leaf: {}", ref.text(),
+                             paused ? "resume its rollout" : "delete its Pods, as its strategy OnDelete asks"));
+  }
 }
 
 Error restartFailure(const kube::ObjectRef& workload, const kube::ApiError& error) {
@@ -41,6 +51,7 @@ Task<Result<Rollout>> restartWorkload(kube::Client& client, kube::ObjectRef work
     const auto patch = markingPatch(*object, fingerprint);
     const auto patched = co_await client.patch(workload, kube::PatchType::Merge, patch, options);
     if (patched) {
+      warnIfItWillNotRoll(workload, *patched);
       co_return Rollout::Started;
     }
     if (!patched.error().conflict() || attempt == maxRestartTries) {

@@ -19,6 +19,8 @@ struct WriteTarget {
   bool restoresLeaf = false;
   /// The retired roots that it takes out, for `Memory::removals`.
   std::set<Fingerprint> removes;
+  /// How many valid unknown CAs it takes out, since there are too many.
+  std::size_t crowdedOut = 0;
 };
 
 struct WriteCa {

@@ -18,7 +18,7 @@ bool trusts(const Target& target, const Fingerprint& root) {
 }
 
 /// Ours, then the unknown CAs of this slot that stay.
-Bundle wantedIn(const Situation& situation, const Target& target, const Slot& slot) {
+Bundle wantedIn(const Situation& situation, const Target& target, const Slot& slot, std::size_t& crowdedOut) {
   std::vector<const TrustedCa*> unknown;
   for (const auto& ca : slot.cas) {
     const bool stays =
@@ -36,6 +36,8 @@ Bundle wantedIn(const Situation& situation, const Target& target, const Slot& sl
     const bool inUse = ca->maker == TrustedCa::Maker::OtherCertificate || (leaf && leaf->root.id == ca->id);
     if (inUse || ++counted <= maxUnknown) {
       bundle.push_back(ca->id);
+    } else {
+      ++crowdedOut;
     }
   }
   return bundle;
@@ -66,7 +68,7 @@ std::optional<WriteTarget> rewrite(const Situation& situation, std::size_t index
   }
   WriteTarget write{.index = index};
   for (const auto& slot : target.slots) {
-    const auto& wanted = write.bundles.emplace_back(wantedIn(situation, target, slot));
+    const auto& wanted = write.bundles.emplace_back(wantedIn(situation, target, slot, write.crowdedOut));
     for (const auto& ca : slot.cas) {
       if (situation.ledger.find(ca.id) != nullptr && std::ranges::count(wanted, ca.id) == 0) {
         write.removes.insert(ca.id);

@@ -150,6 +150,16 @@ def test_an_init_container_does_not_wait_for_the_server_that_waits_for_it(site, 
     assert files(tmp_path / "certs")["tls.crt"] == site.leaf()
 
 
+@pytest.mark.parametrize(
+    ("kind", "setting"), [("Deployment", {"paused": True}), ("StatefulSet", {"updateStrategy": {"type": "OnDelete"}})]
+)
+def test_a_workload_that_will_not_roll_is_warned_of(site, kind, setting):
+    pod = {"metadata": {"labels": {"app": "server"}}, "spec": {"containers": [{"name": "server", "image": "server"}]}}
+    spec = {"selector": {"matchLabels": {"app": "server"}}, "template": pod, **setting}
+    site.create({"kind": kind, "metadata": {"name": "server"}, "spec": spec})
+    assert site.keeper.ensure(f"--restart={kind.lower()}/server").lines("WARN", "replaces no Pod")
+
+
 def test_each_workload_rolls_once_for_each_leaf_however_many_replicas_run(site):
     def generations():
         return [site.api.get(site.path(kind, "server"))["metadata"]["generation"] for kind in kinds]

@@ -185,3 +185,9 @@ def test_a_url_is_ours_whatever_its_path(site):
     )
     site.keeper.ensure("--ip", site.address)
     assert site.is_sound()
+
+
+def test_unknown_cas_past_the_limit_go_with_a_warning(site):
+    site.set_bundle(b"".join(certs.make_ca(f"stranger {number}").pem for number in range(19)))
+    assert site.keeper.ensure().lines("WARN", "the 3 oldest", site.target)
+    assert len(certs.parse(site.bundle())) == 17

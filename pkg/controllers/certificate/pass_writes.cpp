@@ -123,9 +123,14 @@ void Pass::landed(const Write& write, const kube::Json& reply) {
   if (cachedVersion(write.ref) != version) {
     view_.live = {};
   }
-  if (keeper_.gates_[write.ref.text()].wrote(versionOf(write.judged), version, write.reason,
-                                             manager_.loop().monotonic())) {
-    reporter_.rival(write.ref, write.judged ? write.judged->otherWriters : "");
+  auto& gate = keeper_.gates_[write.ref.text()];
+  const bool untouched = gate.isOurs(versionOf(write.judged));
+  if (gate.wrote(versionOf(write.judged), version, write.reason, manager_.loop().monotonic())) {
+    if (untouched) {
+      reporter_.repeating(write.ref);
+    } else {
+      reporter_.rival(write.ref, write.judged ? write.judged->otherWriters : "");
+    }
   }
 }
 

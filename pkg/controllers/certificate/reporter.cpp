@@ -28,6 +28,13 @@ void Reporter::event(EventType type, std::string reason, std::string action, std
 void Reporter::wroteTarget(const rotation::TargetName& target, const rotation::WriteTarget& write, bool firstIssue) {
   const auto count = std::to_string(write.bundles.front().size());
   log::info("wrote the CA bundle", {{"target", target.text()}, {"reason", reasonText(write.reason)}, {"cas", count}});
+  if (write.crowdedOut > 0) {
+    const auto message = fmt::format(
+        "removed the {} oldest of the unknown CAs in {}, which has too many: keep a trust store in another object",
+        write.crowdedOut, target.text());
+    log::warning(message, {{"reason", "TooManyCas"}});
+    event(EventType::Warning, "TooManyCas", "Inject", message);
+  }
   event(EventType::Normal, write.reason == Reason::Retired ? "CaRetired" : "BundleInjected", "Inject",
         fmt::format("Wrote the CA bundle of {} ({})", target.text(), rotation::name(write.reason)), firstIssue);
 }
@@ -66,6 +73,15 @@ void Reporter::wroteTls(const rotation::WriteTls& write, const std::optional<pki
   }
 }
 
+void Reporter::repeating(const kube::ObjectRef& object) {
+  const auto message =
+      fmt::format("{} needs the same write again and again, so ours are slowed to one a second: look for an admission "
+                  "webhook that undoes them, or a client that keeps changing this certificate's Secrets",
+                  object.text());
+  log::warning(message, {{"reason", "Rival"}});
+  event(EventType::Warning, "Rival", "Reconcile", message);
+}
+
 void Reporter::rival(const kube::ObjectRef& object, const std::string& writers) {
   const auto message = fmt::format(
       "{} keeps undoing our writes to {}, so they are slowed to one a second: stop it from managing {}",
@@ -86,7 +102,7 @@ void Reporter::compare(const Standing* before, const Standing& after) {
   }
   if (after.switchPending && !after.held && (before == nullptr || !before->switchPending)) {
     log::info("the new leaf waits until the targets have held its CA for the propagation delay",
-              {{"secret", secretName(false)}, {"delay", formatDuration(spec_.propagationDelay)}});
+              {{"secret", secretName(false)}, {"atMost", formatDuration(spec_.propagationDelay)}});
   }
   if (before != nullptr && before->problem() != nullptr && after.problem() == nullptr && after.sound) {
     log::info("the certificate is as it should be again", {{"secret", secretName(false)}});

@@ -14,6 +14,8 @@ public:
   void wroteCa(const rotation::WriteCa& write, const std::optional<pki::Certificate>& made, bool firstIssue);
   void wroteTls(const rotation::WriteTls& write, const std::optional<pki::Certificate>& made, bool firstIssue);
   void rival(const kube::ObjectRef& object, const std::string& writers);
+  /// Nobody else has written it since we did.
+  void repeating(const kube::ObjectRef& object);
   /// Tells what is new since the last pass.
   void compare(const Standing* before, const Standing& after);
 

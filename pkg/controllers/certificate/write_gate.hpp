@@ -25,6 +25,7 @@ public:
   /// Why the last write failed.
   [[nodiscard]] const std::optional<Refusal>& refusal() const { return refusal_; }
 
+  [[nodiscard]] bool isOurs(const std::string& version) const { return version == writtenVersion_; }
   /// Returns true when it is time to warn that someone keeps undoing our writes.
   bool wrote(const std::string& versionBefore, std::string versionAfter, rotation::Reason reason, MonotonicTime now);
   void refused(Refusal refusal, std::string version, Duration firstWait, Duration longestWait, MonotonicTime now);
