@@ -163,9 +163,10 @@ def test_a_secret_that_may_not_be_read_is_never_sound(site):
     assert "cannot be read" in refused.stdout
 
 
-def test_lists(site, new_site):
+def test_lists(new_site, control_plane):
+    # The shared control plane holds the certificates of every test so far.
+    site, other = new_site(control_plane), new_site(control_plane)
     assert "no certificate" in status(site).log
-    other = new_site()
     site.keeper.ensure()
     other.keeper.ensure()
     other.set_bundle(b"")
@@ -173,7 +174,7 @@ def test_lists(site, new_site):
     rows = [line.split()[:4] for line in status(site).stdout.splitlines()]
     assert rows == [["NAME", "SERVICE", "SOUND", "TARGETS"], [TLS_SECRET, SERVICE, "True", "1/1"]]
     sound = {item["namespace"]: item["sound"] for item in report(site, "-A")["items"]}
-    assert (sound[site.namespace], sound[other.namespace]) == (True, False)
+    assert sound == {site.namespace: True, other.namespace: False}
 
     site.delete_secret(TLS_SECRET)
     assert f"{TLS_SECRET} does not exist" in status(site).stdout
