@@ -94,6 +94,10 @@ operator:
   # A ConfigMap of your own, in place of `settings`.
   settingsConfigMap: ""
 
+crd:
+  # Mode operator: install the ServingCertificate CRD, unless the cluster has one from elsewhere or a newer one.
+  install: true
+
 # More than one brings an election, a disruption budget and a spread over nodes and zones.
 replicas: 1
 

@@ -188,6 +188,17 @@ def test_renders_are_the_same_every_time_and_hold_no_bundle_or_hook(case):
     assert "caBundle" not in first and "helm.sh/hook" not in first and "kind: Secret" not in first
 
 
+def test_only_an_operator_brings_the_crd_and_it_has_the_version_of_the_chart():
+    def crds(values):
+        rendered = documents(helm("template", "keeper", CHART, "--include-crds", values=values))
+        return [each for each in rendered if each["kind"] == "CustomResourceDefinition"]
+
+    (crd,) = crds(operator())
+    version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
+    assert crd["metadata"]["labels"]["app.kubernetes.io/version"] == version
+    assert not crds(CASES["plain"]) + crds(CASES["load balancer"]) + crds({**operator(), "crd": {"install": False}})
+
+
 def test_the_chart_passes_lint():
     assert "0 chart(s) failed" in helm("lint", "--strict", CHART, values=EVERY_SETTING)
 

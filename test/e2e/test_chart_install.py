@@ -1,8 +1,10 @@
 """Releases on a real API server. Each rendered container runs as its ServiceAccount, configured as in a Pod."""
 
 import copy
+import shutil
 
 import pytest
+import yaml
 
 from support import certs, manifests
 from support.api import ApiError, path_of, path_to
@@ -23,6 +25,7 @@ def deploy(site, values, *options, chart=CHART, release="keeper"):
 
 def uninstall(site, objects, release="keeper"):
     helm("uninstall", release, f"--namespace={site.namespace}", cluster=site.cluster)
+    objects = [each for each in objects if each["kind"] != "CustomResourceDefinition"]
     for each in objects:
         each["metadata"].setdefault("namespace", site.namespace)
     eventually("the release's objects are gone", lambda: not any(site.api.find(path_of(each)) for each in objects))
@@ -54,7 +57,7 @@ def certificate(site, **more):
 
 
 def test_a_deployment_is_installed_upgraded_and_uninstalled_with_no_failed_call(site):
-    first = deploy(site, {"certificate": certificate(site), "port": reserve_port()}, "--skip-crds")
+    first = deploy(site, {"certificate": certificate(site), "port": reserve_port()})
     old = start(site, only(first, "Deployment"))
     site.wait_sound()
     site.webhook.mount_secret()
@@ -76,7 +79,7 @@ def test_a_deployment_is_installed_upgraded_and_uninstalled_with_no_failed_call(
 
 def test_each_revision_has_its_job_and_the_cron_job_renews(site):
     values = {"mode": "job", "certificate": certificate(site)}
-    first = deploy(site, values, "--skip-crds")
+    first = deploy(site, values)
     assert admitted(site, only(first, "Job")).start().wait() == 0
     assert site.is_sound()
 
@@ -97,7 +100,7 @@ def test_another_chart_embeds_it_and_is_applied_again_without_losing_the_bundle(
     site.api.delete(site.target_path)
     site.api.delete(site.path("Service", SERVICE))
     values = example_values({"mode": mode, "port": reserve_port()})
-    objects = deploy(site, values, "--skip-crds", chart=example_chart(), release=SERVICE)
+    objects = deploy(site, values, chart=example_chart(), release=SERVICE)
     configuration = only(objects, manifests.VALIDATING)
     site.target_path = path_of(configuration)
 
@@ -138,7 +141,7 @@ def test_registration_and_probes_work_with_the_charts_files_and_roles(site):
         "probe": {"enabled": True, "interval": "1s", "request": request},
         "port": reserve_port(),
     }
-    objects = deploy(site, values, "--skip-crds")
+    objects = deploy(site, values)
     process = start(site, only(objects, "Deployment"))
     site.webhook.mount_secret()
     site.webhook.wait_working()
@@ -149,7 +152,17 @@ def test_registration_and_probes_work_with_the_charts_files_and_roles(site):
     assert not site.audit.forbidden()
 
 
-def test_an_operator_comes_with_its_resource(control_plane, new_site):
+def chart_of_a_later_release(directory):
+    chart = shutil.copytree(CHART, directory / "chart")
+    file = chart / "files/servingcertificates.yaml"
+    crd = yaml.safe_load(file.read_text())
+    crd["metadata"]["labels"]["app.kubernetes.io/version"] = "99.0.0"
+    crd["spec"]["names"]["shortNames"].append("later")
+    file.write_text(yaml.safe_dump(crd))
+    return chart
+
+
+def test_an_operator_comes_with_its_crd_which_outlives_it_and_is_never_downgraded(control_plane, new_site, tmp_path):
     site = new_site(control_plane)
     values = {
         "mode": "operator",
@@ -157,6 +170,9 @@ def test_an_operator_comes_with_its_resource(control_plane, new_site):
         "operator": {"settings": {"logLevel": "debug"}},
         "port": reserve_port(),
     }
+    crd_path = path_to("CustomResourceDefinition", "servingcertificates.certkeeper.dev")
+    deploy(site, {"certificate": certificate(site)}, release="single")
+    assert not site.api.find(crd_path)
     objects = deploy(site, values)
     process = start(site, only(objects, "Deployment"))
 
@@ -175,6 +191,15 @@ def test_an_operator_comes_with_its_resource(control_plane, new_site):
     )
     assert (name, secret) == (SERVICE, "hook-tls") and renews < expires
     assert process.stop() == 0
+
+    deploy(site, values, chart=chart_of_a_later_release(tmp_path))
+    upgraded = site.api.get(crd_path)["spec"]
+    assert "later" in upgraded["names"]["shortNames"]
+    deploy(site, {"mode": "operator"}, release="second")
+    deploy(site, example_values({}), chart=example_chart(), release="dependent")
+    deploy(site, values)
+    assert site.api.get(crd_path)["spec"] == upgraded
+
     uninstall(site, objects)
     assert site.is_sound() and site.api.find(site.path("ServingCertificate", SERVICE))
     assert not site.audit.forbidden()

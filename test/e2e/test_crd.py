@@ -73,7 +73,7 @@ REFUSED = [
 
 @pytest.fixture(scope="module")
 def api(cluster):
-    cluster.api.apply(yaml.safe_load((CHART / "crds/servingcertificates.yaml").read_text()))
+    cluster.api.apply(yaml.safe_load((CHART / "files/servingcertificates.yaml").read_text()))
     eventually("the resource is served", lambda: cluster.api.find(CERTIFICATES))
     return cluster.api
 

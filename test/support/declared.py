@@ -19,7 +19,7 @@ INJECT_LABEL = {"certkeeper.dev/inject": "true"}
 def install_crd(api: Api) -> None:
     collection = path_to(KIND, namespace="default")
     if not api.find(collection):
-        api.apply(yaml.safe_load((REPOSITORY / "charts/certkeeper/crds/servingcertificates.yaml").read_text()))
+        api.apply(yaml.safe_load((REPOSITORY / "charts/certkeeper/files/servingcertificates.yaml").read_text()))
         eventually("the resource is served", lambda: api.find(collection))
 
 

@@ -47,7 +47,8 @@ void warnIfCrdIsMissing(bool missing) {
   if (missing) {
     log::error(
         "the CRD servingcertificates.certkeeper.dev is not installed; waiting for it. Install the Helm chart in "
-        "operator mode, or run `kubectl apply -f charts/certkeeper/crds`. --controllers load-balancer needs no CRD");
+        "operator mode, or run `kubectl apply -f charts/certkeeper/files/servingcertificates.yaml`. "
+        "--controllers load-balancer needs no CRD");
   }
 }
 

@@ -4,6 +4,8 @@ metadata:
   name: servingcertificates.certkeeper.dev
   labels:
     app.kubernetes.io/name: certkeeper
+    # The chart compares this label, so that it never replaces the CRD of a later release.
+    app.kubernetes.io/version: 0.1.0
 spec:
   group: certkeeper.dev
   scope: Namespaced
