@@ -121,6 +121,11 @@ def test_refuses_what_the_flags_refuse(api):
         assert exit_code_for(with_service(changes)) == 2, changes
 
 
+def test_no_rule_depends_on_what_get_milliseconds_does_with_whole_seconds():
+    rules = re.sub("#.*", "", (CHART / "files/servingcertificates.yaml").read_text())
+    assert set(re.findall(r"getMilliseconds\(\).{7}", rules)) == {"getMilliseconds() % 1000"}
+
+
 def test_a_long_name_needs_its_secrets_named(api):
     assert dry_run(api, {"service": "hook"}, name="a" * 249).status == 201
     assert "too long" in dry_run(api, {"service": "hook"}, name="a" * 250).body["message"]

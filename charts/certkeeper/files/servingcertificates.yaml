@@ -64,59 +64,54 @@ spec:
                   rule: '!has(self.probe) || !self.probe || has(self.service)'
                 - message: a certificate takes at most 256 names and addresses; use a wildcard
                   rule: '!has(self.dnsNames) || !has(self.ips) || size(self.dnsNames) + size(self.ips) <= 256'
-                # CEL knows no days and has no functions of one's own. Read with days as hours, a duration is
-                # DAYS h + REST, and with days as nanoseconds it is REST: so 24 * the first - 23 * the second is its length.
+                # CEL durations have no days and end at 292 years. So each value is read twice, with days as hours and
+                # with days as nanoseconds, and its length is 24 times the first less 23 times the second.
+                # getMilliseconds() is the whole length in Kubernetes, but only the fraction of a second in the CEL
+                # specification. With % 1000 the rules are right either way.
                 - message: a leaf cannot outlive its CA, so tlsValidity (default 150d) must be at most caValidity (default 365d)
                   fieldPath: .tlsValidity
                   rule: >-
-                    (!has(self.tlsValidity) ? 150 * 86400000 :
-                    24 * duration(self.tlsValidity.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.tlsValidity.replace('d', 'ns')).getMilliseconds()) <=
-                    (!has(self.caValidity) ? 365 * 86400000 :
-                    24 * duration(self.caValidity.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.caValidity.replace('d', 'ns')).getMilliseconds())
+                    [[duration((has(self.tlsValidity) ? self.tlsValidity : '150d').replace('d', 'h')),
+                    duration((has(self.tlsValidity) ? self.tlsValidity : '150d').replace('d', 'ns')),
+                    duration((has(self.caValidity) ? self.caValidity : '365d').replace('d', 'h')),
+                    duration((has(self.caValidity) ? self.caValidity : '365d').replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                    24 * ms[0] - 23 * ms[1] <= 24 * ms[2] - 23 * ms[3])
                 - message: must be shorter than tlsValidity (default 150d)
                   fieldPath: .renewBefore
                   rule: >-
                     !has(self.renewBefore) ||
-                    24 * duration(self.renewBefore.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.renewBefore.replace('d', 'ns')).getMilliseconds() <
-                    (!has(self.tlsValidity) ? 150 * 86400000 :
-                    24 * duration(self.tlsValidity.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.tlsValidity.replace('d', 'ns')).getMilliseconds())
+                    [[duration(self.renewBefore.replace('d', 'h')),
+                    duration(self.renewBefore.replace('d', 'ns')),
+                    duration((has(self.tlsValidity) ? self.tlsValidity : '150d').replace('d', 'h')),
+                    duration((has(self.tlsValidity) ? self.tlsValidity : '150d').replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                    24 * ms[0] - 23 * ms[1] < 24 * ms[2] - 23 * ms[3])
                 - message: must be shorter than caValidity (default 365d)
                   fieldPath: .caRenewBefore
                   rule: >-
                     !has(self.caRenewBefore) ||
-                    24 * duration(self.caRenewBefore.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.caRenewBefore.replace('d', 'ns')).getMilliseconds() <
-                    (!has(self.caValidity) ? 365 * 86400000 :
-                    24 * duration(self.caValidity.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.caValidity.replace('d', 'ns')).getMilliseconds())
+                    [[duration(self.caRenewBefore.replace('d', 'h')),
+                    duration(self.caRenewBefore.replace('d', 'ns')),
+                    duration((has(self.caValidity) ? self.caValidity : '365d').replace('d', 'h')),
+                    duration((has(self.caValidity) ? self.caValidity : '365d').replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                    24 * ms[0] - 23 * ms[1] < 24 * ms[2] - 23 * ms[3])
                 - message: must be shorter than renewBefore (default a third of tlsValidity)
                   fieldPath: .propagationDelay
                   rule: >-
                     !has(self.propagationDelay) ||
-                    24 * duration(self.propagationDelay.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.propagationDelay.replace('d', 'ns')).getMilliseconds() <
-                    (has(self.renewBefore) ?
-                    24 * duration(self.renewBefore.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.renewBefore.replace('d', 'ns')).getMilliseconds() :
-                    (!has(self.tlsValidity) ? 150 * 86400000 :
-                    24 * duration(self.tlsValidity.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.tlsValidity.replace('d', 'ns')).getMilliseconds()) / 3)
+                    [[duration(self.propagationDelay.replace('d', 'h')),
+                    duration(self.propagationDelay.replace('d', 'ns')),
+                    duration((has(self.renewBefore) ? self.renewBefore : has(self.tlsValidity) ? self.tlsValidity : '150d').replace('d', 'h')),
+                    duration((has(self.renewBefore) ? self.renewBefore : has(self.tlsValidity) ? self.tlsValidity : '150d').replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                    24 * ms[0] - 23 * ms[1] < (24 * ms[2] - 23 * ms[3]) / (has(self.renewBefore) ? 1 : 3))
                 - message: must be shorter than caRenewBefore (default a third of caValidity)
                   fieldPath: .propagationDelay
                   rule: >-
                     !has(self.propagationDelay) ||
-                    24 * duration(self.propagationDelay.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.propagationDelay.replace('d', 'ns')).getMilliseconds() <
-                    (has(self.caRenewBefore) ?
-                    24 * duration(self.caRenewBefore.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.caRenewBefore.replace('d', 'ns')).getMilliseconds() :
-                    (!has(self.caValidity) ? 365 * 86400000 :
-                    24 * duration(self.caValidity.replace('d', 'h')).getMilliseconds() -
-                    23 * duration(self.caValidity.replace('d', 'ns')).getMilliseconds()) / 3)
+                    [[duration(self.propagationDelay.replace('d', 'h')),
+                    duration(self.propagationDelay.replace('d', 'ns')),
+                    duration((has(self.caRenewBefore) ? self.caRenewBefore : has(self.caValidity) ? self.caValidity : '365d').replace('d', 'h')),
+                    duration((has(self.caRenewBefore) ? self.caRenewBefore : has(self.caValidity) ? self.caValidity : '365d').replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                    24 * ms[0] - 23 * ms[1] < (24 * ms[2] - 23 * ms[3]) / (has(self.caRenewBefore) ? 1 : 3))
               properties:
                 service:
                   description: A Service in this namespace. Gives the names NAME, NAME.NS, NAME.NS.svc and NAME.NS.svc.<clusterDomain>.
@@ -182,8 +177,9 @@ spec:
                       rule: self.matches(r'^\+?(0|((\d+\.?\d*|\.\d+)(d|h|m|s|ms|us|µs|μs|ns))+)$')
                     - message: must be between 2s and 1,000 years
                       rule: >-
-                        [24 * duration(self.replace('d', 'h')).getMilliseconds() -
-                        23 * duration(self.replace('d', 'ns')).getMilliseconds()].all(ms, ms >= 2000 && ms <= 31557600000000)
+                        [[duration(self.replace('d', 'h')),
+                        duration(self.replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                        24 * ms[0] - 23 * ms[1] >= 2000 && 24 * ms[0] - 23 * ms[1] <= 31557600000000)
                 tlsValidity:
                   description: How long a leaf lasts. Defaults to 150d.
                   type: string
@@ -217,8 +213,9 @@ spec:
                     - *duration
                     - message: must be at most 1,000 years
                       rule: >-
-                        24 * duration(self.replace('d', 'h')).getMilliseconds() -
-                        23 * duration(self.replace('d', 'ns')).getMilliseconds() <= 31557600000000
+                        [[duration(self.replace('d', 'h')),
+                        duration(self.replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
+                        24 * ms[0] - 23 * ms[1] <= 31557600000000)
                 keyAlgorithm:
                   description: The kind of key. Setting it replaces keys of another kind; unset, new keys are ecdsa-p256.
                   type: string
