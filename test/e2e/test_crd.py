@@ -126,6 +126,19 @@ def test_no_rule_depends_on_what_get_milliseconds_does_with_whole_seconds():
     assert set(re.findall(r"getMilliseconds\(\).{7}", rules)) == {"getMilliseconds() % 1000"}
 
 
+@pytest.mark.parametrize("field", ["secretLabels", "secretAnnotations"])
+def test_secret_metadata_has_at_most_64_valid_keys_and_none_of_ours(api, field):
+    entries = {"example.com/Team_1": "a.b", "empty": "", **{f"key{number}": "value" for number in range(62)}}
+    assert dry_run(api, {"service": "hook", field: entries}).body["spec"][field] == entries
+    for wrong, cause in [
+        ({**entries, "more": ""}, "at most 64"),
+        ({"certkeeper.dev/managed": "false"}, "reserved"),
+        ({"team": 1}, "must be of type string"),
+        *[({key: ""}, "optional DNS prefix") for key in ["", "a b", "a/b/c", "/a", "a" * 64, "a" * 254 + "/a"]],
+    ]:
+        assert cause in dry_run(api, {"service": "hook", field: wrong}).body["message"], wrong
+
+
 def test_a_long_name_needs_its_secrets_named(api):
     assert dry_run(api, {"service": "hook"}, name="a" * 249).status == 201
     assert "too long" in dry_run(api, {"service": "hook"}, name="a" * 250).body["message"]

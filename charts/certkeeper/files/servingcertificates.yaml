@@ -254,6 +254,27 @@ spec:
                       type: string
                       maxLength: 253
                       x-kubernetes-validations: *dataKey
+                secretLabels:
+                  description: Labels for the Secrets that certkeeper writes, such as an admission policy may require.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties:
+                    type: string
+                    maxLength: 63
+                    pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
+                  x-kubernetes-validations: &metadataKeys
+                    - message: keys under certkeeper.dev/ are reserved for certkeeper
+                      rule: self.all(key, !key.startsWith('certkeeper.dev/'))
+                    - message: each key must be a name of at most 63 characters with an optional DNS prefix, such as example.com/team
+                      rule: >-
+                        self.all(key, key.indexOf('/') <= 253 && key.matches(
+                        r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-.\w]{0,61}[A-Za-z0-9])?$'))
+                secretAnnotations:
+                  description: Annotations for the Secrets that certkeeper writes.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties: {type: string}
+                  x-kubernetes-validations: *metadataKeys
                 probe:
                   description: Shake hands with the Service's ready endpoints, and report those that present a stale leaf.
                   type: boolean

@@ -45,10 +45,9 @@ void Scope::notify() const {
 
 void warnIfCrdIsMissing(bool missing) {
   if (missing) {
-    log::error(
-        "the CRD servingcertificates.certkeeper.dev is not installed; waiting for it. Install the Helm chart in "
-        "operator mode, or run `kubectl apply -f charts/certkeeper/files/servingcertificates.yaml`. "
-        "--controllers load-balancer needs no CRD");
+    log::error("the CRD servingcertificates.certkeeper.dev is not installed; waiting for it. Install the Helm chart in "
+               "operator mode, or run `kubectl apply -f charts/certkeeper/files/servingcertificates.yaml`. "
+               "--controllers load-balancer needs no CRD");
   }
 }
 
