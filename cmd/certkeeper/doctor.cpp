@@ -1,5 +1,5 @@
 #include "async/pending.hpp"
-#include "diagnosis/report.hpp"
+#include "cli/doctor/report.hpp"
 #include "flags.hpp"
 
 #include <cstdio>
@@ -8,16 +8,16 @@
 namespace certkeeper::cmd {
 namespace {
 
-Result<diagnosis::Survey> surveyWithin(Duration timeout, kube::Config config, kube::ClientOptions clientOptions,
-                                       Duration handshakeTimeout) {
-  const diagnosis::SurveyOptions options{handshakeTimeout, net::isLoopback(config.server.host)};
+Result<doctor::Survey> surveyWithin(Duration timeout, kube::Config config, kube::ClientOptions clientOptions,
+                                    Duration handshakeTimeout) {
+  const doctor::SurveyOptions options{handshakeTimeout, net::isLoopback(config.server.host)};
   async::Loop loop;
   const auto client = kube::connect(loop, std::move(config), std::move(clientOptions));
   if (!client) {
     return client.error();
   }
   const auto late = fail("the cluster was not examined within {}; raise --timeout", formatDuration(timeout));
-  return async::runWithin(loop, diagnosis::takeSurvey(loop, **client, options), timeout, {late});
+  return async::runWithin(loop, doctor::takeSurvey(loop, **client, options), timeout, {late});
 }
 
 class DoctorCommand : public Command {
@@ -58,10 +58,10 @@ public:
     if (!survey) {
       return failure(survey.error());
     }
-    const auto verdicts = diagnosis::judge(*survey, expiryWarning);
-    const auto report = diagnosis::renderReport(verdicts, survey->time, format, terminal::Style::of(STDOUT_FILENO));
+    const auto verdicts = doctor::judge(*survey, expiryWarning);
+    const auto report = doctor::renderReport(verdicts, survey->time, format, terminal::Style::of(STDOUT_FILENO));
     std::fputs(report.c_str(), stdout);
-    return diagnosis::countFindings(verdicts, diagnosis::Severity::Error) == 0 ? Exit::Success : Exit::Failure;
+    return doctor::countFindings(verdicts, doctor::Severity::Error) == 0 ? Exit::Success : Exit::Failure;
   }
 
 private:

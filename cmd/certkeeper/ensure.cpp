@@ -11,9 +11,9 @@ Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* 
                      Exit* exit) {
   const auto sound = co_await controllers::awaitSound(*manager, *controller, timeout);
   if (sound) {
-    const auto& keeper = controller->keeper();
-    log::info("the certificate is sound", {{"secret", keeper.spec().ns + '/' + keeper.spec().tlsSecret},
-                                           {"expires", formatTime(keeper.standing()->leaf->notAfter)}});
+    const auto& state = controller->state();
+    log::info("the certificate is sound", {{"secret", state.spec().ns + '/' + state.spec().tlsSecret},
+                                           {"expires", formatTime(state.status()->leaf->notAfter)}});
   }
   *exit = sound ? Exit::Success : failure(sound.error());
   co_await manager->shutDown();

@@ -108,8 +108,8 @@ FlagGroup CertificateFlags::lifetimes() {
         .choices = "ecdsa-p256 ecdsa-p384 rsa-2048 rsa-3072 rsa-4096 ed25519"}}};
 }
 
-rotation::Spec CertificateFlags::resolve(FlagChecker& check, const std::string& ns) const {
-  auto spec = rotation::resolve(settings, ns);
+secrets::Spec CertificateFlags::resolve(FlagChecker& check, const std::string& ns) const {
+  auto spec = api::resolve(settings, ns);
   if (!spec) {
     check.require(spec.error());
     return {};

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "api/settings.hpp"
 #include "base/time.hpp"
+#include "cli/terminal/output.hpp"
 #include "command.hpp"
 #include "delivery/options.hpp"
 #include "kube/config.hpp"
-#include "rotation/spec.hpp"
 #include "runtime/manager.hpp"
-#include "terminal/output.hpp"
+#include "secrets/spec.hpp"
 
 /// The flags that several commands share. Every error that they give names its flag.
 namespace certkeeper::cmd {
@@ -55,9 +56,9 @@ struct ClusterFlags {
 struct CertificateFlags {
   [[nodiscard]] FlagGroup names();
   [[nodiscard]] FlagGroup lifetimes();
-  [[nodiscard]] rotation::Spec resolve(FlagChecker& check, const std::string& ns) const;
+  [[nodiscard]] secrets::Spec resolve(FlagChecker& check, const std::string& ns) const;
 
-  rotation::Settings settings;
+  api::Settings settings;
 };
 
 struct DeliveryFlags {

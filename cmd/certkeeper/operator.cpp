@@ -35,7 +35,7 @@ public:
     FlagChecker check;
     auto options = operator_.resolve(check, daemon_, homeNamespace(config), true);
     options.manager.client = cluster_.clientOptions(check, 0);
-    const controllers::DeclaredOptions declared{
+    const controllers::CertificateOptions declared{
         clusterDomain_.empty() ? "" : check.take("cluster-domain", pki::normalizeDnsName(clusterDomain_)),
         check.duration("probe-interval", probeInterval_, controllers::defaultProbeInterval)};
     if (!check.result()) {
@@ -49,7 +49,7 @@ public:
     auto& manager = **started;
     auto& scope = manager.add<controllers::Scope>(std::move(options.scope));
     if (options.certificates) {
-      manager.add<controllers::DeclaredCertificates>(scope, declared);
+      manager.add<controllers::CertificateController>(scope, declared);
     }
     if (options.services) {
       manager.add<controllers::ServiceCertificates>(scope);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "controllers/declared/declared_certificates.hpp"
+#include "controllers/certificates/certificate_controller.hpp"
 #include "controllers/services/load_balancers.hpp"
 #include "flags.hpp"
 
@@ -9,7 +9,7 @@ namespace certkeeper::cmd {
 /// The flags of `operator`, checked. A controller that is not wanted has no options.
 struct OperatorOptions {
   controllers::ScopeOptions scope;
-  std::optional<controllers::DeclaredOptions> certificates;
+  std::optional<controllers::CertificateOptions> certificates;
   bool services = false;
   std::optional<controllers::LoadBalancerOptions> loadBalancer;
   runtime::ManagerOptions manager;

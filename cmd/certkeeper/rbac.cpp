@@ -1,5 +1,6 @@
+#include "api/serving_certificate.hpp"
 #include "base/text.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 #include "operator_flags.hpp"
 #include "rbac/roles.hpp"
 #include "run_flags.hpp"
@@ -14,7 +15,7 @@ void allowManager(rbac::Roles& roles, const runtime::ManagerOptions& options) {
   }
 }
 
-void allowServing(rbac::Roles& roles, const ServingOptions& options, const rotation::Spec& spec) {
+void allowServing(rbac::Roles& roles, const ServingOptions& options, const secrets::Spec& spec) {
   const auto allowFindingServers = [&roles](const kube::ObjectRef& service) {
     roles.allow(service, {"get"});
     roles.allowAll(kube::resources::endpointSlice, service.ns, {"list"});
@@ -26,7 +27,7 @@ void allowServing(rbac::Roles& roles, const ServingOptions& options, const rotat
     roles.allowAll(request->resource, request->resource.namespaced ? request->ns : "", {"create"});
   }
   for (const auto& configuration : options.manifest.configurations) {
-    roles.allow(controllers::refOf(configuration.name),
+    roles.allow(configuration.name.ref(),
                 options.unregisterOnExit ? rbac::Verbs{"create", "delete"} : rbac::Verbs{"create"});
     for (const auto& callee : controllers::calleesOf(configuration, spec)) {
       if (callee.service) {
@@ -41,11 +42,10 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
   rbac::Roles roles;
   // A Secret is created by server-side apply, the one way to create that a role can limit by name.
   const rbac::Verbs keep{"get", "list", "watch", "create", "patch"};
-  roles.allow(controllers::secretRef(spec, spec.tlsSecret), keep);
-  roles.allow(controllers::secretRef(spec, spec.caSecret),
-              spec.externalCa ? rbac::Verbs{"get", "list", "watch"} : keep);
+  roles.allow(reconcile::secretRef(spec, spec.tlsSecret), keep);
+  roles.allow(reconcile::secretRef(spec, spec.caSecret), spec.externalCa ? rbac::Verbs{"get", "list", "watch"} : keep);
   for (const auto& target : spec.targets) {
-    roles.allow(controllers::refOf(target), {"get", "list", "watch", "patch"});
+    roles.allow(target.ref(), {"get", "list", "watch", "patch"});
   }
   for (const auto& workload : options.certificate.delivery.restart) {
     roles.allow(workload, {"get", "patch"});
@@ -57,14 +57,14 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
 }
 
 void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const std::string& ns, bool probes) {
-  using controllers::servingCertificates;
+  using api::servingCertificates;
   const rbac::Verbs mend{"get", "list", "watch", "patch"};
   if (options.certificates) {
     roles.allowAll(kube::resources::secret, ns, {"get", "list", "watch", "create", "patch"});
     roles.allowAll(servingCertificates, ns, mend);
     roles.allowAll(servingCertificates, ns, {"patch"}, "status");
-    for (const auto kind : controllers::targetKinds) {
-      roles.allowAll(controllers::resourceOf(kind), ns, mend);
+    for (const auto& kind : targets::kinds()) {
+      roles.allowAll(kind.resource, ns, mend);
     }
   }
   if (options.certificates && probes) {
@@ -144,14 +144,14 @@ public:
       return usageError(manifests.error());
     }
     for (const auto& object : *manifests) {
-      fmt::print("---\n{}", kube::dumpYaml(object));
+      fmt::print("---\n{}", dumpYaml(object));
     }
     return Exit::Success;
   }
 
 private:
-  [[nodiscard]] Result<std::vector<kube::Json>> runManifests(const std::string& ns, const std::string& home,
-                                                             const std::string& account) const {
+  [[nodiscard]] Result<std::vector<Json>> runManifests(const std::string& ns, const std::string& home,
+                                                       const std::string& account) const {
     auto options = run_.resolve(ns);
     if (!options) {
       return options.error();
@@ -162,8 +162,7 @@ private:
     return rolesOfRun(*options).manifests(home, account, options->certificate.spec.tlsSecret);
   }
 
-  [[nodiscard]] Result<std::vector<kube::Json>> operatorManifests(const std::string& home,
-                                                                  const std::string& account) const {
+  [[nodiscard]] Result<std::vector<Json>> operatorManifests(const std::string& home, const std::string& account) const {
     FlagChecker check;
     const auto options = operator_.resolve(check, run_.daemon, home, false);
     if (!check.result()) {

@@ -1,4 +1,4 @@
-#include "inspection/rotate.hpp"
+#include "cli/status/rotate.hpp"
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -14,8 +14,8 @@ void printProgress(const std::string& line) {
   std::fflush(stdout);
 }
 
-Task<> rotateInto(async::Loop* loop, kube::Client* client, inspection::RotateOptions options, Result<>* result) {
-  *result = co_await inspection::rotate(*loop, *client, options);
+Task<> rotateInto(async::Loop* loop, kube::Client* client, status::RotateOptions options, Result<>* result) {
+  *result = co_await status::rotate(*loop, *client, options);
 }
 
 class RotateCommand : public Command {
@@ -60,14 +60,13 @@ public:
   }
 
 private:
-  [[nodiscard]] inspection::RotateOptions resolve(FlagChecker& check, const std::string& ns) const {
+  [[nodiscard]] status::RotateOptions resolve(FlagChecker& check, const std::string& ns) const {
     using rotation::Request;
-    inspection::RotateOptions options{
-        .query = subject_.query(check, ns),
-        .request = {.kind = ca_ ? Request::Kind::Ca : Request::Kind::Leaf, .force = force_},
-        .wait = wait_,
-        .timeout = subject_.run.timeout.resolve(check),
-        .say = printProgress};
+    status::RotateOptions options{.query = subject_.query(check, ns),
+                                  .request = {.kind = ca_ ? Request::Kind::Ca : Request::Kind::Leaf, .force = force_},
+                                  .wait = wait_,
+                                  .timeout = subject_.run.timeout.resolve(check),
+                                  .say = printProgress};
     // Here it is part of the request, and not a setting of the controller.
     if (const auto retireAfter = std::exchange(options.query.given.retireAfter, {}); !retireAfter.empty()) {
       options.request.retireAfter = check.take("retire-after", parseDuration(retireAfter));

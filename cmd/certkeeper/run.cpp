@@ -8,7 +8,7 @@ namespace certkeeper::cmd {
 namespace {
 
 void addServing(runtime::Manager& manager, controllers::SingleCertificate& certificate, ServingOptions options) {
-  const auto& spec = certificate.keeper().spec();
+  const auto& spec = certificate.state().spec();
   const auto record = [&certificate](runtime::Event event) { certificate.record(std::move(event)); };
   if (options.probeRequest) {
     manager.add<controllers::RequestProber>(spec, std::move(*options.probeRequest), options.probeInterval, record);

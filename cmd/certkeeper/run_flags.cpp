@@ -19,7 +19,6 @@ Result<RunOptions> RunFlags::resolve(const std::string& ns) const {
   RunOptions options;
   auto whole = certificate;
   options.serving = serving.resolve(check, ns, whole.settings);
-  options.certificate.settings = whole.settings;
   options.certificate.spec = whole.resolve(check, ns);
   check.require(validate(options.serving, options.certificate.spec));
   options.certificate.delivery = delivery.resolve(check, ns);

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "controllers/probe/prober.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 #include "net/url.hpp"
 
 namespace certkeeper::cmd {
@@ -11,7 +11,7 @@ namespace {
 template <class T>
 Result<T> parseFile(const std::string& path, const std::string& ns,
                     Result<T> (*parse)(std::string_view, const std::string&)) {
-  const auto text = kube::readFile(path);
+  const auto text = readFile(path);
   if (!text) {
     return text.error();
   }
@@ -39,7 +39,7 @@ FlagGroup ServingFlags::registration() {
            {"webhook-timeout", &webhookTimeout, "TIME", "Sets their timeoutSeconds, from 1s to 30s"}}};
 }
 
-ServingOptions ServingFlags::resolve(FlagChecker& check, const std::string& ns, rotation::Settings& settings) const {
+ServingOptions ServingFlags::resolve(FlagChecker& check, const std::string& ns, api::Settings& settings) const {
   ServingOptions options{.probeInterval =
                              check.duration("probe-interval", probeInterval, controllers::defaultProbeInterval),
                          .unregisterOnExit = unregisterOnExit};
@@ -68,7 +68,7 @@ ServingOptions ServingFlags::resolve(FlagChecker& check, const std::string& ns, 
   return options;
 }
 
-Result<> validate(const ServingOptions& options, const rotation::Spec& spec) {
+Result<> validate(const ServingOptions& options, const secrets::Spec& spec) {
   if (spec.probe && spec.service.empty() && !options.serverAddress) {
     return fail("--probe: it needs --service or --server-address, to find the servers");
   }

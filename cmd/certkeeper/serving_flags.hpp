@@ -11,7 +11,7 @@ struct ServingOptions {
   std::optional<controllers::ProbeRequest> probeRequest;
   controllers::Manifest manifest;
   bool unregisterOnExit = false;
-  std::optional<diagnosis::Endpoint> serverAddress;
+  std::optional<tlsprobe::Endpoint> serverAddress;
 };
 
 /// The flags of `run` that are about the webhook's server: probes and registration.
@@ -19,7 +19,7 @@ struct ServingFlags {
   [[nodiscard]] FlagGroup probes();
   [[nodiscard]] FlagGroup registration();
   /// Reads their files, and adds the names and targets that they bring to `settings`.
-  [[nodiscard]] ServingOptions resolve(FlagChecker& check, const std::string& ns, rotation::Settings& settings) const;
+  [[nodiscard]] ServingOptions resolve(FlagChecker& check, const std::string& ns, api::Settings& settings) const;
 
   bool probe = false;
   std::string probeInterval;
@@ -31,6 +31,6 @@ struct ServingFlags {
 };
 
 /// What can be checked only against the whole certificate.
-[[nodiscard]] Result<> validate(const ServingOptions& options, const rotation::Spec& spec);
+[[nodiscard]] Result<> validate(const ServingOptions& options, const secrets::Spec& spec);
 
 } // namespace certkeeper::cmd

@@ -29,7 +29,7 @@ Result<std::unique_ptr<runtime::Manager>> startManager(async::Loop& loop, std::s
 controllers::SingleCertificate& startCertificate(runtime::Manager& manager, controllers::SingleOptions options,
                                                  const ServingOptions& serving) {
   auto& certificate = manager.add<controllers::SingleCertificate>(std::move(options));
-  if (const auto& spec = certificate.keeper().spec(); spec.probe) {
+  if (const auto& spec = certificate.state().spec(); spec.probe) {
     const auto prober = std::make_shared<controllers::Prober>(
         manager, spec, serving.probeInterval,
         std::bind_front(&controllers::SingleCertificate::setServers, &certificate),

@@ -1,7 +1,7 @@
 #include "async/pending.hpp"
-#include "inspection/render.hpp"
+#include "cli/status/render.hpp"
+#include "cli/terminal/output.hpp"
 #include "subject_flags.hpp"
-#include "terminal/output.hpp"
 
 #include <cstdio>
 #include <unistd.h>
@@ -10,36 +10,36 @@ namespace certkeeper::cmd {
 namespace {
 
 struct StatusRequest {
-  inspection::Query query;
+  status::Query query;
   bool allNamespaces = false;
   terminal::OutputFormat format = terminal::OutputFormat::Table;
 };
 
 Task<Result<Exit>> printOne(async::Loop& loop, kube::Client& client, StatusRequest request) {
-  inspection::Reader reader(client);
-  const auto inspected = co_await inspection::inspect(loop, reader, request.query);
+  status::Reader reader(client);
+  const auto inspected = co_await status::inspect(loop, reader, request.query);
   if (!inspected) {
     co_return inspected.error();
   }
-  const auto report = inspection::reportOf(*inspected);
+  const auto report = status::reportOf(*inspected);
   fmt::print("{}", request.format == terminal::OutputFormat::Table
-                       ? inspection::renderText(report, terminal::Style::of(STDOUT_FILENO))
-                       : terminal::renderDocument(inspection::toJson(report), request.format));
+                       ? status::renderText(report, terminal::Style::of(STDOUT_FILENO))
+                       : terminal::renderDocument(status::toJson(report), request.format));
   co_return report.sound ? Exit::Success : Exit::Failure;
 }
 
 Task<Result<Exit>> printList(async::Loop& loop, kube::Client& client, StatusRequest request) {
   const auto ns = request.allNamespaces ? "" : request.query.ns;
-  const auto list = co_await inspection::inspectAll(loop, client, ns);
+  const auto list = co_await status::inspectAll(loop, client, ns);
   if (!list) {
     co_return list.error();
   }
   if (request.format != terminal::OutputFormat::Table) {
-    fmt::print("{}", terminal::renderDocument(inspection::toJson(*list), request.format));
+    fmt::print("{}", terminal::renderDocument(status::toJson(*list), request.format));
   } else if (list->empty()) {
     fmt::print(stderr, "certkeeper manages no certificate in {}.\n", ns.empty() ? "this cluster" : "namespace " + ns);
   } else {
-    fmt::print("{}", inspection::renderText(*list, request.allNamespaces, terminal::Style::of(STDOUT_FILENO)));
+    fmt::print("{}", status::renderText(*list, request.allNamespaces, terminal::Style::of(STDOUT_FILENO)));
   }
   co_return Exit::Success;
 }

@@ -12,8 +12,8 @@ FlagGroups SubjectFlags::groups(FlagGroup own) {
 
 Flag SubjectFlags::argument() { return {"NAME", &name, "", "The certificate's Service, Secret or ServingCertificate"}; }
 
-inspection::Query SubjectFlags::query(FlagChecker& check, const std::string& ns) const {
-  inspection::Query query{.ns = ns, .name = std::string(trim(name)), .given = run.certificate.settings};
+status::Query SubjectFlags::query(FlagChecker& check, const std::string& ns) const {
+  status::Query query{.ns = ns, .name = std::string(trim(name)), .given = run.certificate.settings};
   std::ignore = run.serving.resolve(check, ns, query.given);
   if (!kube::isDnsLabel(ns)) {
     check.require(fail("--namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
@@ -28,7 +28,7 @@ inspection::Query SubjectFlags::query(FlagChecker& check, const std::string& ns)
 Exit SubjectFlags::blame(const Error& error, const std::string& ns) const {
   auto settings = run.certificate.settings;
   settings.service = settings.service.empty() ? "any" : settings.service;
-  const auto alone = rotation::resolve(settings, ns);
+  const auto alone = api::resolve(settings, ns);
   return alone ? failure(error) : usageError(alone.error());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inspection/subject.hpp"
+#include "cli/status/subject.hpp"
 #include "run_flags.hpp"
 
 namespace certkeeper::cmd {
@@ -9,7 +9,7 @@ namespace certkeeper::cmd {
 struct SubjectFlags {
   [[nodiscard]] FlagGroups groups(FlagGroup own);
   [[nodiscard]] Flag argument();
-  [[nodiscard]] inspection::Query query(FlagChecker& check, const std::string& ns) const;
+  [[nodiscard]] status::Query query(FlagChecker& check, const std::string& ns) const;
   /// Flags are judged together with the stored settings, so a mistake in them shows only as a failure. This tells the
   /// two apart.
   [[nodiscard]] Exit blame(const Error& error, const std::string& ns) const;

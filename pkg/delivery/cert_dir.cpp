@@ -1,6 +1,6 @@
 #include "delivery/cert_dir.hpp"
 
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 
 #include <algorithm>
 #include <array>
@@ -254,7 +254,7 @@ Result<Files> readFiles(const std::string& dir) {
       }
       return fail("there is no file {}", path.string());
     }
-    auto content = kube::readFile(path);
+    auto content = readFile(path);
     if (!content) {
       return content.error();
     }

@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 #include "net/fetch.hpp"
 #include "net/url.hpp"
 
@@ -24,7 +24,7 @@ Result<> signalProcess(const std::string& pidFile, int signal, ServerIs server) 
   if (std::error_code missing; !std::filesystem::is_regular_file(pidFile, missing)) {
     return fail("there is no such file; the server must write it to a volume that we share");
   }
-  const auto text = kube::readFile(pidFile, maxPidFileBytes);
+  const auto text = readFile(pidFile, maxPidFileBytes);
   const auto pid = text ? parsePid(*text) : text.error();
   if (!pid) {
     return pid.error();

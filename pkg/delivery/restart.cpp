@@ -8,16 +8,16 @@ namespace {
 /// Conflicts are common, since a workload's status changes all through a rollout.
 constexpr int maxRestartTries = 5;
 
-kube::Json markingPatch(const kube::Json& workload, const std::string& fingerprint) {
-  kube::Json patch;
+Json markingPatch(const Json& workload, const std::string& fingerprint) {
+  Json patch;
   patch["metadata"]["resourceVersion"] = kube::resourceVersionOf(workload);
   patch["spec"]["template"]["metadata"]["annotations"][std::string(leafAnnotation)] = fingerprint;
   return patch;
 }
 
-void warnIfItWillNotRoll(const kube::ObjectRef& ref, const kube::Json& workload) {
-  const bool paused = kube::at(workload, {"spec", "paused"}) == true;
-  if (paused || kube::stringAt(workload, {"spec", "updateStrategy", "type"}) == "OnDelete") {
+void warnIfItWillNotRoll(const kube::ObjectRef& ref, const Json& workload) {
+  const bool paused = at(workload, {"spec", "paused"}) == true;
+  if (paused || stringAt(workload, {"spec", "updateStrategy", "type"}) == "OnDelete") {
     log::warning(fmt::format("{} replaces no Pod by itself, so its servers keep their old leaf: {}", ref.text(),
                              paused ? "resume its rollout" : "delete its Pods, as its strategy OnDelete asks"));
   }
@@ -38,7 +38,7 @@ Task<Result<Rollout>> restartWorkload(kube::Client& client, kube::ObjectRef work
     if (!object) {
       co_return restartFailure(workload, object.error());
     }
-    if (kube::stringAt(*object, {"spec", "template", "metadata", "annotations", leafAnnotation}) == fingerprint) {
+    if (stringAt(*object, {"spec", "template", "metadata", "annotations", leafAnnotation}) == fingerprint) {
       co_return Rollout::AlreadyStarted;
     }
     const auto stored = co_await liveFingerprint();

@@ -1,2 +1,2 @@
-certkeeper_package(kube PUBLIC pkg::net dep::json PRIVATE dep::yaml)
-certkeeper_optimise_for_speed(json.cpp framing.cpp)
+certkeeper_package(kube PUBLIC pkg::net pkg::encoding)
+certkeeper_optimise_for_speed(framing.cpp)

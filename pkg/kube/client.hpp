@@ -2,8 +2,8 @@
 
 #include "async/task.hpp"
 #include "base/time.hpp"
+#include "encoding/json.hpp"
 #include "kube/error.hpp"
-#include "kube/json.hpp"
 #include "kube/resource.hpp"
 
 #include <functional>

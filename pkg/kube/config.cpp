@@ -1,8 +1,8 @@
 #include "kube/config.hpp"
 
 #include "base/text.hpp"
+#include "encoding/yaml.hpp"
 #include "kube/kubeconfig.hpp"
-#include "kube/yaml.hpp"
 #include "net/proxy.hpp"
 
 #include <cstdlib>

@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 
 namespace certkeeper::kube {
 namespace {

@@ -1,7 +1,7 @@
 #include "kube/error.hpp"
 
 #include "base/text.hpp"
-#include "kube/json.hpp"
+#include "encoding/json.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "kube/exec_plugin.hpp"
 
 #include "base/text.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>

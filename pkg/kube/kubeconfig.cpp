@@ -1,7 +1,7 @@
 #include "kube/kubeconfig.hpp"
 
 #include "base/text.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "encoding/json.hpp"
 #include "kube/config.hpp"
-#include "kube/json.hpp"
 
 #include <filesystem>
 #include <map>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "encoding/json.hpp"
+
 #include <compare>
 #include <string>
 #include <string_view>
@@ -63,6 +65,13 @@ struct ObjectRef {
   std::string ns;
   std::string name;
 };
+
+[[nodiscard]] inline std::string nameOf(const Json& object) { return stringAt(object, {"metadata", "name"}); }
+[[nodiscard]] inline std::string namespaceOf(const Json& object) { return stringAt(object, {"metadata", "namespace"}); }
+[[nodiscard]] inline std::string uidOf(const Json& object) { return stringAt(object, {"metadata", "uid"}); }
+[[nodiscard]] inline std::string resourceVersionOf(const Json& object) {
+  return stringAt(object, {"metadata", "resourceVersion"});
+}
 
 /// The field selector for one name. It also lets a list or a watch pass a role that has `resourceNames`.
 [[nodiscard]] std::string selectName(std::string_view name);

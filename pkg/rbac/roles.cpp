@@ -14,32 +14,32 @@ void Roles::allowAll(const kube::Resource& resource, const std::string& ns, cons
   rights_[resource.namespaced ? ns : ""][{resource.group, path, ""}].insert(verbs.begin(), verbs.end());
 }
 
-kube::Json Roles::rulesOf(const Rights& rights) {
-  std::map<std::tuple<std::string, std::string, bool, Verbs>, kube::Json> rules;
+Json Roles::rulesOf(const Rights& rights) {
+  std::map<std::tuple<std::string, std::string, bool, Verbs>, Json> rules;
   for (const auto& [subject, verbs] : rights) {
     auto& rule = rules[{subject.group, subject.resource, subject.name.empty(), verbs}];
-    rule["apiGroups"] = kube::Json::array({subject.group});
-    rule["resources"] = kube::Json::array({subject.resource});
+    rule["apiGroups"] = Json::array({subject.group});
+    rule["resources"] = Json::array({subject.resource});
     rule["verbs"] = std::vector(verbs.begin(), verbs.end());
     if (!subject.name.empty()) {
       rule["resourceNames"].push_back(subject.name);
     }
   }
-  auto list = kube::Json::array();
+  auto list = Json::array();
   for (auto& [key, rule] : rules) {
     list.push_back(std::move(rule));
   }
   return list;
 }
 
-std::vector<kube::Json> Roles::manifests(const std::string& accountNamespace, const std::string& account,
-                                         const std::string& purpose) const {
+std::vector<Json> Roles::manifests(const std::string& accountNamespace, const std::string& account,
+                                   const std::string& purpose) const {
   constexpr auto group = "rbac.authorization.k8s.io";
-  std::vector<kube::Json> objects;
+  std::vector<Json> objects;
   for (const auto& [ns, rights] : rights_) {
     const std::string kind = ns.empty() ? "ClusterRole" : "Role";
     const auto name = fmt::format("certkeeper:{}:{}:{}", accountNamespace, account, purpose);
-    kube::Json role;
+    Json role;
     role["apiVersion"] = fmt::format("{}/v1", group);
     role["kind"] = kind;
     role["metadata"]["name"] = name;

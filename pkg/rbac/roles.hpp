@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kube/json.hpp"
+#include "encoding/json.hpp"
 #include "kube/resource.hpp"
 
 #include <map>
@@ -21,8 +21,8 @@ public:
 
   /// A Role for each namespace and a ClusterRole, as needed, each with its binding. `purpose` goes into their names,
   /// so that one account may hold several sets.
-  [[nodiscard]] std::vector<kube::Json> manifests(const std::string& accountNamespace, const std::string& account,
-                                                  const std::string& purpose) const;
+  [[nodiscard]] std::vector<Json> manifests(const std::string& accountNamespace, const std::string& account,
+                                            const std::string& purpose) const;
 
 private:
   struct Subject {
@@ -35,7 +35,7 @@ private:
   };
   using Rights = std::map<Subject, Verbs>;
 
-  [[nodiscard]] static kube::Json rulesOf(const Rights& rights);
+  [[nodiscard]] static Json rulesOf(const Rights& rights);
 
   /// By namespace; empty for the cluster.
   std::map<std::string, Rights> rights_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rotation/ledger.hpp"
+#include "rotation/history.hpp"
 #include "rotation/reason.hpp"
 
 #include <set>
@@ -61,11 +61,11 @@ struct SecretFacts {
   bool misconfigured = false;
 
   /// Of a Secret that is ours, or another certificate's.
-  Ledger ledger;
+  CaHistory history;
   /// The rest is of a Secret that is ours.
   std::set<Fingerprint> bundle;
   /// Its bundle holds junk, or its records are missing or describe other contents.
-  bool untidy = false;
+  bool needsRewrite = false;
 };
 
 struct CaFacts : SecretFacts {
@@ -74,7 +74,7 @@ struct CaFacts : SecretFacts {
   bool holdsKey = false;
   bool holdsPreviousKey = false;
   /// The renewal window of the other certificate that keeps it.
-  Duration keepersWindow{};
+  Duration ownersRenewBefore{};
 };
 
 struct TlsFacts : SecretFacts {
@@ -105,15 +105,15 @@ struct TrustedCa {
 };
 
 /// One bundle of a target. A webhook configuration has one for each of our webhooks.
-struct Slot {
+struct BundleField {
   std::vector<TrustedCa> cas;
-  bool untidy = false;
+  bool needsRewrite = false;
 };
 
 /// A target that exists, or may exist.
 struct Target {
   std::string name;
-  std::vector<Slot> slots;
+  std::vector<BundleField> fields;
   /// Why its calls cannot be made to work. It has no slots if it cannot be read, or if nothing in it points at us.
   std::string defect;
   /// Only a person can mend the defect.
@@ -146,13 +146,13 @@ struct Servers {
 
 /// What one process carries from a plan to the next. The rules hold without it; with it, a running process also
 /// outlives the loss of both Secrets and the bundle at once.
-struct Memory {
-  Ledger ledger;
+struct ProcessMemory {
+  CaHistory history;
   bool externalSigner = false;
   /// A leaf of this spec's validity and algorithm has been seen. One that differs since is a newer replica's.
-  bool specMet = false;
+  bool sawLeafMatchingSpec = false;
   /// The same for the CA Secret's name and the TLS Secret's keys.
-  bool layoutMet = false;
+  bool sawOwnLayout = false;
   std::optional<WallTime> otherLayoutSince;
   /// How often we have taken a retired root out of a target, by root and target.
   std::map<std::pair<Fingerprint, std::string>, int> removals;
@@ -160,7 +160,7 @@ struct Memory {
   bool usersLeaf = false;
   std::optional<WallTime> usersLeafGoneAt;
 
-  bool operator==(const Memory&) const = default;
+  bool operator==(const ProcessMemory&) const = default;
 };
 
 struct Observed {
@@ -173,7 +173,7 @@ struct Observed {
   Servers servers;
   /// The end of the leaf that is in the server's files, if we write any.
   std::optional<WallTime> deliveredUntil;
-  Memory memory;
+  ProcessMemory memory;
 };
 
 } // namespace certkeeper::rotation

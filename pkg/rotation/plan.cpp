@@ -7,16 +7,17 @@
 namespace certkeeper::rotation {
 namespace {
 
-Memory remember(const Situation& situation) {
+ProcessMemory remember(const Situation& situation) {
   const auto& [tls, before] = std::tie(situation.seen.tls, situation.seen.memory);
-  Memory memory{.ledger = situation.ledger,
-                .externalSigner = signerIsExternal(situation),
-                .specMet = before.specMet || (tls.owner == Owner::Us && tls.leaf && !tls.leaf->offSpec),
-                .layoutMet = before.layoutMet || (tls.owner == Owner::Us && !tls.otherLayout),
-                .removals = before.removals,
-                .usersLeaf = !situation.keepsLeaf && (tls.owner == Owner::User || before.usersLeaf)};
+  ProcessMemory memory{.history = situation.history,
+                       .externalSigner = signerIsExternal(situation),
+                       .sawLeafMatchingSpec =
+                           before.sawLeafMatchingSpec || (tls.owner == Owner::Us && tls.leaf && !tls.leaf->offSpec),
+                       .sawOwnLayout = before.sawOwnLayout || (tls.owner == Owner::Us && !tls.otherLayout),
+                       .removals = before.removals,
+                       .usersLeaf = !situation.managesLeaf && (tls.owner == Owner::User || before.usersLeaf)};
   std::erase_if(memory.removals,
-                [&situation](const auto& entry) { return situation.ledger.find(entry.first.first) == nullptr; });
+                [&situation](const auto& entry) { return situation.history.find(entry.first.first) == nullptr; });
   if (tls.otherLayout) {
     memory.otherLayoutSince = before.otherLayoutSince.value_or(situation.now);
   }
@@ -66,7 +67,7 @@ Reads readsFor(const Situation& situation, const Step& step) {
   bool switches = false;
   if (write->leaf) {
     const auto& root = write->leaf->signer.root.id;
-    switches = situation.leaf ? situation.leaf->root.id != root : !situation.ledger.find(root)->activeSince;
+    switches = situation.leaf ? situation.leaf->root.id != root : !situation.history.find(root)->activeSince;
   }
   return {.targets = switches, .tls = seen.tls.owner != Owner::Nobody, .ca = true};
 }
@@ -94,14 +95,15 @@ bool signerIsExternal(const Situation& situation) {
   return situation.signer || situation.seen.tls.externalSigner || situation.seen.memory.externalSigner;
 }
 
-std::optional<Reason> whyRecordsDiffer(const Situation& situation, const SecretFacts& secret, const Ledger& ledger) {
+std::optional<Reason> whyRecordsDiffer(const Situation& situation, const SecretFacts& secret,
+                                       const CaHistory& history) {
   if (secret.bundle != std::set(situation.bundle.begin(), situation.bundle.end())) {
     return Reason::BundleChanged;
   }
-  return secret.untidy || secret.ledger != ledger ? std::optional(Reason::RecordsChanged) : std::nullopt;
+  return secret.needsRewrite || secret.history != history ? std::optional(Reason::RecordsChanged) : std::nullopt;
 }
 
-Plan plan(const Spec& spec, const Observed& observed, WallTime now) {
+Plan plan(const Policy& spec, const Observed& observed, WallTime now) {
   const auto situation = assess(spec, observed, now);
   Plan plan{.usable = situation.leaf.has_value(), .bundle = situation.bundle, .memory = remember(situation)};
 
@@ -115,7 +117,7 @@ Plan plan(const Spec& spec, const Observed& observed, WallTime now) {
     planRetirements(situation, plan);
   } else if (situation.yieldsUntil) {
     noteYield(situation, plan);
-  } else if (observed.tls.owner == Owner::User && !situation.keepsLeaf) {
+  } else if (observed.tls.owner == Owner::User && !situation.managesLeaf) {
     planUsersLeaf(situation, plan);
   } else {
     noteUnreadable(observed.ca, situation.caName(), Notice::Phase::Ca, plan);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rotation/observed.hpp"
-#include "rotation/spec.hpp"
+#include "rotation/policy.hpp"
 
 #include <variant>
 
@@ -33,7 +33,7 @@ struct WriteCa {
   Reason reason = Reason::RecordsChanged;
   SignerFrom signer = SignerFrom::Stored;
   PreviousFrom previous = PreviousFrom::None;
-  Ledger ledger;
+  CaHistory history;
   Bundle bundle;
 
   void bind(const Fingerprint& made);
@@ -49,7 +49,7 @@ struct NewLeaf {
 struct WriteTls {
   Reason reason = Reason::RecordsChanged;
   std::optional<NewLeaf> leaf;
-  Ledger ledger;
+  CaHistory history;
   Bundle bundle;
   bool externalSigner = false;
   std::vector<std::string> heldBy;
@@ -144,14 +144,14 @@ struct Plan {
   std::vector<TargetVerdict> targets;
   std::vector<Notice> notices;
   /// For the next plan.
-  Memory memory;
+  ProcessMemory memory;
 };
 
 /// Decides the next step for one certificate. docs/rotation.md gives the rules.
-[[nodiscard]] Plan plan(const Spec& spec, const Observed& observed, WallTime now);
+[[nodiscard]] Plan plan(const Policy& spec, const Observed& observed, WallTime now);
 
 /// The next step toward taking this certificate's CAs out of its targets, but for those in `spared`.
-[[nodiscard]] std::optional<WriteTarget> planWithdrawal(const Spec& spec, const Observed& observed, WallTime now,
+[[nodiscard]] std::optional<WriteTarget> planWithdrawal(const Policy& spec, const Observed& observed, WallTime now,
                                                         const std::set<Fingerprint>& spared);
 
 } // namespace certkeeper::rotation

@@ -39,7 +39,7 @@ std::optional<Reason> whyNewCa(const Situation& situation) {
 /// The CA that signs until the switch is the one that servers are using, which a newer one may never have been.
 WriteCa::PreviousFrom whoStaysOn(const Situation& situation) {
   const auto inUse = [&situation](const std::optional<Signer>& signer) {
-    return signer && (situation.ledger.find(signer->root.id)->activeSince ||
+    return signer && (situation.history.find(signer->root.id)->activeSince ||
                       (situation.leaf && situation.leaf->root.id == signer->root.id));
   };
   if (inUse(situation.signer)) {
@@ -49,20 +49,20 @@ WriteCa::PreviousFrom whoStaysOn(const Situation& situation) {
 }
 
 WriteCa newCa(const Situation& situation, Reason reason) {
-  WriteCa write{reason, WriteCa::SignerFrom::New, whoStaysOn(situation), situation.ledger, situation.bundle};
+  WriteCa write{reason, WriteCa::SignerFrom::New, whoStaysOn(situation), situation.history, situation.bundle};
   write.bundle.emplace(write.bundle.begin(), WriteCa::newCa);
-  auto& made = write.ledger.authorities[write.bundle.front()];
+  auto& made = write.history.records[write.bundle.front()];
   made.addedAt = situation.now;
   made.notAfter = situation.endAfter(situation.spec.caValidity);
   made.longestLeaf = situation.spec.tlsValidity;
   for (const auto& request : situation.pending(Request::Kind::Ca)) {
-    write.ledger.requests[request.id] = situation.now;
+    write.history.requests[request.id] = situation.now;
     made.forcesSwitch |= request.force;
     made.retiresOthersAfter = lesserOfThoseSet(made.retiresOthersAfter, request.retireAfter);
   }
   // A first CA has nothing to take over from, which saves writing this Secret again after the first leaf.
   if (situation.nothingTrustedBut({}) &&
-      std::ranges::none_of(situation.seen.targets, [](const Target& target) { return target.slots.empty(); })) {
+      std::ranges::none_of(situation.seen.targets, [](const Target& target) { return target.fields.empty(); })) {
     made.activeSince = situation.now;
     made.swept = true;
   }
@@ -98,8 +98,8 @@ void reviewBorrowedCa(const Situation& situation, Plan& plan) {
   expect(situation, plan, signer.notAfter, Deadline::Event::Expire);
   if (ca.owner == Owner::OtherCertificate) {
     noteCa(plan, Info, "SharedCa", fmt::format("{} is kept for another certificate: signing with it", secret));
-    plan.ca = Lifetime{signer.notAfter, signer.notAfter - ca.keepersWindow, true};
-    expect(situation, plan, abandonedAt(signer, ca.keepersWindow), Deadline::Event::Review);
+    plan.ca = Lifetime{signer.notAfter, signer.notAfter - ca.ownersRenewBefore, true};
+    expect(situation, plan, abandonedAt(signer, ca.ownersRenewBefore), Deadline::Event::Review);
     return;
   }
   noteCa(plan, Info, "ExternalCa",
@@ -119,9 +119,9 @@ void reviewBorrowedCa(const Situation& situation, Plan& plan) {
 } // namespace
 
 void WriteCa::bind(const Fingerprint& made) {
-  auto entry = ledger.authorities.extract(Fingerprint(newCa));
+  auto entry = history.records.extract(Fingerprint(newCa));
   entry.key() = made;
-  ledger.authorities.insert(std::move(entry));
+  history.records.insert(std::move(entry));
   std::ranges::replace(bundle, Fingerprint(newCa), made);
 }
 
@@ -134,7 +134,7 @@ void planCa(const Situation& situation, Plan& plan) {
     propose(plan, ca.writable,
             WriteCa{Reason::Adopted,
                     ca.owner == Owner::User ? WriteCa::SignerFrom::Stored : WriteCa::SignerFrom::TlsSecret,
-                    WriteCa::PreviousFrom::None, situation.ledger, situation.bundle});
+                    WriteCa::PreviousFrom::None, situation.history, situation.bundle});
     break;
   case CaRole::Keep:
     if (const auto reason = whyNewCa(situation)) {
@@ -155,14 +155,14 @@ void planCaRecords(const Situation& situation, Plan& plan) {
   if (situation.role != CaRole::Keep || ca.owner != Owner::Us || !situation.signer) {
     return;
   }
-  auto reason = whyRecordsDiffer(situation, ca, situation.ledger);
+  auto reason = whyRecordsDiffer(situation, ca, situation.history);
   if (ca.holdsPreviousKey && !situation.previous) {
     reason = Reason::SwitchDone;
   }
   if (reason) {
     const auto previous = situation.previous ? WriteCa::PreviousFrom::Stored : WriteCa::PreviousFrom::None;
     propose(plan, ca.writable,
-            WriteCa{*reason, WriteCa::SignerFrom::Stored, previous, situation.ledger, situation.bundle});
+            WriteCa{*reason, WriteCa::SignerFrom::Stored, previous, situation.history, situation.bundle});
   }
 }
 

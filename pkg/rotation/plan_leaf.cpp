@@ -29,14 +29,14 @@ Deadline whenTrusted(const Situation& situation, const Trust& trust, WallTime en
 Deadline whenToSwitch(const Situation& situation, const Trust& trust) {
   const auto& root = situation.signer->root.id;
   const auto& [leaf, previous] = std::tie(situation.leaf, situation.previous);
-  const auto& authority = *situation.ledger.find(root);
+  const auto& record = *situation.history.find(root);
   const Deadline atOnce{situation.now, Deadline::Event::Switch};
-  if ((leaf && leaf->root.id == root) || authority.activeSince) {
+  if ((leaf && leaf->root.id == root) || record.activeSince) {
     return atOnce;
   }
   if (leaf || previous) {
     const auto end = std::max(leaf ? leaf->notAfter : WallTime(), previous ? previous->notAfter : WallTime());
-    return whenTrusted(situation, trust, end, authority.forcesSwitch);
+    return whenTrusted(situation, trust, end, record.forcesSwitch);
   }
   if (!trust.heldFor || situation.nothingTrustedBut(root)) {
     return atOnce;
@@ -83,7 +83,7 @@ std::optional<Reason> whyNewLeaf(const Situation& situation, const Signer& signe
   if (leaf.missesName) {
     return Reason::MissingName;
   }
-  if (leaf.offSpec && !situation.seen.memory.specMet) {
+  if (leaf.offSpec && !situation.seen.memory.sawLeafMatchingSpec) {
     return leaf.offSpec;
   }
   if (situation.now >= situation.leafDue(leaf) && leafEnd(situation, signer) > leaf.notAfter) {
@@ -99,8 +99,8 @@ bool strayKeyMayGo(const Situation& situation) {
                    stray->notAfter <= situation.now);
 }
 
-WriteTls tlsRecords(const Situation& situation, Ledger ledger) {
-  return {.ledger = std::move(ledger),
+WriteTls tlsRecords(const Situation& situation, CaHistory history) {
+  return {.history = std::move(history),
           .bundle = situation.bundle,
           .externalSigner = signerIsExternal(situation),
           .heldBy = situation.heldBy,
@@ -108,23 +108,23 @@ WriteTls tlsRecords(const Situation& situation, Ledger ledger) {
 }
 
 WriteTls newLeaf(const Situation& situation, const Signer& signer, Reason reason, bool switching) {
-  auto ledger = situation.ledger;
+  auto history = situation.history;
   if (switching) {
-    recordSwitch(ledger, signer.root.id, situation.now);
+    recordSwitch(history, signer.root.id, situation.now);
     // A first start under the user's CA has nothing to clear away.
-    ledger.authorities.at(signer.root.id).swept |= situation.nothingTrustedBut(signer.root.id);
+    history.records.at(signer.root.id).swept |= situation.nothingTrustedBut(signer.root.id);
   }
   if (situation.leaf && situation.leaf->root.id != signer.root.id && !situation.leaf->root.id.empty()) {
     // Whatever an earlier switch recorded, servers have had this leaf until now.
-    ledger.authorities.at(situation.leaf->root.id).switchedAt = situation.now;
+    history.records.at(situation.leaf->root.id).switchedAt = situation.now;
   }
   const auto requests = situation.pending(Request::Kind::Leaf);
   for (const auto& request : requests) {
-    ledger.requests[request.id] = situation.now;
+    history.requests[request.id] = situation.now;
   }
   const auto& old = situation.seen.tls.leaf;
   const bool due = old && situation.now >= situation.leafDue(*old);
-  auto write = tlsRecords(situation, std::move(ledger));
+  auto write = tlsRecords(situation, std::move(history));
   write.reason = reason;
   write.leaf =
       NewLeaf{signer, leafEnd(situation, signer), old && (reason == Reason::Adopted || (!due && requests.empty()))};
@@ -175,12 +175,12 @@ void planTlsRecords(const Situation& situation, Plan& plan) {
   if (tls.owner != Owner::Us || !situation.leaf) {
     return;
   }
-  auto ledger = situation.ledger;
+  auto history = situation.history;
   if (situation.signer && situation.leaf->root.id == situation.signer->root.id) {
-    recordSwitch(ledger, situation.signer->root.id, situation.now);
+    recordSwitch(history, situation.signer->root.id, situation.now);
   }
-  auto write = tlsRecords(situation, std::move(ledger));
-  const auto reason = whyRecordsDiffer(situation, tls, write.ledger);
+  auto write = tlsRecords(situation, std::move(history));
+  const auto reason = whyRecordsDiffer(situation, tls, write.history);
   if (tls.strayCa && !write.removesStrayCaKey) {
     plan.notices.push_back({Notice::Severity::Warning, Notice::Phase::Leaf, "StrayCaKey",
                             fmt::format("{} has a CA's key in ca.key, which Pods can read and no other Secret holds: "

@@ -10,7 +10,7 @@ WallTime dueTime(WallTime notAfter, Duration validity, Duration window, double s
   return notAfter - window - early;
 }
 
-bool keepsLeaf(const Spec& spec, const Observed& seen, WallTime now) {
+bool managesLeaf(const Policy& spec, const Observed& seen, WallTime now) {
   switch (seen.tls.owner) {
   case Owner::Nobody:
     return !seen.memory.usersLeaf || now >= seen.memory.usersLeafGoneAt.value_or(now) + usersLeafGrace;
@@ -28,7 +28,7 @@ bool keepsLeaf(const Spec& spec, const Observed& seen, WallTime now) {
 std::optional<WallTime> yieldsUntil(const Situation& situation) {
   constexpr Duration longestRollout = 15min;
   const auto& [memory, tls] = std::tie(situation.seen.memory, situation.seen.tls);
-  if (!memory.layoutMet || !tls.otherLayout || !tls.leaf || !tls.leaf->keyMatches || tls.leaf->missesName ||
+  if (!memory.sawOwnLayout || !tls.otherLayout || !tls.leaf || !tls.leaf->keyMatches || tls.leaf->missesName ||
       !tls.bundle.contains(tls.leaf->root.id)) {
     return std::nullopt;
   }
@@ -40,7 +40,7 @@ std::optional<WallTime> yieldsUntil(const Situation& situation) {
 CaRole roleOf(const Situation& situation) {
   const auto& [spec, seen] = std::tie(situation.spec, situation.seen);
   const auto& signer = seen.ca.signer;
-  if (!situation.keepsLeaf || !situation.bothReadable() || situation.yieldsUntil) {
+  if (!situation.managesLeaf || !situation.bothReadable() || situation.yieldsUntil) {
     return CaRole::Ignore;
   }
   if (spec.externalCa) {
@@ -68,38 +68,38 @@ CaRole roleOf(const Situation& situation) {
     }
     return seen.ca.defect.empty() ? CaRole::Adopt : CaRole::Borrow;
   case Owner::OtherCertificate:
-    return signer && situation.now >= abandonedAt(*signer, seen.ca.keepersWindow) ? CaRole::Keep : CaRole::Borrow;
+    return signer && situation.now >= abandonedAt(*signer, seen.ca.ownersRenewBefore) ? CaRole::Keep : CaRole::Borrow;
   case Owner::Us:
   case Owner::Unknown: break;
   }
   return CaRole::Keep;
 }
 
-Authority& enter(Situation& situation, const Root& root) {
-  auto& authority = situation.ledger.authorities.try_emplace(root.id, Authority{situation.now}).first->second;
+CaRecord& enter(Situation& situation, const Root& root) {
+  auto& record = situation.history.records.try_emplace(root.id, CaRecord{situation.now}).first->second;
   // The certificate outranks the records, which anyone may have edited.
-  authority.notAfter = root.notAfter;
-  return authority;
+  record.notAfter = root.notAfter;
+  return record;
 }
 
 void mergeCopies(Situation& situation) {
   const auto& seen = situation.seen;
-  auto& ledger = situation.ledger;
-  ledger = seen.tls.ledger;
+  auto& history = situation.history;
+  history = seen.tls.history;
   if (seen.ca.owner == Owner::Us) {
-    ledger.merge(seen.ca.ledger);
+    history.merge(seen.ca.history);
   }
-  auto remembered = seen.memory.ledger;
+  auto remembered = seen.memory.history;
   // Memory only fills gaps, and only adds trust: since it was formed, a backup or the user may have brought a CA back,
   // and another replica may have signed with it.
-  std::erase_if(remembered.authorities, [&ledger](const auto& entry) {
-    return entry.second.retired || ledger.authorities.contains(entry.first);
+  std::erase_if(remembered.records, [&history](const auto& entry) {
+    return entry.second.retired || history.records.contains(entry.first);
   });
-  for (auto& [root, authority] : remembered.authorities) {
-    authority.switchedAt.reset();
-    authority.swept = authority.activeSince.has_value();
+  for (auto& [root, record] : remembered.records) {
+    record.switchedAt.reset();
+    record.swept = record.activeSince.has_value();
   }
-  ledger.merge(remembered);
+  history.merge(remembered);
 }
 
 void chooseSigners(Situation& situation) {
@@ -108,8 +108,8 @@ void chooseSigners(Situation& situation) {
     return signer && situation.valid(signer->notBefore, signer->notAfter);
   };
   const auto superseded = [&situation](const Signer& signer) {
-    const auto* authority = situation.ledger.find(signer.root.id);
-    return authority != nullptr && (authority->switchedAt || authority->retired);
+    const auto* record = situation.history.find(signer.root.id);
+    return record != nullptr && (record->switchedAt || record->retired);
   };
   if (situation.role == CaRole::Ignore) {
     return;
@@ -118,7 +118,7 @@ void chooseSigners(Situation& situation) {
   const auto& newest = stray ? tls.strayCa : ca.signer;
   if (canSign(newest) && (stray || ca.defect.empty())) {
     if (situation.role != CaRole::Keep && superseded(*newest)) {
-      const auto old = situation.ledger.authorities.extract(newest->root.id).mapped();
+      const auto old = situation.history.records.extract(newest->root.id).mapped();
       auto& again = enter(situation, newest->root);
       again.longestLeaf = old.longestLeaf;
       again.leavesUntil = old.leavesUntil;
@@ -132,8 +132,8 @@ void chooseSigners(Situation& situation) {
   }
   for (const auto& signer : {situation.signer, situation.previous}) {
     if (signer) {
-      auto& authority = enter(situation, signer->root);
-      authority.longestLeaf = std::max(authority.longestLeaf, situation.spec.tlsValidity);
+      auto& record = enter(situation, signer->root);
+      record.longestLeaf = std::max(record.longestLeaf, situation.spec.tlsValidity);
     }
   }
 }
@@ -141,15 +141,15 @@ void chooseSigners(Situation& situation) {
 /// What was asked of a shared CA's rotation, such as an early end for a leaked key, holds for all that sign with it.
 void inheritRequests(Situation& situation) {
   const auto& [ca, leaf] = std::tie(situation.seen.ca, situation.seen.tls.leaf);
-  const auto* inUse = leaf && ca.owner == Owner::OtherCertificate ? ca.ledger.find(leaf->root.id) : nullptr;
+  const auto* inUse = leaf && ca.owner == Owner::OtherCertificate ? ca.history.find(leaf->root.id) : nullptr;
   if (inUse == nullptr || !situation.signer) {
     return;
   }
-  auto& next = situation.ledger.authorities.at(situation.signer->root.id);
-  for (const auto& [root, keepers] : ca.ledger.authorities) {
-    if (keepers.addedAt > inUse->addedAt) {
-      next.forcesSwitch |= keepers.forcesSwitch;
-      next.retiresOthersAfter = lesserOfThoseSet(next.retiresOthersAfter, keepers.retiresOthersAfter);
+  auto& next = situation.history.records.at(situation.signer->root.id);
+  for (const auto& [root, owners] : ca.history.records) {
+    if (owners.addedAt > inUse->addedAt) {
+      next.forcesSwitch |= owners.forcesSwitch;
+      next.retiresOthersAfter = lesserOfThoseSet(next.retiresOthersAfter, owners.retiresOthersAfter);
     }
   }
 }
@@ -159,27 +159,27 @@ void enterLeafRoots(Situation& situation) {
   if (!tls.leaf || tls.leaf->root.id.empty()) {
     return;
   }
-  if (!situation.keepsLeaf) {
+  if (!situation.managesLeaf) {
     for (const auto& root : tls.published) {
       enter(situation, root).leavesUntil = root.notAfter;
     }
-  } else if (tls.owner == Owner::User || situation.ledger.find(tls.leaf->root.id) == nullptr) {
-    auto& authority = enter(situation, tls.leaf->root);
-    authority.leavesUntil = std::max(authority.leavesUntil, std::optional(tls.leaf->notAfter));
+  } else if (tls.owner == Owner::User || situation.history.find(tls.leaf->root.id) == nullptr) {
+    auto& record = enter(situation, tls.leaf->root);
+    record.leavesUntil = std::max(record.leavesUntil, std::optional(tls.leaf->notAfter));
   }
 }
 
 /// A first CA is recorded as active when it is made, which stale caches may have done. The stored leaf knows better.
-void dropFalseFirst(Situation& situation) {
+void clearUnconfirmedActivation(Situation& situation) {
   const auto& leaf = situation.seen.tls.leaf;
-  const auto* current = leaf && situation.keepsLeaf ? situation.ledger.find(leaf->root.id) : nullptr;
+  const auto* current = leaf && situation.managesLeaf ? situation.history.find(leaf->root.id) : nullptr;
   if (current == nullptr || current->switchedAt) {
     return;
   }
-  for (auto& [root, authority] : situation.ledger.authorities) {
-    if (root != leaf->root.id && authority.activeSince && !authority.switchedAt) {
-      authority.activeSince.reset();
-      authority.swept = false;
+  for (auto& [root, record] : situation.history.records) {
+    if (root != leaf->root.id && record.activeSince && !record.switchedAt) {
+      record.activeSince.reset();
+      record.swept = false;
     }
   }
 }
@@ -188,15 +188,15 @@ bool usable(const Situation& situation, const Leaf& leaf) {
   if (!leaf.keyMatches || !situation.valid(leaf.notBefore, leaf.notAfter)) {
     return false;
   }
-  if (!situation.keepsLeaf) {
+  if (!situation.managesLeaf) {
     return situation.seen.tls.defect.empty();
   }
   // The CA of a leaf that we are adopting may be in a target that we cannot see into.
   if (situation.seen.tls.owner == Owner::User && leaf.root.id.empty()) {
     return situation.seen.tls.defect.empty() && situation.someTargetIsUnseen();
   }
-  const auto* authority = situation.ledger.find(leaf.root.id);
-  return authority != nullptr && !authority->retired && situation.seen.available.contains(leaf.root.id);
+  const auto* record = situation.history.find(leaf.root.id);
+  return record != nullptr && !record->retired && situation.seen.available.contains(leaf.root.id);
 }
 
 } // namespace
@@ -207,7 +207,7 @@ WallTime Situation::caDue(WallTime notAfter) const {
 
 WallTime Situation::leafDue(const Leaf& stored) const {
   // A newer replica's leaf may be shorter than our whole window. That replica renews it first.
-  if (stored.offSpec && seen.memory.specMet) {
+  if (stored.offSpec && seen.memory.sawLeafMatchingSpec) {
     return stored.notAfter - std::min(spec.renewBefore, (stored.notAfter - stored.notBefore - pki::backdate) / 4);
   }
   return dueTime(stored.notAfter, spec.tlsValidity, spec.renewBefore, spec.spread);
@@ -216,35 +216,35 @@ WallTime Situation::leafDue(const Leaf& stored) const {
 std::vector<Request> Situation::pending(Request::Kind kind) const {
   auto requests = seen.requests;
   std::erase_if(requests,
-                [&](const Request& request) { return request.kind != kind || ledger.requests.contains(request.id); });
+                [&](const Request& request) { return request.kind != kind || history.requests.contains(request.id); });
   return requests;
 }
 
 bool Situation::nothingTrustedBut(const Fingerprint& root) const {
-  const auto trustsOther = [&](const Slot& slot) {
-    return std::ranges::any_of(slot.cas, [&](const TrustedCa& ca) { return ca.id != root && now < ca.notAfter; });
+  const auto trustsOther = [&](const BundleField& field) {
+    return std::ranges::any_of(field.cas, [&](const TrustedCa& ca) { return ca.id != root && now < ca.notAfter; });
   };
   return std::ranges::all_of(bundle, [&root](const Fingerprint& ours) { return ours == root; }) &&
          std::ranges::none_of(seen.targets, [&](const Target& target) {
-           return !target.foreign && std::ranges::any_of(target.slots, trustsOther);
+           return !target.foreign && std::ranges::any_of(target.fields, trustsOther);
          });
 }
 
 bool Situation::someTargetIsUnseen() const {
   return std::ranges::any_of(seen.targets,
-                             [](const Target& target) { return target.slots.empty() && !target.foreign; });
+                             [](const Target& target) { return target.fields.empty() && !target.foreign; });
 }
 
-Situation assess(const Spec& spec, const Observed& observed, WallTime now) {
+Situation assess(const Policy& spec, const Observed& observed, WallTime now) {
   Situation situation{.spec = spec, .seen = observed, .now = now};
-  situation.keepsLeaf = keepsLeaf(spec, observed, now);
+  situation.managesLeaf = managesLeaf(spec, observed, now);
   situation.yieldsUntil = yieldsUntil(situation);
   situation.role = roleOf(situation);
   mergeCopies(situation);
   chooseSigners(situation);
   inheritRequests(situation);
   enterLeafRoots(situation);
-  dropFalseFirst(situation);
+  clearUnconfirmedActivation(situation);
   retire(situation);
   if (observed.tls.leaf && usable(situation, *observed.tls.leaf)) {
     situation.leaf = observed.tls.leaf;

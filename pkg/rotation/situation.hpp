@@ -31,13 +31,13 @@ inline constexpr Duration usersLeafGrace = 5s;
 }
 
 struct Situation {
-  const Spec& spec;
+  const Policy& spec;
   const Observed& seen;
   WallTime now;
 
   CaRole role = CaRole::Keep;
   /// The TLS Secret is ours to write.
-  bool keepsLeaf = false;
+  bool managesLeaf = false;
   /// Until then, both Secrets are left to a newer replica with another layout.
   std::optional<WallTime> yieldsUntil;
   /// The newest CA, if it can sign now.
@@ -47,7 +47,7 @@ struct Situation {
   /// The stored leaf, if a server can use it.
   std::optional<Leaf> leaf;
   /// Both copies merged, and brought up to now.
-  Ledger ledger;
+  CaHistory history;
   Bundle bundle;
   /// The servers that keep a CA past its early retirement.
   std::vector<std::string> heldBy;
@@ -71,14 +71,14 @@ struct Situation {
   [[nodiscard]] bool someTargetIsUnseen() const;
 };
 
-[[nodiscard]] Situation assess(const Spec& spec, const Observed& observed, WallTime now);
+[[nodiscard]] Situation assess(const Policy& spec, const Observed& observed, WallTime now);
 
 // Rule 2: retirement.cpp
 
 /// Marks the CAs whose time has come, forgets those that have expired, and fills in `bundle` and `heldBy`.
 void retire(Situation& situation);
 /// Records that a leaf from `root` is the stored one, and that every other CA signs no more.
-void recordSwitch(Ledger& ledger, const Fingerprint& root, WallTime now);
+void recordSwitch(CaHistory& history, const Fingerprint& root, WallTime now);
 /// Whether an early retirement takes this unknown CA with it.
 [[nodiscard]] bool swept(const Situation& situation, const TrustedCa& unknown);
 /// Whether a retired CA stays in this target, since somebody keeps putting it back and nothing says that it is unsafe.
@@ -107,7 +107,7 @@ void planCaRecords(const Situation& situation, Plan& plan);
 
 [[nodiscard]] bool signerIsExternal(const Situation& situation);
 [[nodiscard]] std::optional<Reason> whyRecordsDiffer(const Situation& situation, const SecretFacts& secret,
-                                                     const Ledger& ledger);
+                                                     const CaHistory& history);
 
 /// The first step that is proposed for a writable object is the plan's.
 void propose(Plan& plan, bool writable, Step step);

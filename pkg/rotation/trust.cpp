@@ -7,22 +7,23 @@ namespace {
 
 constexpr std::size_t maxUnknown = 16;
 
-std::optional<Duration> heldFor(const Slot& slot, const Fingerprint& root) {
-  const auto found = std::ranges::find(slot.cas, root, &TrustedCa::id);
-  return found == slot.cas.end() ? std::nullopt : found->heldFor;
+std::optional<Duration> heldFor(const BundleField& field, const Fingerprint& root) {
+  const auto found = std::ranges::find(field.cas, root, &TrustedCa::id);
+  return found == field.cas.end() ? std::nullopt : found->heldFor;
 }
 
 bool trusts(const Target& target, const Fingerprint& root) {
-  return !target.slots.empty() &&
-         std::ranges::all_of(target.slots, [&root](const Slot& slot) { return heldFor(slot, root).has_value(); });
+  return !target.fields.empty() && std::ranges::all_of(target.fields, [&root](const BundleField& field) {
+    return heldFor(field, root).has_value();
+  });
 }
 
 /// Ours, then the unknown CAs of this slot that stay.
-Bundle wantedIn(const Situation& situation, const Target& target, const Slot& slot, std::size_t& crowdedOut) {
+Bundle wantedIn(const Situation& situation, const Target& target, const BundleField& field, std::size_t& crowdedOut) {
   std::vector<const TrustedCa*> unknown;
-  for (const auto& ca : slot.cas) {
+  for (const auto& ca : field.cas) {
     const bool stays =
-        situation.ledger.find(ca.id) == nullptr ? !swept(situation, ca) : tolerated(situation, target, ca.id);
+        situation.history.find(ca.id) == nullptr ? !swept(situation, ca) : tolerated(situation, target, ca.id);
     if (stays && situation.now < ca.notAfter) {
       unknown.push_back(&ca);
     }
@@ -50,10 +51,10 @@ std::optional<Reason> whyRewrite(const Situation& situation, const Target& targe
   }
   std::optional<Reason> reason;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
-    if (target.slots[index].cas.size() != wanted[index].size()) {
+    if (target.fields[index].cas.size() != wanted[index].size()) {
       return Reason::Retired;
     }
-    if (target.slots[index].untidy) {
+    if (target.fields[index].needsRewrite) {
       reason = Reason::Junk;
     }
   }
@@ -63,14 +64,14 @@ std::optional<Reason> whyRewrite(const Situation& situation, const Target& targe
 std::optional<WriteTarget> rewrite(const Situation& situation, std::size_t index) {
   const auto& target = situation.seen.targets[index];
   // With nothing of ours to put in, a target is not ours to tidy.
-  if (situation.bundle.empty() || target.slots.empty()) {
+  if (situation.bundle.empty() || target.fields.empty()) {
     return std::nullopt;
   }
   WriteTarget write{.index = index};
-  for (const auto& slot : target.slots) {
-    const auto& wanted = write.bundles.emplace_back(wantedIn(situation, target, slot, write.crowdedOut));
-    for (const auto& ca : slot.cas) {
-      if (situation.ledger.find(ca.id) != nullptr && std::ranges::count(wanted, ca.id) == 0) {
+  for (const auto& field : target.fields) {
+    const auto& wanted = write.bundles.emplace_back(wantedIn(situation, target, field, write.crowdedOut));
+    for (const auto& ca : field.cas) {
+      if (situation.history.find(ca.id) != nullptr && std::ranges::count(wanted, ca.id) == 0) {
         write.removes.insert(ca.id);
       }
     }
@@ -96,8 +97,8 @@ Trust trustIn(const Situation& situation, const Fingerprint& root) {
       trust.holdouts.push_back(target.name);
       continue;
     }
-    for (const auto& slot : target.slots) {
-      trust.heldFor = std::min(*heldFor(slot, root), trust.heldFor.value_or(Duration::max()));
+    for (const auto& field : target.fields) {
+      trust.heldFor = std::min(*heldFor(field, root), trust.heldFor.value_or(Duration::max()));
     }
   }
   return trust;
@@ -109,7 +110,7 @@ std::optional<WriteTarget> planTrust(const Situation& situation, Plan& plan) {
   for (std::size_t index = 0; index < targets.size(); ++index) {
     const auto& target = targets[index];
     auto write = rewrite(situation, index);
-    plan.targets.push_back({.inSync = !write && !target.slots.empty() && !situation.bundle.empty(),
+    plan.targets.push_back({.inSync = !write && !target.fields.empty() && !situation.bundle.empty(),
                             .trustsLeaf = situation.leaf && target.defect.empty() && !target.callsMissingName &&
                                           trusts(target, situation.leaf->root.id)});
     if (write) {
@@ -120,8 +121,8 @@ std::optional<WriteTarget> planTrust(const Situation& situation, Plan& plan) {
       plan.notices.push_back({target.foreign ? Notice::Severity::Warning : severity, Notice::Phase::Trust,
                               target.misconfigured ? "TargetMismatch" : "TargetUnreadable", target.defect});
     }
-    for (const auto& slot : target.slots) {
-      for (const auto& ca : slot.cas) {
+    for (const auto& field : target.fields) {
+      for (const auto& ca : field.cas) {
         expect(situation, plan, ca.notAfter, Deadline::Event::Expire);
       }
     }
@@ -139,16 +140,16 @@ std::optional<WriteTarget> planTrust(const Situation& situation, Plan& plan) {
   return later;
 }
 
-std::optional<WriteTarget> planWithdrawal(const Spec& spec, const Observed& observed, WallTime now,
+std::optional<WriteTarget> planWithdrawal(const Policy& spec, const Observed& observed, WallTime now,
                                           const std::set<Fingerprint>& spared) {
   const auto situation = assess(spec, observed, now);
   for (std::size_t index = 0; index < observed.targets.size(); ++index) {
     WriteTarget write{.reason = Reason::Withdrawn, .index = index};
     bool changes = false;
-    for (const auto& slot : observed.targets[index].slots) {
+    for (const auto& field : observed.targets[index].fields) {
       auto& kept = write.bundles.emplace_back();
-      for (const auto& ca : slot.cas) {
-        const bool ours = situation.ledger.find(ca.id) != nullptr || ca.maker == TrustedCa::Maker::Us;
+      for (const auto& ca : field.cas) {
+        const bool ours = situation.history.find(ca.id) != nullptr || ca.maker == TrustedCa::Maker::Us;
         if (ours && !spared.contains(ca.id)) {
           changes = true;
         } else {

@@ -1,6 +1,7 @@
 #include "runtime/cache.hpp"
 
 #include "base/text.hpp"
+#include "kube/resource.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -19,7 +20,7 @@ std::string objectKey(std::string_view ns, std::string_view name) {
   return ns.empty() ? std::string(name) : fmt::format("{}/{}", ns, name);
 }
 
-std::string keyOf(const kube::Json& object) { return objectKey(kube::namespaceOf(object), kube::nameOf(object)); }
+std::string keyOf(const Json& object) { return objectKey(kube::namespaceOf(object), kube::nameOf(object)); }
 
 Cache::Cache(Transform transform, Handler handler) : transform_(std::move(transform)), handler_(std::move(handler)) {}
 
@@ -49,7 +50,7 @@ void Cache::beginList() {
   ++lists_;
 }
 
-void Cache::addListed(const kube::Json& object) {
+void Cache::addListed(const Json& object) {
   auto key = keyOf(object);
   if (auto value = makeValue(key, object)) {
     listed_.insert_or_assign(std::move(key), Entry{std::move(value), kube::resourceVersionOf(object)});
@@ -71,12 +72,12 @@ void Cache::endList(const std::string& resourceVersion) {
   }
 }
 
-void Cache::update(const kube::Json& object) {
+void Cache::update(const Json& object) {
   const auto key = keyOf(object);
   applyEvent(key, {makeValue(key, object), kube::resourceVersionOf(object)});
 }
 
-void Cache::remove(const kube::Json& object) { applyEvent(keyOf(object), {nullptr, kube::resourceVersionOf(object)}); }
+void Cache::remove(const Json& object) { applyEvent(keyOf(object), {nullptr, kube::resourceVersionOf(object)}); }
 
 void Cache::bookmark(const std::string& resourceVersion) {
   position_ = versionNumber(resourceVersion);
@@ -93,7 +94,7 @@ void Cache::bookmark(const std::string& resourceVersion) {
   }
 }
 
-void Cache::put(const kube::Json& object) {
+void Cache::put(const Json& object) {
   const auto key = keyOf(object);
   const auto version = versionNumber(kube::resourceVersionOf(object));
   if (version > knownVersion(key)) {
@@ -109,7 +110,7 @@ void Cache::putAbsent(const std::string& key, const Value& believed) {
 }
 
 /// A version that is known already keeps its value, so it is not announced twice and a relist doubles no memory.
-Cache::Value Cache::makeValue(const std::string& key, const kube::Json& object) const {
+Cache::Value Cache::makeValue(const std::string& key, const Json& object) const {
   const auto version = kube::resourceVersionOf(object);
   const auto ahead = ahead_.find(key);
   if (ahead != ahead_.end() && ahead->second.value && ahead->second.version == versionNumber(version)) {

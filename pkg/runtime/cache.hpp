@@ -13,7 +13,7 @@ namespace certkeeper::runtime {
 
 /// `namespace/name`, or `name` for an object that has no namespace.
 [[nodiscard]] std::string objectKey(std::string_view ns, std::string_view name);
-[[nodiscard]] std::string keyOf(const kube::Json& object);
+[[nodiscard]] std::string keyOf(const Json& object);
 
 /// The store behind an `Informer`, which gives its values their type. It does no I/O.
 ///
@@ -22,7 +22,7 @@ namespace certkeeper::runtime {
 class Cache : public Sink {
 public:
   using Value = std::shared_ptr<const void>;
-  using Transform = std::function<Value(const kube::Json& object)>;
+  using Transform = std::function<Value(const Json& object)>;
   using Handler = std::function<void(const std::string& key, const void* before, const void* after)>;
   using Visitor = std::function<void(const std::string& key, const Value& value)>;
 
@@ -33,14 +33,14 @@ public:
 
   /// A list shows only once it is complete.
   void beginList() override;
-  void addListed(const kube::Json& object) override;
+  void addListed(const Json& object) override;
   void endList(const std::string& resourceVersion) override;
 
-  void update(const kube::Json& object) override;
-  void remove(const kube::Json& object) override;
+  void update(const Json& object) override;
+  void remove(const Json& object) override;
   void bookmark(const std::string& resourceVersion) override;
 
-  void put(const kube::Json& object);
+  void put(const Json& object);
   void putAbsent(const std::string& key, const Value& believed);
 
   void mute() override { muted_ = true; }
@@ -60,7 +60,7 @@ private:
     std::uint64_t lists = 0;
   };
 
-  [[nodiscard]] Value makeValue(const std::string& key, const kube::Json& object) const;
+  [[nodiscard]] Value makeValue(const std::string& key, const Json& object) const;
   [[nodiscard]] std::uint64_t knownVersion(const std::string& key) const;
   [[nodiscard]] bool passed(const Ahead& ahead) const;
   void applyEvent(const std::string& key, Entry entry);

@@ -47,30 +47,30 @@ kube::ObjectRef eventRef(const Event& event, const EventSeries& series) {
   return {kube::resources::event, event.regarding.ns.empty() ? "default" : event.regarding.ns, std::move(name)};
 }
 
-kube::Json seriesJson(const EventSeries& series) {
+Json seriesJson(const EventSeries& series) {
   return {{"count", series.count}, {"lastObservedTime", formatTime(series.last, TimePrecision::Microseconds)}};
 }
 
-kube::Json eventJson(const Event& event, const EventSeries& series, const std::string& instance) {
+Json eventJson(const Event& event, const EventSeries& series, const std::string& instance) {
   const auto ref = eventRef(event, series);
   const auto& subject = event.regarding;
   const WallTime first(std::chrono::floor<Duration>(std::chrono::nanoseconds(series.id)));
-  kube::Json json{{"apiVersion", ref.resource.apiVersion()},
-                  {"kind", ref.resource.kind},
-                  {"metadata", {{"name", ref.name}, {"namespace", ref.ns}}},
-                  {"eventTime", formatTime(first, TimePrecision::Microseconds)},
-                  {"reportingController", kube::fieldManager},
-                  {"reportingInstance", instance},
-                  {"type", event.type == Event::Type::Warning ? "Warning" : "Normal"},
-                  {"reason", event.reason},
-                  {"action", event.action},
-                  {"note", event.note},
-                  {"regarding",
-                   {{"apiVersion", subject.resource.apiVersion()},
-                    {"kind", subject.resource.kind},
-                    {"namespace", subject.ns},
-                    {"name", subject.name},
-                    {"uid", event.uid}}}};
+  Json json{{"apiVersion", ref.resource.apiVersion()},
+            {"kind", ref.resource.kind},
+            {"metadata", {{"name", ref.name}, {"namespace", ref.ns}}},
+            {"eventTime", formatTime(first, TimePrecision::Microseconds)},
+            {"reportingController", kube::fieldManager},
+            {"reportingInstance", instance},
+            {"type", event.type == Event::Type::Warning ? "Warning" : "Normal"},
+            {"reason", event.reason},
+            {"action", event.action},
+            {"note", event.note},
+            {"regarding",
+             {{"apiVersion", subject.resource.apiVersion()},
+              {"kind", subject.resource.kind},
+              {"namespace", subject.ns},
+              {"name", subject.name},
+              {"uid", event.uid}}}};
   if (series.count > 1) {
     json["series"] = seriesJson(series);
   }
@@ -170,7 +170,7 @@ private:
     series.notBefore = loop_.monotonic() + (count > 1 && !flushing_ ? seriesUpdates : 0ms);
   }
 
-  Task<kube::Reply<kube::Json>> write(const Event& event, const EventSeries& series) {
+  Task<kube::Reply<Json>> write(const Event& event, const EventSeries& series) {
     kube::WriteOptions options;
     options.timeout = 10s;
     options.bypassRateLimit = true;

@@ -19,7 +19,7 @@ public:
   using Value = std::shared_ptr<const T>;
   /// Returns nothing for an object that is of no interest, which then counts as absent. The items of a list lack
   /// `kind` and `apiVersion`.
-  using Transform = std::function<std::optional<T>(const kube::Json& object)>;
+  using Transform = std::function<std::optional<T>(const Json& object)>;
   /// Called once for each change to what `get` returns, whether by event, list or `put`; null stands for absent.
   /// During the calls for the first list, `get` sees all of that list and `synced` is still false.
   using OnChange = std::function<void(const std::string& key, const T* before, const T* after)>;
@@ -46,7 +46,7 @@ public:
 
   /// Shows the reply to a write or a live read at once, unless something newer is known. Older events that are still
   /// on their way do not undo it. An object that the query does not select vanishes again with the next bookmark.
-  void put(const kube::Json& object) { std::shared_ptr(cache_)->put(object); }
+  void put(const Json& object) { std::shared_ptr(cache_)->put(object); }
 
   /// The same for a call that found the object gone. `believed` is what `get` returned before that call: absence has
   /// no version, and must not hide an object that was made in the meantime.
@@ -54,7 +54,7 @@ public:
 
 private:
   static Cache::Transform untyped(Transform transform) {
-    return [transform = std::move(transform)](const kube::Json& object) -> Cache::Value {
+    return [transform = std::move(transform)](const Json& object) -> Cache::Value {
       auto value = transform(object);
       return value ? std::make_shared<const T>(std::move(*value)) : nullptr;
     };

@@ -23,8 +23,8 @@ constexpr metrics::Family leaderMetric{"leader_election_master_status", "1 on th
 constexpr Duration releaseTimeout = 2s;
 constexpr int termsBeforeSuspension = 4;
 
-SeenLease readLease(const kube::Json& lease) {
-  return {LeaseRecord::fromSpec(kube::at(lease, {"spec"})), kube::resourceVersionOf(lease)};
+SeenLease readLease(const Json& lease) {
+  return {LeaseRecord::fromSpec(at(lease, {"spec"})), kube::resourceVersionOf(lease)};
 }
 
 kube::WriteOptions leaseCall(Duration timeout) {
@@ -171,8 +171,8 @@ private:
   }
 
   /// Creates the Lease if `version` is empty. A patch, unlike an update, keeps its labels and owners.
-  Task<kube::Reply<kube::Json>> write(const LeaseRecord& record, const std::string& version, Duration timeout) {
-    kube::Json body{{"spec", record.toSpec()}};
+  Task<kube::Reply<Json>> write(const LeaseRecord& record, const std::string& version, Duration timeout) {
+    Json body{{"spec", record.toSpec()}};
     if (version.empty()) {
       return client_.createNamed(lease_, std::move(body), leaseCall(timeout));
     }

@@ -1,6 +1,6 @@
 #include "runtime/lease.hpp"
 
-#include "kube/json.hpp"
+#include "encoding/json.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -11,8 +11,8 @@ namespace {
 /// The Lease's numbers have 32 bits.
 constexpr std::int64_t largestLeaseNumber = std::numeric_limits<std::int32_t>::max();
 
-std::int64_t leaseNumber(const kube::Json& spec, std::string_view field) {
-  return std::clamp<std::int64_t>(kube::integerAt(spec, {field}).value_or(0), 0, largestLeaseNumber);
+std::int64_t leaseNumber(const Json& spec, std::string_view field) {
+  return std::clamp<std::int64_t>(integerAt(spec, {field}).value_or(0), 0, largestLeaseNumber);
 }
 
 } // namespace
@@ -35,15 +35,15 @@ Result<> validate(const LeaseTiming& timing) {
   return {};
 }
 
-LeaseRecord LeaseRecord::fromSpec(const kube::Json& spec) {
-  return {.holder = kube::stringAt(spec, {"holderIdentity"}),
+LeaseRecord LeaseRecord::fromSpec(const Json& spec) {
+  return {.holder = stringAt(spec, {"holderIdentity"}),
           .duration = std::chrono::seconds(leaseNumber(spec, "leaseDurationSeconds")),
-          .acquireTime = kube::stringAt(spec, {"acquireTime"}),
-          .renewTime = kube::stringAt(spec, {"renewTime"}),
+          .acquireTime = stringAt(spec, {"acquireTime"}),
+          .renewTime = stringAt(spec, {"renewTime"}),
           .transitions = leaseNumber(spec, "leaseTransitions")};
 }
 
-kube::Json LeaseRecord::toSpec() const {
+Json LeaseRecord::toSpec() const {
   return {{"holderIdentity", holder},
           {"leaseDurationSeconds", duration.count()},
           {"acquireTime", acquireTime},

@@ -114,10 +114,10 @@ private:
         failed(Phase::List, {kube::ApiError::Kind::BadReply, "the reply to a list has no resourceVersion"});
         co_return false;
       }
-      for (const auto& object : kube::itemsAt(*page, {"items"})) {
+      for (const auto& object : itemsAt(*page, {"items"})) {
         sink_->addListed(object);
       }
-      options.continueToken = kube::stringAt(*page, {"metadata", "continue"});
+      options.continueToken = stringAt(*page, {"metadata", "continue"});
       more = !options.continueToken.empty();
     }
     sink_->endList(version_);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kube/json.hpp"
+#include "encoding/json.hpp"
 
 namespace certkeeper::runtime {
 
@@ -11,11 +11,11 @@ public:
 
   /// A list that is begun again starts from nothing.
   virtual void beginList() = 0;
-  virtual void addListed(const kube::Json& object) = 0;
+  virtual void addListed(const Json& object) = 0;
   virtual void endList(const std::string& resourceVersion) = 0;
 
-  virtual void update(const kube::Json& object) = 0;
-  virtual void remove(const kube::Json& object) = 0;
+  virtual void update(const Json& object) = 0;
+  virtual void remove(const Json& object) = 0;
   virtual void bookmark(const std::string& resourceVersion) = 0;
 
   /// The Reflector is gone: call its owner no more, even in the middle of a list.

@@ -1,7 +1,8 @@
+#include "api/settings.hpp"
 #include "base/text.hpp"
 #include "pki/bundle.hpp"
 #include "pki/verify.hpp"
-#include "rotation/contents.hpp"
+#include "secrets/contents.hpp"
 #include "targets.hpp"
 
 namespace certkeeper::fuzz {
@@ -13,29 +14,28 @@ constexpr auto calledHost = "hook.shop.svc";
 struct Stored {
   /// Takes the planner's steps, which must come to an end.
   void settle(WallTime now) {
-    static const rotation::Settings settings{.service = "hook"};
-    static const auto spec = *rotation::resolve(settings, "shop");
+    static const api::Settings settings{.service = "hook"};
+    static const auto spec = *api::resolve(settings, "shop");
     static const auto key = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
-    const auto heldFor = [](const rotation::Endpoint&, const rotation::Fingerprint&) { return Duration(1h); };
+    const auto heldFor = [](const targets::ClientConfig&, const rotation::Fingerprint&) { return Duration(1h); };
     for (int writes = 0; true; ++writes) {
       expect(writes < 16);
-      const auto seen = rotation::observe(spec, {{&ca}, {&tls}, {{{}, &endpoints, "", true, heldFor}}}, now);
+      const auto seen = secrets::observe(spec, {{&ca}, {&tls}, {{{}, &configs, "", true, heldFor}}}, now);
       const auto step = rotation::plan(spec, seen.facts, now).step;
       if (!step) {
         return;
       }
       if (const auto* target = std::get_if<rotation::WriteTarget>(&*step)) {
-        endpoints.front().bundle = seen.pem(target->bundles.front());
+        configs.front().bundle = seen.pem(target->bundles.front());
       } else if (const auto* write = std::get_if<rotation::WriteCa>(&*step)) {
-        store(ca, rotation::caContents(spec, "{}", seen, *write, key, now));
+        store(ca, secrets::caContents(spec, seen, *write, key, now));
       } else {
-        store(tls, rotation::tlsContents(spec, rotation::encodeSettings(settings, spec), seen,
-                                         std::get<rotation::WriteTls>(*step), key, now));
+        store(tls, secrets::tlsContents(spec, seen, std::get<rotation::WriteTls>(*step), key, now));
       }
     }
   }
 
-  static void store(rotation::SecretData& secret, const Result<rotation::SecretChange>& change) {
+  static void store(secrets::SecretData& secret, const Result<secrets::SecretChange>& change) {
     expect(change.has_value());
     secret.managed = true;
     for (const auto& [name, value] : change->data) {
@@ -49,16 +49,16 @@ struct Stored {
     }
   }
 
-  rotation::SecretData ca{"Opaque"};
-  rotation::SecretData tls{"Opaque"};
-  std::vector<rotation::Endpoint> endpoints{{"check", calledHost}};
+  secrets::SecretData ca{"Opaque"};
+  secrets::SecretData tls{"Opaque"};
+  std::vector<targets::ClientConfig> configs{{"check", {.host = calledHost}}};
 };
 
 /// Two CAs, ten days after the first start.
 Stored afterRotation() {
   Stored stored;
   stored.settle(firstStart);
-  stored.ca.annotations[rotation::rotateCaAnnotation] = "alice";
+  stored.ca.annotations[secrets::rotateCaAnnotation] = "alice";
   stored.settle(firstStart + 240h);
   return stored;
 }
@@ -106,19 +106,19 @@ void state(std::string_view input) {
   auto lines = split(withFingerprints(std::string(input), rotated), '\n');
   lines.resize(3);
   auto stored = rotated;
-  stored.ca.annotations[rotation::stateAnnotation] = lines[0];
-  stored.tls.annotations[rotation::stateAnnotation] = lines[1];
-  stored.tls.annotations[rotation::specAnnotation] = lines[2];
-  if (const auto settings = rotation::storedSettings(stored.tls)) {
-    const auto spec = rotation::resolve(*settings, "shop");
+  stored.ca.annotations[secrets::stateAnnotation] = lines[0];
+  stored.tls.annotations[secrets::stateAnnotation] = lines[1];
+  stored.tls.annotations[secrets::specAnnotation] = lines[2];
+  if (const auto settings = api::storedSettings(stored.tls)) {
+    const auto spec = api::resolve(*settings, "shop");
     expect(!spec || spec->propagationDelay < spec->renewBefore);
   }
-  if (const auto decoded = rotation::decodeState(lines[0])) {
-    expect(rotation::decodeState(rotation::encodeState(*decoded)) == decoded);
+  if (const auto decoded = secrets::decodeState(lines[0])) {
+    expect(secrets::decodeState(secrets::encodeState(*decoded)) == decoded);
   }
   stored.settle(now);
   const auto served = pki::parseCertificates(stored.tls.data.at("tls.crt"));
-  const auto trusted = pki::parseCertificates(stored.endpoints.front().bundle);
+  const auto trusted = pki::parseCertificates(stored.configs.front().bundle);
   expect(served && trusted && pki::verifyServer(*served, *trusted, calledHost, now));
 }
 

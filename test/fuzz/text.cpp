@@ -1,9 +1,9 @@
 #include "base/text.hpp"
 
+#include "encoding/yaml.hpp"
 #include "kube/framing.hpp"
 #include "kube/kubeconfig.hpp"
 #include "kube/protocol.hpp"
-#include "kube/yaml.hpp"
 #include "net/wire.hpp"
 #include "runtime/health.hpp"
 #include "targets.hpp"
@@ -39,8 +39,8 @@ void watch(std::string_view input) {
 /// It gives a server or a reason. Nothing is opened, run or called.
 void kubeconfig(std::string_view input) {
   // This key names a file that `select` may read, and a fuzzer must not choose files.
-  const auto document = kube::parseYaml(input);
-  if (document && lowerCase(kube::dumpJson(*document)).find(R"("certificate-authority")") != std::string::npos) {
+  const auto document = parseYaml(input);
+  if (document && lowerCase(dumpJson(*document)).find(R"("certificate-authority")") != std::string::npos) {
     return;
   }
   kube::Kubeconfig files;

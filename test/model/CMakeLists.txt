@@ -1,5 +1,5 @@
 # The planner's own sources are compiled in, so that the search is optimised in every kind of build.
-set(planner ledger plan plan_ca plan_leaf retirement situation trust)
+set(planner history plan plan_ca plan_leaf retirement situation trust)
 list(TRANSFORM planner REPLACE ".+" "${PROJECT_SOURCE_DIR}/pkg/rotation/\\0.cpp")
 add_library(model_planner OBJECT ${planner})
 target_link_libraries(model_planner PUBLIC pkg::base dep::json)

@@ -49,10 +49,10 @@ Planner::Planner(const Scenario& scenario) : scenario_(scenario) {
   number({});
 }
 
-std::uint32_t Planner::number(const rotation::Ledger& ledger) {
-  const auto [entry, added] = ledgerNumbers_.try_emplace({ledger.authorities, ledger.requests}, ledgers_.size());
+std::uint32_t Planner::number(const rotation::CaHistory& history) {
+  const auto [entry, added] = ledgerNumbers_.try_emplace({history.records, history.requests}, ledgers_.size());
   if (added) {
-    ledgers_.push_back(ledger);
+    ledgers_.push_back(history);
   }
   return entry->second;
 }
@@ -67,7 +67,7 @@ void Planner::observeSecret(const Secret& secret, rotation::SecretFacts& facts) 
   if (secret.holder != Holder::Nobody) {
     facts.owner = secret.holder == Holder::Us ? rotation::Owner::Us : rotation::Owner::User;
   }
-  facts.ledger = ledgers_[secret.ledger];
+  facts.history = ledgers_[secret.history];
   facts.bundle = fingerprints(secret.bundle);
 }
 
@@ -80,15 +80,15 @@ void Planner::observeTargets(const View& view, const Cluster& cluster, rotation:
     if (!target.exists) {
       continue;
     }
-    rotation::Slot slot;
+    rotation::BundleField field;
     for (const auto& root : fingerprints(target.bundle() & visible)) {
       const auto ca = signer(idOf(root), cluster);
       const auto holds = [&root](CaSet held) { return (held & only(idOf(root))) != 0; };
       const auto ticks = std::ranges::count_if(target.heldFor, holds) - 1;
-      slot.cas.push_back({root, ca.notBefore, ca.notAfter, maker, ticks * tickLength});
+      field.cas.push_back({root, ca.notBefore, ca.notAfter, maker, ticks * tickLength});
       seen.available.insert(root);
     }
-    seen.targets.push_back({.slots = {std::move(slot)}, .writable = (view.refused & only(object)) == 0});
+    seen.targets.push_back({.fields = {std::move(field)}, .writable = (view.refused & only(object)) == 0});
   }
 }
 
@@ -118,7 +118,7 @@ rotation::Observed Planner::observe(const View& view, const Cluster& cluster) co
     }
   }
   seen.available = fingerprints(ca.bundle | tls.bundle | view.rememberedBundle | only(ca.signer) | only(ca.previous));
-  seen.memory.ledger = ledgers_[view.rememberedLedger];
+  seen.memory.history = ledgers_[view.rememberedLedger];
   seen.memory.externalSigner = view.rememberedExternalSigner;
   observeTargets(view, cluster, seen);
   return seen;
@@ -135,7 +135,7 @@ Write Planner::translate(const rotation::Step& step, const View& view, Tick now)
       ca.previous = write->previous == WriteCa::PreviousFrom::StoredSigner ? ca.signer : 0;
     }
     ca.holder = Holder::Us;
-    ca.ledger = number(write->ledger);
+    ca.history = number(write->history);
     ca.bundle = setOf(write->bundle);
     const bool issues = write->signer == WriteCa::SignerFrom::New;
     // Until `bind`, this says when the new CA was made.
@@ -150,7 +150,7 @@ Write Planner::translate(const rotation::Step& step, const View& view, Tick now)
     tls.leafEnd = static_cast<Tick>((write.leaf->notAfter - origin) / tickLength);
   }
   tls.holder = Holder::Us;
-  tls.ledger = number(write.ledger);
+  tls.history = number(write.history);
   tls.bundle = setOf(write.bundle);
   tls.externalSigner = write.externalSigner;
   return {tls, TlsSecret, write.leaf.has_value()};
@@ -163,7 +163,7 @@ const Decision& Planner::decide(const View& view, const Cluster& cluster) {
     const auto planned = rotation::plan(spec_, observe(view, cluster), timeAt(cluster.now));
     decision = {.write = planned.step ? translate(*planned.step, view, cluster.now) : Write(),
                 .reads = planned.reads,
-                .rememberedLedger = number(planned.memory.ledger),
+                .rememberedLedger = number(planned.memory.history),
                 .rememberedBundle = setOf(planned.bundle),
                 .rememberedExternalSigner = planned.memory.externalSigner,
                 .settled = planned.sound && !planned.switchPending,
@@ -173,9 +173,9 @@ const Decision& Planner::decide(const View& view, const Cluster& cluster) {
 }
 
 void Planner::bind(Secret& secret, CaId made) {
-  WriteCa write{.ledger = ledgers_[secret.ledger]};
+  WriteCa write{.history = ledgers_[secret.history]};
   write.bind(fingerprint(made));
-  secret.ledger = number(write.ledger);
+  secret.history = number(write.history);
   secret.signer = made;
   secret.bundle |= only(made);
   secret.leafIssued = 0;

@@ -31,9 +31,9 @@ public:
   void bind(Secret& secret, CaId made);
 
 private:
-  using LedgerKey = std::pair<decltype(rotation::Ledger::authorities), decltype(rotation::Ledger::requests)>;
+  using LedgerKey = std::pair<decltype(rotation::CaHistory::records), decltype(rotation::CaHistory::requests)>;
 
-  std::uint32_t number(const rotation::Ledger& ledger);
+  std::uint32_t number(const rotation::CaHistory& history);
   [[nodiscard]] rotation::Signer signer(CaId ca, const Cluster& cluster) const;
   void observeSecret(const Secret& secret, rotation::SecretFacts& facts) const;
   void observeTargets(const View& view, const Cluster& cluster, rotation::Observed& seen) const;
@@ -41,8 +41,8 @@ private:
   Write translate(const rotation::Step& step, const View& view, Tick now);
 
   const Scenario& scenario_;
-  rotation::Spec spec_;
-  std::vector<rotation::Ledger> ledgers_;
+  rotation::Policy spec_;
+  std::vector<rotation::CaHistory> ledgers_;
   std::map<LedgerKey, std::uint32_t> ledgerNumbers_;
   std::unordered_map<std::uint64_t, Decision> decisions_;
 };

@@ -31,7 +31,7 @@ enum class Holder : std::uint8_t { Nobody, Us, User };
 
 struct Secret {
   /// As `Planner` numbers ledgers.
-  std::uint32_t ledger = 0;
+  std::uint32_t history = 0;
   Holder holder = Holder::Nobody;
   /// In the TLS Secret, the signer of the leaf.
   CaId signer = 0;

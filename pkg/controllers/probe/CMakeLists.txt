@@ -1,1 +1,1 @@
-certkeeper_package(probe PUBLIC pkg::certificate pkg::diagnosis)
+certkeeper_package(probe PUBLIC pkg::reconcile pkg::tlsprobe)

@@ -1,11 +1,11 @@
 #include "controllers/probe/prober.hpp"
 
 #include "base/log.hpp"
-#include "controllers/certificate/objects.hpp"
-#include "controllers/certificate/refusal.hpp"
-#include "controllers/probe/service.hpp"
-#include "controllers/probe/sightings.hpp"
+#include "controllers/probe/probe_results.hpp"
+#include "kube/denial.hpp"
+#include "reconcile/objects.hpp"
 #include "runtime/manager.hpp"
+#include "tlsprobe/service.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ constexpr Duration probeTimeout = 5s;
 /// A first result may release a CA that a server holds, so one failed round after a restart does not make one.
 constexpr int roundsForFirstResult = 3;
 
-bool sameViews(const std::vector<rotation::ServerView>& left, const std::vector<rotation::ServerView>& right) {
+bool sameViews(const std::vector<secrets::ServerView>& left, const std::vector<secrets::ServerView>& right) {
   return std::ranges::equal(left, right, [](const auto& one, const auto& other) {
     return one.name == other.name && one.chain == other.chain;
   });
@@ -29,16 +29,16 @@ bool sameViews(const std::vector<rotation::ServerView>& left, const std::vector<
 
 class Prober::State : public std::enable_shared_from_this<State> {
 public:
-  State(runtime::Manager& manager, const rotation::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
-        std::optional<diagnosis::Endpoint> address)
+  State(runtime::Manager& manager, const secrets::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
+        std::optional<tlsprobe::Endpoint> address)
       : manager_(manager), service_(kube::resources::service, spec.ns, spec.service), tlsSecret_(spec.tlsSecret),
         address_(std::move(address)),
         host_(address_ ? address_->host : fmt::format("{}.{}.svc", spec.service, spec.ns)),
         pace_(ProbePace::of(spec, interval)), onServers_(std::move(onServers)), onEvent_(std::move(onEvent)),
-        sightings_(pace_.grace),
+        results_(pace_.grace),
         metrics_(manager.registry().collect([this](metrics::Scrape& scrape) { collect(scrape); })) {}
 
-  void review(const rotation::Observation& observation, const rotation::Plan& plan) {
+  void review(const secrets::Observation& observation, const rotation::Plan& plan) {
     auto expected = expectationOf(observation, plan, host_);
     const bool newLeaf = expected && (!expected_ || expected_->leaf != expected->leaf);
     expected_ = std::move(expected);
@@ -83,15 +83,15 @@ private:
     if (self->stopped_) {
       co_return;
     }
-    const auto endpoints = found ? *found : self->sightings_.endpoints();
-    const auto handshakes = co_await diagnosis::shakeHands(self->manager_.loop(), endpoints, self->host_, probeTimeout);
+    const auto endpoints = found ? *found : self->results_.endpoints();
+    const auto handshakes = co_await tlsprobe::shakeHands(self->manager_.loop(), endpoints, self->host_, probeTimeout);
     if (!self->stopped_) {
       self->conclude(found ? "" : found.error().message, handshakes);
     }
   }
 
-  Task<Result<std::vector<diagnosis::Endpoint>>> findServers() {
-    std::vector<diagnosis::Endpoint> servers;
+  Task<Result<std::vector<tlsprobe::Endpoint>>> findServers() {
+    std::vector<tlsprobe::Endpoint> servers;
     if (address_) {
       servers.push_back(*address_);
     }
@@ -103,40 +103,40 @@ private:
       co_return servers;
     }
     if (!service) {
-      co_return fail("{} {}", service_.text(), explainUnreadable(service.error()));
+      co_return fail("{} {}", service_.text(), kube::explainUnreadable(service.error()));
     }
     if (portKnownFor_ != kube::resourceVersionOf(*service)) {
       co_await learnPort(*service);
     }
-    auto behind = co_await serversBehind(manager_.client(), *service, port_);
+    auto behind = co_await tlsprobe::serversBehind(manager_.client(), *service, port_);
     co_return behind;
   }
 
   /// Only of a Service with several ports need the targets be asked which one they call.
-  Task<> learnPort(kube::Json service) {
-    const auto ports = tcpPortsOf(service);
+  Task<> learnPort(Json service) {
+    const auto ports = tlsprobe::tcpPortsOf(service);
     port_ = ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
     portKnownFor_ = kube::resourceVersionOf(service);
     const auto targets = ports.size() == 1 ? std::vector<std::string>() : targets_;
     for (const auto& text : targets) {
-      const auto name = rotation::parseTargetName(text, service_.ns);
-      if (!name || name->kind == rotation::TargetKind::ConfigMap) {
+      const auto name = targets::parseName(text, service_.ns);
+      if (!name || !name->kind->callsServer) {
         continue;
       }
-      const auto ref = refOf(*name);
+      const auto ref = name->ref();
       const auto target = co_await manager_.client().get(ref);
       if (!target) {
         portKnownFor_.clear();
-      } else if (const auto called = portsCalledBy(*target, service_); !called.empty()) {
+      } else if (const auto called = tlsprobe::portsCalledBy(name->kind->read(*target), service_); !called.empty()) {
         port_ = called.front();
         co_return;
       }
     }
   }
 
-  void conclude(const std::string& problem, const std::vector<diagnosis::Handshake>& handshakes) {
+  void conclude(const std::string& problem, const std::vector<tlsprobe::Handshake>& handshakes) {
     auto& loop = manager_.loop();
-    for (const auto& fault : sightings_.record(handshakes, expected_, loop.now(), loop.monotonic())) {
+    for (const auto& fault : results_.record(handshakes, expected_, loop.now(), loop.monotonic())) {
       warn(fault);
     }
     const auto why =
@@ -148,13 +148,13 @@ private:
     }
     const bool complete =
         problem.empty() && std::ranges::none_of(handshakes, [](const auto& each) { return each.chain.empty(); });
-    auto views = sightings_.views();
+    auto views = results_.views();
     if (delivered_ ? !sameViews(*delivered_, views) : complete || ++incompleteRounds_ >= roundsForFirstResult) {
       delivered_ = views;
       onServers_(std::move(views));
     }
     probing_ = false;
-    probeWithin(!delivered_ || rotating_ || sightings_.anyLoading() ? pace_.hurried : pace_.usual);
+    probeWithin(!delivered_ || rotating_ || results_.anyLoading() ? pace_.hurried : pace_.usual);
   }
 
   void warn(const ServerFault& fault) {
@@ -163,7 +163,7 @@ private:
   }
 
   void collect(metrics::Scrape& scrape) const {
-    for (const auto& [name, server] : sightings_.servers()) {
+    for (const auto& [name, server] : results_.servers()) {
       if (!server.chain.empty()) {
         scrape.gauge(serverStale, {{"name", tlsSecret_}, {"namespace", service_.ns}, {"pod", name}},
                      server.faulty() ? 1 : 0);
@@ -174,7 +174,7 @@ private:
   runtime::Manager& manager_;
   kube::ObjectRef service_;
   std::string tlsSecret_;
-  std::optional<diagnosis::Endpoint> address_;
+  std::optional<tlsprobe::Endpoint> address_;
   std::string host_;
   ProbePace pace_;
   OnServers onServers_;
@@ -187,8 +187,8 @@ private:
   std::uint16_t port_ = 0;
   /// The Service's version.
   std::string portKnownFor_;
-  Sightings sightings_;
-  std::optional<std::vector<rotation::ServerView>> delivered_;
+  ProbeResults results_;
+  std::optional<std::vector<secrets::ServerView>> delivered_;
   int incompleteRounds_ = 0;
   std::string problem_;
 
@@ -200,14 +200,14 @@ private:
   metrics::Registration metrics_;
 };
 
-Prober::Prober(runtime::Manager& manager, const rotation::Spec& spec, Duration interval, OnServers onServers,
-               OnEvent onEvent, std::optional<diagnosis::Endpoint> address)
+Prober::Prober(runtime::Manager& manager, const secrets::Spec& spec, Duration interval, OnServers onServers,
+               OnEvent onEvent, std::optional<tlsprobe::Endpoint> address)
     : state_(std::make_shared<State>(manager, spec, interval, std::move(onServers), std::move(onEvent),
                                      std::move(address))) {}
 
 Prober::~Prober() { state_->stop(); }
 
-void Prober::review(const rotation::Observation& observation, const rotation::Plan& plan) {
+void Prober::review(const secrets::Observation& observation, const rotation::Plan& plan) {
   state_->review(observation, plan);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "diagnosis/endpoints.hpp"
-#include "rotation/observe.hpp"
 #include "runtime/event_recorder.hpp"
+#include "secrets/observe.hpp"
+#include "tlsprobe/endpoints.hpp"
 
 namespace certkeeper::runtime {
 class Manager;
@@ -17,19 +17,19 @@ inline constexpr Duration defaultProbeInterval = 60s;
 class Prober {
 public:
   /// Called once the servers have first been found, even if there are none, and then for each change.
-  using OnServers = std::function<void(std::vector<rotation::ServerView>)>;
+  using OnServers = std::function<void(std::vector<secrets::ServerView>)>;
   /// What the Event regards is left to fill in.
   using OnEvent = std::function<void(runtime::Event)>;
 
   /// The servers are those behind the spec's Service, unless `address` names the only one.
-  Prober(runtime::Manager& manager, const rotation::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
-         std::optional<diagnosis::Endpoint> address = std::nullopt);
+  Prober(runtime::Manager& manager, const secrets::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
+         std::optional<tlsprobe::Endpoint> address = std::nullopt);
   ~Prober();
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;
 
   /// Call it with each plan. It calls no callback itself.
-  void review(const rotation::Observation& observation, const rotation::Plan& plan);
+  void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
 private:
   class State;

@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 
 #include <algorithm>
 
@@ -28,17 +28,17 @@ std::string pluralOf(std::string_view kind) {
 } // namespace
 
 Result<ProbeRequest> parseProbeRequest(std::string_view text, const std::string& ns) {
-  auto object = kube::parseYaml(text);
+  auto object = parseYaml(text);
   if (!object) {
     return object.error();
   }
-  const auto kind = kube::stringAt(*object, {"kind"});
-  const auto api = split(kube::stringAt(*object, {"apiVersion"}), '/');
+  const auto kind = stringAt(*object, {"kind"});
+  const auto api = split(stringAt(*object, {"apiVersion"}), '/');
   if (!kube::isDnsLabel(lowerCase(kind)) || api.empty() || api.size() > 2 ||
       !std::ranges::all_of(api, kube::isDnsSubdomain)) {
     return fail("it is no Kubernetes object: give one, with its apiVersion and kind");
   }
-  if (kube::nameOf(*object).empty() && kube::stringAt(*object, {"metadata", "generateName"}).empty()) {
+  if (kube::nameOf(*object).empty() && stringAt(*object, {"metadata", "generateName"}).empty()) {
     return fail("the {} has no name: give it metadata.name", kind);
   }
   const auto own = kube::namespaceOf(*object);
@@ -60,7 +60,7 @@ CallOutcome outcomeOf(const kube::ApiError& error) {
   return says("failed calling webhook") || says("conversion webhook for") ? CallOutcome::Failed : CallOutcome::Unknown;
 }
 
-RequestProber::RequestProber(runtime::Manager& manager, const rotation::Spec& spec, ProbeRequest request,
+RequestProber::RequestProber(runtime::Manager& manager, const secrets::Spec& spec, ProbeRequest request,
                              Duration interval, OnEvent onEvent)
     : manager_(manager), request_(std::move(request)), onEvent_(std::move(onEvent)),
       failing_(manager.registry().gauge(requestFailing, {{"name", spec.tlsSecret}, {"namespace", spec.ns}})) {
@@ -83,11 +83,11 @@ Task<kube::Reply<>> RequestProber::discover() {
   if (!served) {
     co_return served.error();
   }
-  for (const auto& entry : kube::itemsAt(*served, {"resources"})) {
-    const auto name = kube::stringAt(entry, {"name"});
-    if (kube::stringAt(entry, {"kind"}) == resource.kind && kube::isPathSegment(name)) {
+  for (const auto& entry : itemsAt(*served, {"resources"})) {
+    const auto name = stringAt(entry, {"name"});
+    if (stringAt(entry, {"kind"}) == resource.kind && kube::isPathSegment(name)) {
       resource.plural = name;
-      resource.namespaced = kube::boolAt(entry, {"namespaced"});
+      resource.namespaced = boolAt(entry, {"namespaced"});
       discovered_ = true;
       co_return kube::Reply<>();
     }

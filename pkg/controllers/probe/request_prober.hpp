@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rotation/spec.hpp"
 #include "runtime/manager.hpp"
 #include "runtime/ticker.hpp"
+#include "secrets/spec.hpp"
 
 namespace certkeeper::controllers {
 
@@ -11,7 +11,7 @@ struct ProbeRequest {
   /// Its plural and scope are guessed from its kind, which is all that can be done without a cluster.
   kube::Resource resource;
   std::string ns;
-  kube::Json object;
+  Json object;
 };
 
 /// Reads a manifest of one object, which is in `ns` unless it names another namespace.
@@ -27,7 +27,7 @@ class RequestProber : public runtime::Controller {
 public:
   using OnEvent = std::function<void(runtime::Event)>;
 
-  RequestProber(runtime::Manager& manager, const rotation::Spec& spec, ProbeRequest request, Duration interval,
+  RequestProber(runtime::Manager& manager, const secrets::Spec& spec, ProbeRequest request, Duration interval,
                 OnEvent onEvent);
 
   void leadershipChanged() override {}

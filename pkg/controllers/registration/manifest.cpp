@@ -1,56 +1,52 @@
 #include "controllers/registration/manifest.hpp"
 
 #include "base/text.hpp"
-#include "controllers/certificate/objects.hpp"
-#include "controllers/probe/service.hpp"
-#include "kube/yaml.hpp"
+#include "encoding/yaml.hpp"
 #include "net/url.hpp"
 #include "pki/bundle.hpp"
 #include "pki/names.hpp"
+#include "reconcile/objects.hpp"
+#include "tlsprobe/service.hpp"
 
 #include <algorithm>
 
 namespace certkeeper::controllers {
 namespace {
 
-using kube::Json;
-
 constexpr std::size_t maxConfigurations = 64;
 
 std::optional<Callee> calleeOf(const Json& webhook) {
-  if (const auto& service = kube::at(webhook, {"clientConfig", "service"}); service.is_object()) {
-    const kube::ObjectRef ref(kube::resources::service, kube::stringAt(service, {"namespace"}),
-                              kube::stringAt(service, {"name"}));
-    return Callee{fmt::format("{}.{}.svc", ref.name, ref.ns), calledPort(service), ref};
+  const auto called = targets::readClientConfig(at(webhook, {"clientConfig"})).destination;
+  if (called.isService()) {
+    return Callee{called.serverName(), called.port,
+                  kube::ObjectRef(kube::resources::service, called.ns, called.service)};
   }
-  const auto url = net::parseOrigin(kube::stringAt(webhook, {"clientConfig", "url"}));
-  return url ? std::optional(Callee{url->host, url->port}) : std::nullopt;
+  return called.host.empty() ? std::nullopt : std::optional(Callee{called.host, called.port});
 }
 
-Result<Configuration> readConfiguration(rotation::TargetKind kind, const Json& object, const std::string& ns) {
-  const auto& resource = resourceOf(kind);
-  Configuration read{{kind, "", kube::nameOf(object)}};
+Result<Configuration> readConfiguration(const kube::Resource& resource, const Json& object, const std::string& ns) {
+  Configuration read{{targets::kindOf(resource), "", kube::nameOf(object)}};
   if (!kube::isDnsSubdomain(read.name.name)) {
     return fail("a {} has the name {}: use lower-case letters, digits, '-' and '.'", resource.kind,
                 quote(read.name.name));
   }
-  if (const auto version = kube::stringAt(object, {"apiVersion"}); version != resource.apiVersion()) {
+  if (const auto version = stringAt(object, {"apiVersion"}); version != resource.apiVersion()) {
     return fail("{} has the apiVersion {}: use {}", read.name.text(), quote(version), resource.apiVersion());
   }
   read.object["metadata"]["name"] = read.name.name;
   for (const auto* key : {"labels", "annotations", "ownerReferences"}) {
-    if (const auto& value = kube::at(object, {"metadata", key}); !value.is_null()) {
+    if (const auto& value = at(object, {"metadata", key}); !value.is_null()) {
       read.object["metadata"][key] = value;
     }
   }
-  if (kube::itemsAt(object, {"webhooks"}).empty()) {
+  if (itemsAt(object, {"webhooks"}).empty()) {
     return fail("{} has no webhooks", read.name.text());
   }
-  for (auto webhook : kube::itemsAt(object, {"webhooks"})) {
+  for (auto webhook : itemsAt(object, {"webhooks"})) {
     const auto callee = calleeOf(webhook);
     if (!callee) {
       return fail("webhook {} of {} calls nothing: give its clientConfig a service or a url",
-                  quote(kube::stringAt(webhook, {"name"})), read.name.text());
+                  quote(stringAt(webhook, {"name"})), read.name.text());
     }
     if (callee->service && callee->service->ns.empty()) {
       webhook["clientConfig"]["service"]["namespace"] = ns;
@@ -61,17 +57,17 @@ Result<Configuration> readConfiguration(rotation::TargetKind kind, const Json& o
 }
 
 Result<> addObject(Manifest& manifest, const Json& object, const std::string& ns) {
-  using enum rotation::TargetKind;
-  const auto kindName = kube::stringAt(object, {"kind"});
-  const auto kind = kindName == resourceOf(MutatingWebhooks).kind ? MutatingWebhooks : ValidatingWebhooks;
+  const auto& mutating = kube::resources::mutatingWebhookConfiguration;
+  const auto kindName = stringAt(object, {"kind"});
+  const auto& resource = kindName == mutating.kind ? mutating : kube::resources::validatingWebhookConfiguration;
   if (kindName.empty()) {
     return fail("it holds a document without a kind: give Kubernetes objects");
   }
-  if (kindName != resourceOf(kind).kind) {
+  if (kindName != resource.kind) {
     manifest.skipped.insert(kindName);
     return {};
   }
-  auto configuration = readConfiguration(kind, object, ns);
+  auto configuration = readConfiguration(resource, object, ns);
   if (!configuration) {
     return configuration.error();
   }
@@ -97,10 +93,9 @@ std::vector<Json*> webhooksIn(Manifest& manifest) {
 
 std::string bundleFor(const Json& webhook, const pki::Certificates& roots, const Json& live) {
   pki::Certificates present;
-  for (const auto& each : kube::itemsAt(live, {"webhooks"})) {
-    if (kube::stringAt(each, {"name"}) == kube::stringAt(webhook, {"name"})) {
-      const auto bundle =
-          pki::parseBundle(decodeBase64(kube::stringAt(each, {"clientConfig", "caBundle"})).value_or(""));
+  for (const auto& each : itemsAt(live, {"webhooks"})) {
+    if (stringAt(each, {"name"}) == stringAt(webhook, {"name"})) {
+      const auto bundle = pki::parseBundle(decodeBase64(stringAt(each, {"clientConfig", "caBundle"})).value_or(""));
       present = bundle ? bundle->certificates : present;
     }
   }
@@ -112,14 +107,14 @@ std::string bundleFor(const Json& webhook, const pki::Certificates& roots, const
 } // namespace
 
 Result<Manifest> parseManifest(std::string_view text, const std::string& ns) {
-  const auto documents = kube::parseYamlDocuments(text);
+  const auto documents = parseYamlDocuments(text);
   if (!documents) {
     return documents.error();
   }
   Manifest manifest;
   for (const auto& document : *documents) {
-    const bool isList = kube::stringAt(document, {"kind"}).ends_with("List");
-    for (const auto& object : isList ? kube::itemsAt(document, {"items"}) : Json::array_t(1, document)) {
+    const bool isList = stringAt(document, {"kind"}).ends_with("List");
+    for (const auto& object : isList ? itemsAt(document, {"items"}) : Json::array_t(1, document)) {
       if (const auto added = addObject(manifest, object, ns); !added) {
         return added.error();
       }
@@ -131,7 +126,7 @@ Result<Manifest> parseManifest(std::string_view text, const std::string& ns) {
   return manifest;
 }
 
-Result<diagnosis::Endpoint> parseServerAddress(std::string_view text) {
+Result<tlsprobe::Endpoint> parseServerAddress(std::string_view text) {
   const auto [host, portText] = net::splitHostPort(trim(text));
   const auto port = parseUnsigned(portText).value_or(0);
   const auto name = net::isIpAddress(host) ? pki::normalizeIp(host) : pki::normalizeDnsName(host);
@@ -139,7 +134,7 @@ Result<diagnosis::Endpoint> parseServerAddress(std::string_view text) {
     return fail("{} is not the HOST:PORT at which the API server reaches the webhook, such as 192.168.1.7:9443",
                 quote(text));
   }
-  return diagnosis::Endpoint{*name, static_cast<std::uint16_t>(port)};
+  return tlsprobe::Endpoint{*name, static_cast<std::uint16_t>(port)};
 }
 
 Result<int> parseWebhookTimeout(std::string_view text) {
@@ -151,17 +146,17 @@ Result<int> parseWebhookTimeout(std::string_view text) {
   return static_cast<int>(*duration / 1s);
 }
 
-void redirect(Manifest& manifest, const diagnosis::Endpoint& address, const std::string& service) {
+void redirect(Manifest& manifest, const tlsprobe::Endpoint& address, const std::string& service) {
   const auto callsOurs = [&service](const Json* webhook) {
-    return !service.empty() && kube::stringAt(*webhook, {"clientConfig", "service", "name"}) == service;
+    return !service.empty() && stringAt(*webhook, {"clientConfig", "service", "name"}) == service;
   };
   const auto webhooks = webhooksIn(manifest);
   const bool all = std::ranges::none_of(webhooks, callsOurs);
   for (auto* webhook : webhooks) {
     auto& client = (*webhook)["clientConfig"];
-    if (kube::at(client, {"service"}).is_object() && (all || callsOurs(webhook))) {
+    if (at(client, {"service"}).is_object() && (all || callsOurs(webhook))) {
       client["url"] = fmt::format("https://{}{}", net::joinHostPort(address.host, address.port),
-                                  kube::stringAt(client, {"service", "path"}));
+                                  stringAt(client, {"service", "path"}));
       client.erase("service");
     }
   }
@@ -173,9 +168,9 @@ void setTimeouts(Manifest& manifest, int seconds) {
   }
 }
 
-std::set<Callee> calleesOf(const Configuration& configuration, const rotation::Spec& spec) {
+std::set<Callee> calleesOf(const Configuration& configuration, const secrets::Spec& spec) {
   std::set<Callee> callees;
-  for (const auto& webhook : kube::itemsAt(configuration.object, {"webhooks"})) {
+  for (const auto& webhook : itemsAt(configuration.object, {"webhooks"})) {
     if (const auto callee = calleeOf(webhook); callee && spec.serves(callee->host)) {
       callees.insert(*callee);
     }
@@ -184,34 +179,33 @@ std::set<Callee> calleesOf(const Configuration& configuration, const rotation::S
 }
 
 bool callsAny(const Json& configuration, const std::set<Callee>& callees) {
-  return std::ranges::any_of(kube::itemsAt(configuration, {"webhooks"}), [&callees](const Json& webhook) {
+  return std::ranges::any_of(itemsAt(configuration, {"webhooks"}), [&callees](const Json& webhook) {
     const auto callee = calleeOf(webhook);
     return callee && callees.contains(*callee);
   });
 }
 
-std::vector<std::string> warningsAbout(const Manifest& manifest, const rotation::Spec& spec) {
+std::vector<std::string> warningsAbout(const Manifest& manifest, const secrets::Spec& spec) {
   std::vector<std::string> warnings;
   for (const auto& configuration : manifest.configurations) {
-    for (const auto& webhook : kube::itemsAt(configuration.object, {"webhooks"})) {
+    for (const auto& webhook : itemsAt(configuration.object, {"webhooks"})) {
       const auto callee = calleeOf(webhook);
-      if (callee && callee->service && !spec.serves(callee->host) &&
-          kube::stringAt(webhook, {"failurePolicy"}) != "Ignore" &&
-          kube::stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
+      if (callee && callee->service && !spec.serves(callee->host) && stringAt(webhook, {"failurePolicy"}) != "Ignore" &&
+          stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
         warnings.push_back(fmt::format(
             "webhook {} of {} calls {}, which this certificate is not for, and will block its requests until "
             "something else gives it a caBundle: correct its service, or register it apart",
-            quote(kube::stringAt(webhook, {"name"})), configuration.name.text(), quote(callee->host)));
+            quote(stringAt(webhook, {"name"})), configuration.name.text(), quote(callee->host)));
       }
     }
   }
   return warnings;
 }
 
-Result<> checkCallees(const Manifest& manifest, const rotation::Spec& spec) {
+Result<> checkCallees(const Manifest& manifest, const secrets::Spec& spec) {
   for (const auto& configuration : manifest.configurations) {
     if (calleesOf(configuration, spec).empty()) {
-      const auto callee = calleeOf(kube::itemsAt(configuration.object, {"webhooks"}).front());
+      const auto callee = calleeOf(itemsAt(configuration.object, {"webhooks"}).front());
       auto names = spec.dnsNames;
       names.insert(names.end(), spec.ips.begin(), spec.ips.end());
       return fail("{} calls {}, but the certificate is for {}: correct the one or the other", configuration.name.text(),
@@ -221,14 +215,14 @@ Result<> checkCallees(const Manifest& manifest, const rotation::Spec& spec) {
   return {};
 }
 
-Json registrationBody(const Configuration& configuration, const rotation::Spec& spec, const pki::Certificates& roots,
+Json registrationBody(const Configuration& configuration, const secrets::Spec& spec, const pki::Certificates& roots,
                       const Json& live) {
   auto body = configuration.object;
   for (auto& webhook : body["webhooks"]) {
     if (const auto callee = calleeOf(webhook); callee && spec.serves(callee->host)) {
       webhook["clientConfig"]["caBundle"] = encodeBase64(bundleFor(webhook, roots, live));
     } else if (const auto theirs = bundleFor(webhook, {}, live);
-               !theirs.empty() && kube::stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
+               !theirs.empty() && stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
       webhook["clientConfig"]["caBundle"] = encodeBase64(theirs);
     }
   }

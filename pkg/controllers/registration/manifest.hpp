@@ -1,8 +1,8 @@
 #pragma once
 
-#include "diagnosis/endpoints.hpp"
 #include "pki/certificate.hpp"
-#include "rotation/spec.hpp"
+#include "secrets/spec.hpp"
+#include "tlsprobe/endpoints.hpp"
 
 #include <set>
 
@@ -10,9 +10,9 @@
 namespace certkeeper::controllers {
 
 struct Configuration {
-  rotation::TargetName name;
+  targets::Name name;
   /// Without the fields that the API server sets.
-  kube::Json object;
+  Json object;
 };
 
 struct Manifest {
@@ -36,26 +36,26 @@ struct Callee {
 [[nodiscard]] Result<Manifest> parseManifest(std::string_view text, const std::string& ns);
 
 /// `HOST:PORT`, with the host as a certificate holds it.
-[[nodiscard]] Result<diagnosis::Endpoint> parseServerAddress(std::string_view text);
+[[nodiscard]] Result<tlsprobe::Endpoint> parseServerAddress(std::string_view text);
 /// Whole seconds from 1 to 30, with or without a unit.
 [[nodiscard]] Result<int> parseWebhookTimeout(std::string_view text);
 
 /// Puts a URL in the place of the Service called `service` or, if no webhook calls that one, of every Service.
-void redirect(Manifest& manifest, const diagnosis::Endpoint& address, const std::string& service);
+void redirect(Manifest& manifest, const tlsprobe::Endpoint& address, const std::string& service);
 void setTimeouts(Manifest& manifest, int seconds);
 
 /// Those that have one of the certificate's names.
-[[nodiscard]] std::set<Callee> calleesOf(const Configuration& configuration, const rotation::Spec& spec);
-[[nodiscard]] bool callsAny(const kube::Json& configuration, const std::set<Callee>& callees);
+[[nodiscard]] std::set<Callee> calleesOf(const Configuration& configuration, const secrets::Spec& spec);
+[[nodiscard]] bool callsAny(const Json& configuration, const std::set<Callee>& callees);
 /// A warning for each webhook that fails closed and calls a Service for which neither we nor the manifest have a
 /// bundle.
-[[nodiscard]] std::vector<std::string> warningsAbout(const Manifest& manifest, const rotation::Spec& spec);
+[[nodiscard]] std::vector<std::string> warningsAbout(const Manifest& manifest, const secrets::Spec& spec);
 /// Each configuration must call the certificate's server.
-[[nodiscard]] Result<> checkCallees(const Manifest& manifest, const rotation::Spec& spec);
+[[nodiscard]] Result<> checkCallees(const Manifest& manifest, const secrets::Spec& spec);
 
 /// The object to create if `live` is null, and otherwise a merge patch that is guarded by its version. A live bundle
 /// only gains those of `roots` that it lacks: what leaves it is for the certificate's keeper to decide.
-[[nodiscard]] kube::Json registrationBody(const Configuration& configuration, const rotation::Spec& spec,
-                                          const pki::Certificates& roots, const kube::Json& live);
+[[nodiscard]] Json registrationBody(const Configuration& configuration, const secrets::Spec& spec,
+                                    const pki::Certificates& roots, const Json& live);
 
 } // namespace certkeeper::controllers

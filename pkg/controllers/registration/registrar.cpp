@@ -1,11 +1,11 @@
 #include "controllers/registration/registrar.hpp"
 
 #include "base/log.hpp"
-#include "controllers/certificate/informers.hpp"
-#include "controllers/probe/service.hpp"
 #include "controllers/registration/withdrawal.hpp"
-#include "diagnosis/handshake.hpp"
 #include "pki/verify.hpp"
+#include "reconcile/informers.hpp"
+#include "tlsprobe/handshake.hpp"
+#include "tlsprobe/service.hpp"
 
 #include <algorithm>
 
@@ -16,16 +16,16 @@ constexpr Duration handshakeTimeout = 5s;
 /// Only a write in progress is worth waiting for at a stop; a handshake is not.
 constexpr Duration writeDrainLimit = 500ms;
 
-Task<Result<std::vector<diagnosis::Endpoint>>> serversOf(kube::Client& client, Callee callee) {
+Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(kube::Client& client, Callee callee) {
   if (!callee.service) {
-    co_return std::vector<diagnosis::Endpoint>(1, {callee.host, callee.port});
+    co_return std::vector<tlsprobe::Endpoint>(1, {callee.host, callee.port});
   }
   const auto service = co_await client.get(*callee.service);
   if (!service) {
     co_return fail("{} {}", callee.service->text(),
-                   service.error().notFound() ? "does not exist" : explainUnreadable(service.error()));
+                   service.error().notFound() ? "does not exist" : kube::explainUnreadable(service.error()));
   }
-  auto servers = co_await serversBehind(client, *service, callee.port);
+  auto servers = co_await tlsprobe::serversBehind(client, *service, callee.port);
   if (servers && servers->empty()) {
     co_return fail("{} has no ready endpoint", callee.service->text());
   }
@@ -34,7 +34,7 @@ Task<Result<std::vector<diagnosis::Endpoint>>> serversOf(kube::Client& client, C
 
 } // namespace
 
-Registrar::Registrar(runtime::Manager& manager, rotation::Spec spec, RegistrationOptions options, OnEvent onEvent)
+Registrar::Registrar(runtime::Manager& manager, secrets::Spec spec, RegistrationOptions options, OnEvent onEvent)
     : manager_(manager), spec_(std::move(spec)), onEvent_(std::move(onEvent)),
       unregisterOnExit_(options.unregisterOnExit), leading_(manager.leads()),
       queue_(manager.loop(), manager.registry(), {.name = "registration", .baseDelay = 100ms, .maxDelay = 3s}),
@@ -44,16 +44,14 @@ Registrar::Registrar(runtime::Manager& manager, rotation::Spec spec, Registratio
   for (auto& configuration : options.configurations) {
     const auto key = configuration.name.text();
     auto& entry = entries_[key];
-    entry.ref = refOf(configuration.name);
+    entry.ref = configuration.name.ref();
     entry.configuration = std::move(configuration);
     runtime::Query query(entry.ref);
     query.selection.metadataOnly = true;
     query.ownerReportsDenial = true;
     entry.informer = std::make_unique<runtime::Informer<Seen>>(
         manager.loop(), manager.client(), std::move(query),
-        [](const kube::Json& object) {
-          return Seen{!kube::at(object, {"metadata", "annotations", leavingAnnotation}).is_null()};
-        },
+        [](const Json& object) { return Seen{!at(object, {"metadata", "annotations", leavingAnnotation}).is_null()}; },
         [this, key](const std::string&, const Seen*, const Seen*) { queue_.add(key); });
   }
 }
@@ -73,7 +71,7 @@ void Registrar::leadershipChanged() {
   }
 }
 
-void Registrar::review(const rotation::Observation& observation, const rotation::Plan& plan) {
+void Registrar::review(const secrets::Observation& observation, const rotation::Plan& plan) {
   pki::Certificates roots;
   for (const auto& id : plan.usable ? plan.bundle : rotation::Bundle()) {
     roots.push_back(observation.roots.at(id));
@@ -85,7 +83,7 @@ void Registrar::review(const rotation::Observation& observation, const rotation:
 
 Task<runtime::Outcome> Registrar::reconcile(std::string key) {
   auto& entry = entries_.at(key);
-  const auto seen = entry.informer->get(cacheKey(entry.ref));
+  const auto seen = entry.informer->get(reconcile::cacheKey(entry.ref));
   if (seen && seen->leaving && !manager_.stopRequested()) {
     const auto answered = co_await markLeaving(manager_.client(), entry.ref, false);
     if (!answered && !answered.error().notFound()) {
@@ -99,7 +97,7 @@ Task<runtime::Outcome> Registrar::reconcile(std::string key) {
   for (const auto& callee : callees) {
     const auto verified = co_await verify(callee);
     if (!verified) {
-      if (const auto& why = verified.error().message; std::exchange(entry.obstacle, why) != why) {
+      if (const auto& why = verified.error().message; std::exchange(entry.notReady, why) != why) {
         log::info("waiting for the server before registering", {{"target", key}, {"cause", why}});
       }
       co_return runtime::Outcome::failed();
@@ -114,7 +112,7 @@ Task<Result<>> Registrar::verify(Callee callee) {
   if (!servers) {
     co_return servers.error();
   }
-  const auto handshakes = co_await diagnosis::shakeHands(manager_.loop(), *servers, callee.host, handshakeTimeout);
+  const auto handshakes = co_await tlsprobe::shakeHands(manager_.loop(), *servers, callee.host, handshakeTimeout);
   for (const auto& handshake : handshakes) {
     if (handshake.chain.empty()) {
       co_return fail("{}: {}", handshake.endpoint.text(), handshake.cause);
@@ -134,7 +132,7 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
   if (manager_.stopRequested() || roots_.empty() || (reply && entry.written)) {
     co_return runtime::Outcome::done();
   }
-  const auto live = reply ? *reply : kube::Json();
+  const auto live = reply ? *reply : Json();
   const auto body = registrationBody(entry.configuration, spec_, roots_, live);
   if (absent) {
     reply = co_await client.createNamed(entry.ref, body);
@@ -146,8 +144,8 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
     const auto why = error.invalid()
                          ? fmt::format("cannot write {}: {}; correct the manifest of --register and restart",
                                        entry.ref.text(), error.message)
-                         : explainRefusal(entry.ref, error).message;
-    if (!error.conflict() && !error.alreadyExists() && std::exchange(entry.obstacle, why) != why) {
+                         : reconcile::explainRefusal(entry.ref, error).message;
+    if (!error.conflict() && !error.alreadyExists() && std::exchange(entry.notReady, why) != why) {
       log::error(why);
       onEvent_(
           {.type = runtime::Event::Type::Warning, .reason = "RegistrationFailed", .action = "Register", .note = why});
@@ -155,7 +153,7 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
     co_return runtime::Outcome::failed();
   }
   entry.written = true;
-  entry.obstacle.clear();
+  entry.notReady.clear();
   entry.informer->put(*reply);
   if (kube::resourceVersionOf(*reply) != kube::resourceVersionOf(live)) {
     const auto note = fmt::format("{} {}", absent ? "registered" : "updated", entry.configuration.name.text());

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "controllers/registration/manifest.hpp"
-#include "rotation/observe.hpp"
 #include "runtime/informer.hpp"
 #include "runtime/manager.hpp"
 #include "runtime/workers.hpp"
+#include "secrets/observe.hpp"
 
 namespace certkeeper::controllers {
 
@@ -21,7 +21,7 @@ class Registrar : public runtime::Controller {
 public:
   using OnEvent = std::function<void(runtime::Event)>;
 
-  Registrar(runtime::Manager& manager, rotation::Spec spec, RegistrationOptions options, OnEvent onEvent);
+  Registrar(runtime::Manager& manager, secrets::Spec spec, RegistrationOptions options, OnEvent onEvent);
 
   void leadershipChanged() override;
   [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
@@ -30,7 +30,7 @@ public:
   Task<> stop(Duration limit) override;
 
   /// Call it with each plan.
-  void review(const rotation::Observation& observation, const rotation::Plan& plan);
+  void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
 private:
   struct Seen {
@@ -43,7 +43,7 @@ private:
     std::unique_ptr<runtime::Informer<Seen>> informer;
     bool written = false;
     /// Why it is not written, as last logged.
-    std::string obstacle;
+    std::string notReady;
   };
 
   void wakeAll();
@@ -53,7 +53,7 @@ private:
   Task<> withdrawOne(const Entry& entry);
 
   runtime::Manager& manager_;
-  rotation::Spec spec_;
+  secrets::Spec spec_;
   OnEvent onEvent_;
   bool unregisterOnExit_;
   /// Empty while there is no usable leaf.

@@ -1,7 +1,7 @@
 #include "controllers/registration/withdrawal.hpp"
 
 #include "base/log.hpp"
-#include "controllers/probe/service.hpp"
+#include "tlsprobe/service.hpp"
 
 #include <array>
 #include <cstdlib>
@@ -35,7 +35,7 @@ Task<Result<std::string>> otherReadyPod(kube::Client& client, std::set<Callee> c
     if (!service) {
       co_return Error{service.error().message};
     }
-    const auto ready = co_await diagnosis::listReadyEndpoints(client, *service, callee.port);
+    const auto ready = co_await tlsprobe::listReadyEndpoints(client, *service, callee.port);
     if (!ready) {
       co_return Error{ready.error().message};
     }
@@ -55,7 +55,7 @@ Task<kube::Reply<bool>> deleteUnanswered(kube::Client& client, kube::ObjectRef c
     if (!live) {
       co_return live.error();
     }
-    if (kube::at(*live, {"metadata", "annotations", leavingAnnotation}).is_null()) {
+    if (at(*live, {"metadata", "annotations", leavingAnnotation}).is_null()) {
       co_return false;
     }
     kube::RemoveOptions options;
@@ -103,9 +103,9 @@ Task<Result<std::string>> tryWithdrawal(async::Loop& loop, kube::Client& client,
 
 } // namespace
 
-Task<kube::Reply<kube::Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving) {
-  kube::Json patch;
-  patch["metadata"]["annotations"][leavingAnnotation] = leaving ? kube::Json("true") : kube::Json();
+Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving) {
+  Json patch;
+  patch["metadata"]["annotations"][leavingAnnotation] = leaving ? Json("true") : Json();
   return client.patch(std::move(configuration), kube::PatchType::Merge, std::move(patch));
 }
 

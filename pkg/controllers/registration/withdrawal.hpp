@@ -10,7 +10,7 @@ namespace certkeeper::controllers {
 inline constexpr auto leavingAnnotation = "certkeeper.dev/leaving";
 
 /// Sets or removes it.
-Task<kube::Reply<kube::Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving);
+Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving);
 
 /// Deletes a configuration, unless it calls none of `callees`, another replica stays, or another Pod is ready behind
 /// one of them. It logs the outcome.

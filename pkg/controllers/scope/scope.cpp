@@ -8,7 +8,7 @@ Scope::Scope(runtime::Manager& manager, ScopeOptions options) : manager_(manager
   }
   informer_.emplace(
       manager.loop(), manager.client(), runtime::Query(*options_.settings),
-      [](const kube::Json& object) { return Edit{kube::uidOf(object), parseLiveSettings(kube::at(object, {"data"}))}; },
+      [](const Json& object) { return Edit{kube::uidOf(object), parseLiveSettings(at(object, {"data"}))}; },
       [this](const std::string&, const Edit*, const Edit* after) { apply(after); }, [this] { notify(); });
 }
 

@@ -8,9 +8,6 @@
 
 namespace certkeeper::controllers {
 
-inline const kube::Resource servingCertificates{"certkeeper.dev", "v1alpha1", "servingcertificates",
-                                                "ServingCertificate", true};
-
 struct ScopeOptions {
   /// Empty for all.
   std::vector<std::string> namespaces;

@@ -1,8 +1,8 @@
 #include "controllers/scope/settings.hpp"
 
 #include "base/text.hpp"
+#include "encoding/yaml.hpp"
 #include "kube/resource.hpp"
-#include "kube/yaml.hpp"
 
 #include <algorithm>
 
@@ -39,13 +39,13 @@ Result<> readExcludedNamespaces(const std::string& text, LiveSettings& settings)
 }
 
 Result<> readLoadBalancerClasses(const std::string& text, LiveSettings& settings) {
-  const auto pairs = kube::parseYaml(text);
+  const auto pairs = parseYaml(text);
   if (!pairs || !(pairs->is_object() || pairs->is_null())) {
     return fail("{}write one `CLASS: ARN` on each line", pairs ? "" : pairs.error().message + "; ");
   }
   Result<> read;
-  for (const auto& [name, value] : kube::membersAt(*pairs)) {
-    const auto arns = parseArns(value.is_array() ? join(kube::stringsAt(value), ",") : kube::stringAt(value));
+  for (const auto& [name, value] : membersAt(*pairs)) {
+    const auto arns = parseArns(value.is_array() ? join(stringsAt(value), ",") : stringAt(value));
     if (arns) {
       settings.loadBalancerClasses[name] = *arns;
     } else if (read) {
@@ -67,7 +67,7 @@ Result<std::string> parseArns(std::string_view text) {
   return join(arns, ",");
 }
 
-SettingsEdit parseLiveSettings(const kube::Json& data) {
+SettingsEdit parseLiveSettings(const Json& data) {
   const std::map<std::string_view, Result<> (*)(const std::string&, LiveSettings&)> readers{
       {"logLevel", readLogLevel},
       {"excludedNamespaces", readExcludedNamespaces},
@@ -76,13 +76,13 @@ SettingsEdit parseLiveSettings(const kube::Json& data) {
   const auto note = [&edit](const std::string& mistake) {
     edit.mistake = edit.mistake.empty() ? mistake : edit.mistake;
   };
-  for (const auto& [key, value] : kube::membersAt(data)) {
+  for (const auto& [key, value] : membersAt(data)) {
     const auto reader = readers.find(key);
     if (reader == readers.end()) {
       note(fmt::format("{} is no setting: use logLevel, excludedNamespaces or loadBalancerClasses", quote(key)));
       continue;
     }
-    auto text = kube::stringAt(value);
+    auto text = stringAt(value);
     if (constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF"; text.starts_with(byteOrderMark)) {
       text.erase(0, byteOrderMark.size());
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/log.hpp"
-#include "kube/json.hpp"
+#include "encoding/json.hpp"
 
 #include <map>
 #include <set>
@@ -26,7 +26,7 @@ struct SettingsEdit {
 };
 
 /// Reads a ConfigMap's `data`.
-[[nodiscard]] SettingsEdit parseLiveSettings(const kube::Json& data);
+[[nodiscard]] SettingsEdit parseLiveSettings(const Json& data);
 
 /// One ARN or a comma list of them, without its white space.
 [[nodiscard]] Result<std::string> parseArns(std::string_view text);

@@ -1,1 +1,1 @@
-certkeeper_package(services PUBLIC pkg::scope)
+certkeeper_package(services PUBLIC pkg::api pkg::scope)

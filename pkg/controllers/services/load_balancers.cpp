@@ -16,12 +16,11 @@ LoadBalancers::LoadBalancers(runtime::Manager& manager, Scope& scope, LoadBalanc
           manager, scope, serviceQuery(scope), readService,
           [this](const std::string& key, const Service*, const Service*) { wake(key); }, [this] { startIfSynced(); }) {}
 
-std::optional<LoadBalancers::Service> LoadBalancers::readService(const kube::Json& object) {
-  const auto& annotations = kube::at(object, {"metadata", "annotations"});
-  Service service{
-      kube::uidOf(object), kube::resourceVersionOf(object), {}, kube::stringAt(annotations, {arnAnnotation})};
+std::optional<LoadBalancers::Service> LoadBalancers::readService(const Json& object) {
+  const auto& annotations = at(object, {"metadata", "annotations"});
+  Service service{kube::uidOf(object), kube::resourceVersionOf(object), {}, stringAt(annotations, {arnAnnotation})};
   for (const auto* key : {"certkeeper.dev/class", "easymile.com/certificate-controller.class"}) {
-    if (const std::string name(trim(kube::stringAt(annotations, {key}))); !name.empty()) {
+    if (const std::string name(trim(stringAt(annotations, {key}))); !name.empty()) {
       service.classes.push_back(name);
     }
   }
@@ -71,7 +70,7 @@ Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
     co_return runtime::Outcome::requeueAfter(wait);
   }
   const kube::ObjectRef ref(kube::resources::service, ns, name);
-  kube::Json patch;
+  Json patch;
   patch["metadata"]["resourceVersion"] = service->resourceVersion;
   patch["metadata"]["annotations"][arnAnnotation] = arn;
   const auto reply = co_await manager().client().patch(ref, kube::PatchType::Merge, patch);

@@ -31,7 +31,7 @@ private:
     bool warned = false;
   };
 
-  [[nodiscard]] static std::optional<Service> readService(const kube::Json& object);
+  [[nodiscard]] static std::optional<Service> readService(const Json& object);
   /// Empty if the Service is of no class that we serve.
   [[nodiscard]] std::string arnFor(const Service& service) const;
   void pace(const kube::ObjectRef& ref, const std::string& uid);

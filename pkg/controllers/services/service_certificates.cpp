@@ -1,5 +1,6 @@
 #include "controllers/services/service_certificates.hpp"
 
+#include "api/serving_certificate.hpp"
 #include "base/text.hpp"
 #include "controllers/services/service_query.hpp"
 
@@ -17,7 +18,7 @@ std::set<std::string> wordsOf(std::string selector) {
 }
 
 runtime::Query madeForServices(const Scope& scope) {
-  runtime::Query query(servingCertificates);
+  runtime::Query query(api::servingCertificates);
   const auto& selector = scope.options().selector;
   query.selection.labelSelector = fmt::format("{}=true{}{}", forServiceLabel, selector.empty() ? "" : ",", selector);
   query.selection.skipKeys = {"managedFields", "status"};
@@ -29,52 +30,52 @@ runtime::Query madeForServices(const Scope& scope) {
 ServiceCertificates::ServiceCertificates(runtime::Manager& manager, Scope& scope)
     : QueuedController(manager, scope, "services"), selectorWords_(wordsOf(scope.options().selector)),
       services_(
-          manager, scope, serviceQuery(scope), [this](const kube::Json& object) { return readOrder(object); },
+          manager, scope, serviceQuery(scope), [this](const Json& object) { return readOrder(object); },
           [this](const std::string& key, const Order*, const Order*) { wake(key); }, [this] { startIfSynced(); }),
       certificates_(
-          manager, scope, madeForServices(scope), [this](const kube::Json& object) { return readCertificate(object); },
+          manager, scope, madeForServices(scope), [this](const Json& object) { return readCertificate(object); },
           [this](const std::string& key, const Certificate*, const Certificate*) { wake(key); },
           [this] {
             warnIfCrdIsMissing(certificates_.unknownResource());
             startIfSynced();
           }) {}
 
-std::map<std::string, std::string> ServiceCertificates::selectedLabels(const kube::Json& object) const {
+std::map<std::string, std::string> ServiceCertificates::selectedLabels(const Json& object) const {
   std::map<std::string, std::string> labels;
-  for (const auto& [key, value] : kube::membersAt(object, {"metadata", "labels"})) {
+  for (const auto& [key, value] : membersAt(object, {"metadata", "labels"})) {
     if (selectorWords_.contains(key)) {
-      labels.emplace(key, kube::stringAt(value));
+      labels.emplace(key, stringAt(value));
     }
   }
   return labels;
 }
 
-std::optional<ServiceCertificates::Order> ServiceCertificates::readOrder(const kube::Json& service) const {
-  const std::string tlsSecret(trim(kube::stringAt(service, {"metadata", "annotations", tlsSecretAnnotation})));
+std::optional<ServiceCertificates::Order> ServiceCertificates::readOrder(const Json& service) const {
+  const std::string tlsSecret(trim(stringAt(service, {"metadata", "annotations", tlsSecretAnnotation})));
   // A Service that waits for its dependents to go must not be given new ones.
-  if (tlsSecret.empty() || !kube::at(service, {"metadata", "deletionTimestamp"}).is_null()) {
+  if (tlsSecret.empty() || !at(service, {"metadata", "deletionTimestamp"}).is_null()) {
     return std::nullopt;
   }
   return Order{kube::uidOf(service), kube::nameOf(service), tlsSecret, selectedLabels(service)};
 }
 
-std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertificate(const kube::Json& object) const {
-  for (const auto& owner : kube::itemsAt(object, {"metadata", "ownerReferences"})) {
-    if (kube::stringAt(owner, {"kind"}) == kube::resources::service.kind &&
-        kube::stringAt(owner, {"name"}) == kube::nameOf(object) && kube::boolAt(owner, {"controller"})) {
+std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertificate(const Json& object) const {
+  for (const auto& owner : itemsAt(object, {"metadata", "ownerReferences"})) {
+    if (stringAt(owner, {"kind"}) == kube::resources::service.kind &&
+        stringAt(owner, {"name"}) == kube::nameOf(object) && boolAt(owner, {"controller"})) {
       return Certificate{kube::uidOf(object),
                          kube::resourceVersionOf(object),
-                         {kube::stringAt(owner, {"uid"}), kube::stringAt(object, {"spec", "service"}),
-                          kube::stringAt(object, {"spec", "tlsSecret"}), selectedLabels(object)},
-                         !kube::at(object, {"metadata", "deletionTimestamp"}).is_null()};
+                         {stringAt(owner, {"uid"}), stringAt(object, {"spec", "service"}),
+                          stringAt(object, {"spec", "tlsSecret"}), selectedLabels(object)},
+                         !at(object, {"metadata", "deletionTimestamp"}).is_null()};
     }
   }
   return std::nullopt;
 }
 
 /// A new object, or a merge patch. The rest of the spec is the user's to tune.
-kube::Json ServiceCertificates::manifest(const Order& order, const Certificate* existing) {
-  kube::Json object;
+Json ServiceCertificates::manifest(const Order& order, const Certificate* existing) {
+  Json object;
   auto& metadata = object["metadata"];
   if (existing != nullptr) {
     metadata["resourceVersion"] = existing->resourceVersion;
@@ -157,7 +158,7 @@ Task<runtime::Outcome> ServiceCertificates::reconcile(std::string key) {
   if (settled || scope().excludes(ns) || !manager().leads()) {
     co_return runtime::Outcome::done();
   }
-  const kube::ObjectRef ref(servingCertificates, ns, name);
+  const kube::ObjectRef ref(api::servingCertificates, ns, name);
   auto work = order ? fulfil(ref, *order, existing ? std::optional(*existing) : std::nullopt) : cancel(ref, *existing);
   const auto done = co_await std::move(work);
   if (!done && done.error().code != 409) {

@@ -28,11 +28,11 @@ private:
     bool deleting = false;
   };
 
-  [[nodiscard]] std::optional<Order> readOrder(const kube::Json& service) const;
+  [[nodiscard]] std::optional<Order> readOrder(const Json& service) const;
   /// Empty if no Service of its name owns it.
-  [[nodiscard]] std::optional<Certificate> readCertificate(const kube::Json& object) const;
-  [[nodiscard]] std::map<std::string, std::string> selectedLabels(const kube::Json& object) const;
-  [[nodiscard]] static kube::Json manifest(const Order& order, const Certificate* existing);
+  [[nodiscard]] std::optional<Certificate> readCertificate(const Json& object) const;
+  [[nodiscard]] std::map<std::string, std::string> selectedLabels(const Json& object) const;
+  [[nodiscard]] static Json manifest(const Order& order, const Certificate* existing);
 
   [[nodiscard]] bool synced(const std::string& ns) const override {
     return services_.synced(ns) && certificates_.synced(ns);

@@ -1,1 +1,1 @@
-certkeeper_package(single PUBLIC pkg::certificate pkg::delivery)
+certkeeper_package(single PUBLIC pkg::reconcile pkg::delivery)

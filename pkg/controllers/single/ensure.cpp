@@ -12,29 +12,29 @@ struct Progress {
 
 Progress progressOf(SingleCertificate& controller) {
   using enum Progress::State;
-  const auto& standing = controller.keeper().standing();
-  if (auto awaited = controller.awaited(); !awaited.empty() || !standing) {
+  const auto& current = controller.state().status();
+  if (auto awaited = controller.awaited(); !awaited.empty() || !current) {
     return {controller.serverIsUntrusted() ? Hopeless : Waiting,
             awaited.empty() ? "the API server has not answered the first writes" : std::move(awaited)};
   }
-  if (const auto* problem = standing->problem()) {
+  if (const auto* problem = current->problem()) {
     return {problem->severity == rotation::Notice::Severity::Lasting && !controller.busy() ? Hopeless : Waiting,
             problem->message};
   }
-  if (standing->idle && (standing->switchPending || controller.sidecar().withholding())) {
+  if (current->idle && (current->switchPending || controller.sidecar().withholding())) {
     return {Planned, "the new CA has not stayed in every target for --propagation-delay"};
   }
-  if (standing->awaitsProbes) {
+  if (current->awaitsProbes) {
     return {Waiting, "the old CA is due to retire, but the servers have not been probed"};
   }
-  if (standing->idle && standing->sound && !controller.busy()) {
+  if (current->idle && current->sound && !controller.busy()) {
     return {Done, {}};
   }
-  if (!standing->notices.empty() && standing->notices.front().severity > rotation::Notice::Severity::Info) {
-    return {Waiting, standing->notices.front().message};
+  if (!current->notices.empty() && current->notices.front().severity > rotation::Notice::Severity::Info) {
+    return {Waiting, current->notices.front().message};
   }
   return {Waiting,
-          standing->idle ? "no usable leaf is trusted by every target" : "the writes do not hold, or get no answer"};
+          current->idle ? "no usable leaf is trusted by every target" : "the writes do not hold, or get no answer"};
 }
 
 } // namespace
@@ -43,7 +43,7 @@ Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controll
   auto& loop = manager.loop();
   auto left = timeout;
   // A rival that keeps restarting the delay must not keep us for ever.
-  auto plannedLeft = 3 * controller.keeper().spec().propagationDelay;
+  auto plannedLeft = 3 * controller.state().spec().propagationDelay;
   for (auto progress = progressOf(controller); progress.state != Progress::State::Done;
        progress = progressOf(controller)) {
     if (progress.state == Progress::State::Hopeless) {
@@ -62,9 +62,9 @@ Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controll
   }
   // In short spells, so that a signal is heard.
   const auto deadline = loop.monotonic() + std::max<Duration>(left, 1s);
-  auto delivered = co_await controller.sidecar().courier().settle(200ms);
+  auto delivered = co_await controller.sidecar().deliverer().settle(200ms);
   while (!delivered && !manager.stopRequested() && loop.monotonic() < deadline) {
-    delivered = co_await controller.sidecar().courier().settle(200ms);
+    delivered = co_await controller.sidecar().deliverer().settle(200ms);
   }
   co_return delivered;
 }

@@ -1,6 +1,7 @@
 #include "controllers/single/named_objects.hpp"
 
-#include "controllers/certificate/informers.hpp"
+#include "base/text.hpp"
+#include "reconcile/informers.hpp"
 #include "runtime/manager.hpp"
 
 namespace certkeeper::controllers {
@@ -9,30 +10,31 @@ namespace {
 runtime::Query queryFor(const kube::ObjectRef& ref) {
   runtime::Query query(ref);
   query.ownerReportsDenial = true;
-  if (ref.resource == kube::resources::customResourceDefinition) {
-    query.selection.skipKeys = {"schema"};
+  if (const auto* kind = targets::kindOf(ref.resource)) {
+    query.selection.skipKeys = split(kind->skippedKey, ',');
   }
   return query;
 }
 
 } // namespace
 
-NamedObjects::NamedObjects(runtime::Manager& manager, const rotation::Spec& spec, const std::function<void()>& onChange)
+NamedObjects::NamedObjects(runtime::Manager& manager, const secrets::Spec& spec, const std::function<void()>& onChange)
     : targetNames_(spec.targets) {
   auto& loop = manager.loop();
   for (const auto& name : {spec.caSecret, spec.tlsSecret}) {
-    const auto ref = secretRef(spec, name);
-    const auto changed = [onChange](const std::string&, const StoredSecret*, const StoredSecret*) { onChange(); };
-    secrets_.try_emplace(ref, loop, manager.client(), queryFor(ref), readSecret, changed, onChange);
+    const auto ref = reconcile::secretRef(spec, name);
+    const auto changed = [onChange](const std::string&, const reconcile::StoredSecret*,
+                                    const reconcile::StoredSecret*) { onChange(); };
+    secrets_.try_emplace(ref, loop, manager.client(), queryFor(ref), reconcile::readSecret, changed, onChange);
   }
   for (const auto& name : targetNames_) {
-    const auto read = [kind = name.kind](const kube::Json& object) { return readTarget(kind, object); };
-    const auto changed = [this, &loop, name, onChange](const std::string&, const StoredTarget* before,
-                                                       const StoredTarget* after) {
+    const auto read = [kind = name.kind](const Json& object) { return reconcile::readTarget(kind, object); };
+    const auto changed = [this, &loop, name, onChange](const std::string&, const reconcile::StoredTarget* before,
+                                                       const reconcile::StoredTarget* after) {
       trustClock_.see(name, before, after, loop.monotonic());
       onChange();
     };
-    targets_.try_emplace(refOf(name), loop, manager.client(), queryFor(refOf(name)), read, changed, onChange);
+    targets_.try_emplace(name.ref(), loop, manager.client(), queryFor(name.ref()), read, changed, onChange);
   }
 }
 
@@ -40,12 +42,12 @@ std::string NamedObjects::whyNotLoaded() const {
   // An object that the API server refuses to show is the planner's business; a server that is away is not.
   for (const auto& [ref, informer] : secrets_) {
     if (!informer.synced() && !(informer.lastError() && informer.lastError()->forbidden())) {
-      return fmt::format("{} {}", ref.text(), cachedIn(informer, ref).unreadable);
+      return fmt::format("{} {}", ref.text(), reconcile::cachedIn(informer, ref).unreadable);
     }
   }
   for (const auto& [ref, informer] : targets_) {
     if (!informer.synced() && (!informer.lastError() || informer.lastError()->transport())) {
-      return fmt::format("{} {}", ref.text(), cachedIn(informer, ref).unreadable);
+      return fmt::format("{} {}", ref.text(), reconcile::cachedIn(informer, ref).unreadable);
     }
   }
   return {};
@@ -56,14 +58,16 @@ bool NamedObjects::serverIsUntrusted() const {
   return error && error->kind == kube::ApiError::Kind::Untrusted;
 }
 
-Cached<StoredSecret> NamedObjects::secret(const kube::ObjectRef& ref) const { return cachedIn(secrets_.at(ref), ref); }
-
-Cached<StoredTarget> NamedObjects::target(const rotation::TargetName& name) const {
-  const auto ref = refOf(name);
-  return cachedIn(targets_.at(ref), ref);
+reconcile::Cached<reconcile::StoredSecret> NamedObjects::secret(const kube::ObjectRef& ref) const {
+  return reconcile::cachedIn(secrets_.at(ref), ref);
 }
 
-void NamedObjects::put(const kube::ObjectRef& ref, const kube::Json& object) {
+reconcile::Cached<reconcile::StoredTarget> NamedObjects::target(const targets::Name& name) const {
+  const auto ref = name.ref();
+  return reconcile::cachedIn(targets_.at(ref), ref);
+}
+
+void NamedObjects::put(const kube::ObjectRef& ref, const Json& object) {
   if (const auto found = secrets_.find(ref); found != secrets_.end()) {
     found->second.put(object);
   } else {
@@ -73,9 +77,9 @@ void NamedObjects::put(const kube::ObjectRef& ref, const kube::Json& object) {
 
 void NamedObjects::putAbsent(const kube::ObjectRef& ref, const std::string& believed) {
   if (const auto found = secrets_.find(ref); found != secrets_.end()) {
-    putAbsentIn(found->second, ref, believed);
+    reconcile::putAbsentIn(found->second, ref, believed);
   } else {
-    putAbsentIn(targets_.at(ref), ref, believed);
+    reconcile::putAbsentIn(targets_.at(ref), ref, believed);
   }
 }
 

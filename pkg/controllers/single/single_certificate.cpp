@@ -8,8 +8,7 @@
 namespace certkeeper::controllers {
 
 SingleCertificate::SingleCertificate(runtime::Manager& manager, SingleOptions options)
-    : NamedObjects(manager, options.spec, [this] { wake(); }), manager_(manager),
-      keeper_(std::move(options.settings), options.spec),
+    : NamedObjects(manager, options.spec, [this] { wake(); }), manager_(manager), state_(options.spec),
       key_(runtime::objectKey(options.spec.ns, options.spec.tlsSecret)),
       sidecar_(manager, options.spec, std::move(options.delivery),
                [this](const Error& problem) {
@@ -22,7 +21,7 @@ SingleCertificate::SingleCertificate(runtime::Manager& manager, SingleOptions op
       queue_(manager.loop(), manager.registry(), {.name = "certificate", .baseDelay = 50ms, .maxDelay = 15s}),
       workers_(manager.loop(), queue_, 1, [this](const std::string&) { return reconcile(); }),
       resync_(manager.loop(), options.resync, [this] { wake(); }),
-      metrics_(manager.registry().collect([this](metrics::Scrape& scrape) { keeper_.scrape(scrape); })) {
+      metrics_(manager.registry().collect([this](metrics::Scrape& scrape) { state_.scrape(scrape); })) {
   if (!options.spec.probe) {
     servers_.emplace();
   }
@@ -32,13 +31,13 @@ SingleCertificate::SingleCertificate(runtime::Manager& manager, SingleOptions op
 
 void SingleCertificate::wake() { queue_.add(key_); }
 
-void SingleCertificate::setServers(std::vector<rotation::ServerView> servers) {
+void SingleCertificate::setServers(std::vector<secrets::ServerView> servers) {
   servers_ = std::move(servers);
   wake();
 }
 
 void SingleCertificate::record(runtime::Event event, bool /*firstIssue*/) {
-  event.regarding = secretRef(keeper_.spec(), keeper_.spec().tlsSecret);
+  event.regarding = reconcile::secretRef(state_.spec(), state_.spec().tlsSecret);
   const auto stored = secret(event.regarding).value;
   event.uid = stored ? stored->uid : "";
   manager_.events().record(std::move(event));
@@ -75,21 +74,21 @@ Task<runtime::Outcome> SingleCertificate::reconcile() {
   }
   if (awaited().empty()) {
     passing_ = true;
-    outcome = co_await keeper_.reconcile(manager_, *this);
+    outcome = co_await state_.reconcile(manager_, *this);
     passing_ = false;
   }
   manager_.progress().notifyAll();
   co_return outcome;
 }
 
-void SingleCertificate::complete(rotation::Snapshot& snapshot) const {
+void SingleCertificate::complete(secrets::Snapshot& snapshot) const {
   snapshot.servers = servers_;
   snapshot.deliveredUntil = sidecar_.deliveredUntil();
 }
 
-void SingleCertificate::review(const rotation::Observation& observation, rotation::Plan& plan) {
+void SingleCertificate::review(const secrets::Observation& observation, rotation::Plan& plan) {
   awaitTargets_ = awaitTargets_ &&
-                  std::ranges::any_of(observation.facts.targets, [](const auto& each) { return each.slots.empty(); });
+                  std::ranges::any_of(observation.facts.targets, [](const auto& each) { return each.fields.empty(); });
   if (awaitTargets_ && plan.step) {
     plan.step.reset();
     plan.blocked = true;

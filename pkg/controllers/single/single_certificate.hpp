@@ -1,16 +1,15 @@
 #pragma once
 
-#include "controllers/certificate/keeper.hpp"
 #include "controllers/single/named_objects.hpp"
 #include "controllers/single/sidecar.hpp"
+#include "reconcile/certificate_state.hpp"
 #include "runtime/manager.hpp"
 #include "runtime/ticker.hpp"
 
 namespace certkeeper::controllers {
 
 struct SingleOptions {
-  rotation::Settings settings;
-  rotation::Spec spec;
+  secrets::Spec spec;
   delivery::Options delivery;
   Duration resync = 12h;
   /// Write nothing until every target exists and points at us.
@@ -20,13 +19,13 @@ struct SingleOptions {
 /// The controller of `run` and `ensure`: one certificate, described by flags.
 class SingleCertificate : public runtime::Controller, private NamedObjects {
 public:
-  using PlanListener = std::function<void(const rotation::Observation&, const rotation::Plan&)>;
+  using PlanListener = std::function<void(const secrets::Observation&, const rotation::Plan&)>;
 
   SingleCertificate(runtime::Manager& manager, SingleOptions options);
 
   void leadershipChanged() override { wake(); }
   [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
-  [[nodiscard]] bool ready() const override { return usable_ && sidecar_.courier().filesWritten(); }
+  [[nodiscard]] bool ready() const override { return usable_ && sidecar_.deliverer().filesWritten(); }
   Task<> stop(Duration limit) override { return workers_.drain(limit); }
 
   /// Asks for a pass.
@@ -34,11 +33,11 @@ public:
   /// `listener` sees each plan.
   void listen(PlanListener listener) { listeners_.push_back(std::move(listener)); }
   /// What the probes last saw.
-  void setServers(std::vector<rotation::ServerView> servers);
+  void setServers(std::vector<secrets::ServerView> servers);
   /// Records an Event about the TLS Secret.
   void record(runtime::Event event, bool firstIssue = false) override;
 
-  [[nodiscard]] const Keeper& keeper() const { return keeper_; }
+  [[nodiscard]] const reconcile::CertificateState& state() const { return state_; }
   [[nodiscard]] Sidecar& sidecar() { return sidecar_; }
   /// What must happen before anything is planned or written; empty if nothing.
   [[nodiscard]] std::string awaited() const;
@@ -49,15 +48,15 @@ public:
 private:
   Task<runtime::Outcome> reconcile();
   void noteMissingTargets();
-  void complete(rotation::Snapshot& snapshot) const override;
-  void review(const rotation::Observation& observation, rotation::Plan& plan) override;
+  void complete(secrets::Snapshot& snapshot) const override;
+  void review(const secrets::Observation& observation, rotation::Plan& plan) override;
 
   runtime::Manager& manager_;
-  Keeper keeper_;
+  reconcile::CertificateState state_;
   std::string key_;
   Sidecar sidecar_;
   std::vector<PlanListener> listeners_;
-  std::optional<std::vector<rotation::ServerView>> servers_;
+  std::optional<std::vector<secrets::ServerView>> servers_;
   std::vector<std::string> missingTargets_;
   bool awaitTargets_;
   bool usable_ = false;

@@ -1,7 +1,7 @@
 #include "kube/framing.hpp"
 
 #include "base/text.hpp"
-#include "kube/json.hpp"
+#include "encoding/json.hpp"
 #include "support/catch.hpp"
 #include "support/result_value.hpp"
 

@@ -1,7 +1,7 @@
+#include "controllers/probe/probe_results.hpp"
 #include "controllers/probe/request_prober.hpp"
-#include "controllers/probe/service.hpp"
-#include "controllers/probe/sightings.hpp"
 #include "support/certificates.hpp"
+#include "tlsprobe/service.hpp"
 
 namespace certkeeper::controllers {
 namespace {
@@ -13,25 +13,25 @@ struct Watch {
   /// The codes of the faults that are news.
   std::string see(pki::Certificates chain, Duration at, WallTime time = epoch) {
     std::string codes;
-    const diagnosis::Handshake handshake{.endpoint = {"10.0.0.7", 9443, "hook-0"}, .chain = std::move(chain)};
-    for (const auto& fault : sightings.record({handshake}, expected, time, MonotonicTime(at))) {
+    const tlsprobe::Handshake handshake{.endpoint = {"10.0.0.7", 9443, "hook-0"}, .chain = std::move(chain)};
+    for (const auto& fault : results.record({handshake}, expected, time, MonotonicTime(at))) {
       CHECK_THAT(fault.message, Mentions("pod hook-0"));
       codes += fault.code;
     }
     return codes;
   }
-  [[nodiscard]] bool faulty() const { return sightings.servers().at("hook-0").faulty(); }
+  [[nodiscard]] bool faulty() const { return results.servers().at("hook-0").faulty(); }
 
   Pair ca = makeCa();
   pki::Certificate old = makeLeaf(ca);
   Expectation expected{makeLeaf(ca), {ca.certificate}, "hook.shop.svc"};
-  Sightings sightings{3min};
+  ProbeResults results{3min};
 };
 
 TEST_CASE_METHOD(Watch, "a server is stale after its grace, told of hourly, and cleared when it reloads") {
   CHECK(see({old}, 0s).empty());
   CHECK(see({old}, 179s).empty());
-  CHECK(sightings.anyLoading());
+  CHECK(results.anyLoading());
   CHECK_FALSE(faulty());
   CHECK(see({old}, 3min) == "ServerStale");
   CHECK(faulty());
@@ -58,29 +58,33 @@ TEST_CASE_METHOD(Watch, "a chain is remembered through failed handshakes, until 
   CHECK(see({old}, 0s).empty());
   CHECK(see({}, 1min).empty());
   CHECK(see({}, 4min) == "ServerUnreachable");
-  REQUIRE(sightings.views().size() == 1);
-  CHECK(sightings.views().front().chain.front().fingerprint() == old.fingerprint());
-  CHECK(sightings.record({}, expected, epoch, {}).empty());
-  CHECK(sightings.views().empty());
+  REQUIRE(results.views().size() == 1);
+  CHECK(results.views().front().chain.front().fingerprint() == old.fingerprint());
+  CHECK(results.record({}, expected, epoch, {}).empty());
+  CHECK(results.views().empty());
 }
 
 TEST_CASE("the pace follows the interval and the renewal window") {
   const auto [window, interval, hurried, grace] = GENERATE(table<Duration, Duration, Duration, Duration>(
       {{1200h, 60s, 5s, 3min}, {1200h, 10s, 2500ms, 3min}, {1200h, 1s, 250ms, 3s}, {8s, 60s, 1s, 4s}}));
-  const auto pace = ProbePace::of({.renewBefore = window}, interval);
+  const auto pace = ProbePace::of({{.renewBefore = window}}, interval);
   CHECK(pace.hurried.count() == hurried.count());
   CHECK(pace.grace.count() == grace.count());
 }
 
 TEST_CASE("each kind of target tells the port that it calls") {
-  const auto [text, port] = GENERATE(table<std::string, std::uint16_t>({
-      {R"({"webhooks":[{"clientConfig":{"service":{"name":"other","namespace":"shop","port":1}}},
+  const auto [resource, text, port] = GENERATE(table<kube::Resource, std::string, std::uint16_t>({
+      {kube::resources::mutatingWebhookConfiguration,
+       R"({"webhooks":[{"clientConfig":{"service":{"name":"other","namespace":"shop","port":1}}},
                        {"clientConfig":{"service":{"name":"hook","namespace":"shop","port":2}}}]})",
        2},
-      {R"({"spec":{"conversion":{"webhook":{"clientConfig":{"service":{"name":"hook","namespace":"shop"}}}}}})", 443},
-      {R"({"spec":{"service":{"name":"hook","namespace":"shop","port":3}}})", 3},
+      {kube::resources::customResourceDefinition,
+       R"({"spec":{"conversion":{"strategy":"Webhook","webhook":{"clientConfig":{"service":{"name":"hook","namespace":"shop"}}}}}})",
+       443},
+      {kube::resources::apiService, R"({"spec":{"service":{"name":"hook","namespace":"shop","port":3}}})", 3},
   }));
-  CHECK(portsCalledBy(valueOf(kube::parseJson(text)), {kube::resources::service, "shop", "hook"}) == std::vector{port});
+  const auto configs = targets::readClientConfigs(resource, valueOf(parseJson(text)));
+  CHECK(tlsprobe::portsCalledBy(configs, {kube::resources::service, "shop", "hook"}) == std::vector{port});
 }
 
 TEST_CASE("a probe request gives its collection, or what is wrong with it") {

@@ -1,5 +1,6 @@
 #include "controllers/registration/manifest.hpp"
 
+#include "api/settings.hpp"
 #include "base/text.hpp"
 #include "support/certificates.hpp"
 
@@ -15,7 +16,7 @@ webhooks:
 - {name: theirs, clientConfig: {service: {name: other, namespace: shop}}}
 )";
 
-const kube::Json& clientOf(const kube::Json& object, std::size_t index) {
+const Json& clientOf(const Json& object, std::size_t index) {
   return object.at("webhooks").at(index).at("clientConfig");
 }
 
@@ -34,13 +35,13 @@ TEST_CASE("a manifest that cannot be registered says why") {
 }
 
 TEST_CASE("a body adds our roots to our webhooks, and takes nothing from a live bundle") {
-  const auto spec = valueOf(rotation::resolve({.service = "hook"}, "shop"));
+  const auto spec = valueOf(api::resolve({.service = "hook"}, "shop"));
   const auto configuration = valueOf(parseManifest(sample, "shop")).configurations.at(0);
   const auto ours = makeCa().certificate;
   const auto earlier = makeCa().certificate;
 
   auto live = registrationBody(configuration, spec, {earlier}, {});
-  CHECK(kube::dumpJson(live["metadata"]) == R"({"labels":{"a":"b"},"name":"hook"})");
+  CHECK(dumpJson(live["metadata"]) == R"({"labels":{"a":"b"},"name":"hook"})");
   CHECK(clientOf(live, 0).at("caBundle") == encodeBase64(earlier.pem()));
   CHECK_FALSE(clientOf(live, 1).contains("caBundle"));
 

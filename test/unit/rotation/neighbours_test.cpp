@@ -1,4 +1,4 @@
-#include "facts.hpp"
+#include "support/facts.hpp"
 
 using namespace certkeeper;
 using namespace certkeeper::rotation;
@@ -6,8 +6,8 @@ using namespace certkeeper::rotation::fixtures;
 
 TEST_CASE_METHOD(Facts, "a retired CA that keeps coming back stays, unless it was retired early") {
   finishRotation(1h);
-  authority("next").swept = true;
-  authority("old").retired = true;
+  record("next").swept = true;
+  record("old").retired = true;
   seen.ca.bundle = seen.tls.bundle = {"next"};
   CHECK(step<WriteTarget>().removes == std::set<Fingerprint>{"old"});
   auto& removals = seen.memory.removals[{"old", "crd/widgets"}];
@@ -16,7 +16,7 @@ TEST_CASE_METHOD(Facts, "a retired CA that keeps coming back stays, unless it wa
   removals = 2;
   CHECK(next() == "nothing");
   CHECK(planned().memory.removals == seen.memory.removals);
-  SECTION("by a request") { authority("old").retireBy = now; }
+  SECTION("by a request") { record("old").retireBy = now; }
   SECTION("by the spec") { spec.retireAfter = 1min; }
   CHECK(next() == "target Retired next");
 }
@@ -27,19 +27,19 @@ TEST_CASE_METHOD(Facts, "an early retirement of a shared CA holds for those that
   seen.ca.signer = signerNamed("next", now - 1h);
   enter("next", now - 1h);
   auto facts = observed();
-  facts.ca.ledger = ledger;
-  const auto retireBy = [&] { return std::get<WriteTls>(*plan(spec, facts, now).step).ledger.find("old")->retireBy; };
+  facts.ca.history = history;
+  const auto retireBy = [&] { return std::get<WriteTls>(*plan(spec, facts, now).step).history.find("old")->retireBy; };
   CHECK_FALSE(retireBy());
-  SECTION("asked for with this CA") { facts.ca.ledger.authorities.at("next").retiresOthersAfter = 5min; }
+  SECTION("asked for with this CA") { facts.ca.history.records.at("next").retiresOthersAfter = 5min; }
   SECTION("or with one that we missed") {
-    facts.ca.ledger.authorities["missed"] = {.addedAt = now - 2h, .retiresOthersAfter = 5min};
+    facts.ca.history.records["missed"] = {.addedAt = now - 2h, .retiresOthersAfter = 5min};
   }
   CHECK(retireBy() == now + 5min);
 }
 
 TEST_CASE_METHOD(Facts, "an older replica leaves the Secrets to one with another layout, but not for ever") {
   seen.memory = planned().memory;
-  seen.tls.otherLayout = seen.tls.untidy = true;
+  seen.tls.otherLayout = seen.tls.needsRewrite = true;
   CHECK(next() == "nothing");
   CHECK(planned().sound);
   CHECK_THAT(notice(planned(), "OtherSettings"), Mentions("shop/hook-tls"));
@@ -72,7 +72,7 @@ TEST_CASE_METHOD(Facts, "an older replica leaves the Secrets to one with another
 }
 
 TEST_CASE_METHOD(Facts, "a target that opts in from another namespace comes last, and cannot make it unsound") {
-  seen.targets.push_back({.name = "configmap/other/trust", .slots = {{}}, .foreign = true});
+  seen.targets.push_back({.name = "configmap/other/trust", .fields = {{}}, .foreign = true});
   seen.requests = {{Request::Kind::Leaf, "a"}};
   CHECK(next() == "target TrustMissing old");
   CHECK_FALSE(planned().sound);

@@ -1,4 +1,4 @@
-#include "facts.hpp"
+#include "support/facts.hpp"
 
 using namespace certkeeper;
 using namespace certkeeper::rotation;
@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Facts, "the user's CA signs, and is never written") {
   }
   SECTION("so does a swap back to a retired CA") {
     finishRotation(1h);
-    authority("old").retired = true;
+    record("old").retired = true;
     seen.ca.signer = signerNamed("old");
     inTarget().front().heldFor = 1s;
     CHECK(next() == "tls RecordsChanged");
@@ -108,12 +108,12 @@ TEST_CASE_METHOD(Facts, "adoption keeps a CA whose key is at hand, and never ove
   CHECK(next() == "nothing");
   seen.ca.holdsKey = false;
   CHECK(step<WriteCa>().signer == WriteCa::SignerFrom::New);
-  CHECK(step<WriteCa>().ledger.find("old")->leavesUntil == seen.tls.leaf->notAfter);
+  CHECK(step<WriteCa>().history.find("old")->leavesUntil == seen.tls.leaf->notAfter);
 }
 
 TEST_CASE_METHOD(Facts, "a leaf whose CA may be in an unreadable target is not adopted until that can be read") {
   spec.adopt = Adoption::All;
-  authority("old").activeSince.reset();
+  record("old").activeSince.reset();
   seen.tls = {{.owner = Owner::User}, Leaf{.id = "theirs", .notBefore = start, .notAfter = start + 100 * day}};
   seen.targets.front() = {.name = "crd/widgets", .defect = "crd/widgets is forbidden"};
   CHECK(next() == "nothing");
@@ -124,7 +124,7 @@ TEST_CASE_METHOD(Facts, "a leaf whose CA may be in an unreadable target is not a
 
 TEST_CASE_METHOD(Facts, "another certificate's CA is borrowed until its keeper is overdue") {
   seen.ca.owner = Owner::OtherCertificate;
-  seen.ca.keepersWindow = 100 * day;
+  seen.ca.ownersRenewBefore = 100 * day;
   now = start + 315 * day - 1ms;
   CHECK(next() == "leaf Expired from old");
   now += 1ms;

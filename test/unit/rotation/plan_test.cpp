@@ -1,4 +1,4 @@
-#include "facts.hpp"
+#include "support/facts.hpp"
 
 using namespace certkeeper;
 using namespace certkeeper::rotation;
@@ -27,19 +27,19 @@ TEST_CASE("each defect is mended by the step that names it") {
       {"leaf ValidityChanged from old", [](Facts& it) { it.seen.tls.leaf->offSpec = Reason::ValidityChanged; }},
       {"leaf SignerChanged from old", [](Facts& it) { it.seen.tls.leaf->root = {}; }},
       {"tls BundleChanged", [](Facts& it) { it.seen.tls.bundle.clear(); }},
-      {"tls RecordsChanged", [](Facts& it) { it.seen.tls.untidy = true; }},
-      {"tls RecordsChanged", [](Facts& it) { it.authority("old").notAfter = {}; }},
+      {"tls RecordsChanged", [](Facts& it) { it.seen.tls.needsRewrite = true; }},
+      {"tls RecordsChanged", [](Facts& it) { it.record("old").notAfter = {}; }},
       {"ca Missing", [](Facts& it) { it.seen.ca = {}; }},
       {"ca Unreadable", [](Facts& it) { it.seen.ca.signer.reset(); }},
       {"ca Expired", [](Facts& it) { it.now = start + 365 * day; }},
       {"ca NotYetValid", [](Facts& it) { it.now = start - 2h; }},
       {"ca Due", [](Facts& it) { it.now = start + 244 * day; }},
       {"ca Requested", [](Facts& it) { it.seen.requests = {{Request::Kind::Ca, "a"}}; }},
-      {"ca Superseded", [](Facts& it) { it.authority("old").switchedAt = it.now; }},
+      {"ca Superseded", [](Facts& it) { it.record("old").switchedAt = it.now; }},
       {"ca SwitchDone", [](Facts& it) { it.seen.ca.holdsPreviousKey = true; }},
       {"target TrustMissing old", [](Facts& it) { it.inTarget().clear(); }},
       {"target TrustMissing old", [](Facts& it) { it.inTarget().front().heldFor.reset(); }},
-      {"target Junk old", [](Facts& it) { it.seen.targets[0].slots[0].untidy = true; }},
+      {"target Junk old", [](Facts& it) { it.seen.targets[0].fields[0].needsRewrite = true; }},
       {"target Retired old", [](Facts& it) { it.inTarget().push_back(trusted("expired", 1h, start - 400 * day)); }},
   };
   for (const auto& [expected, spoil] : rows) {
@@ -58,10 +58,10 @@ TEST_CASE_METHOD(Facts, "rule 1: a new CA signs only after the propagation delay
     inTarget().back().heldFor = 2min;
     CHECK(next() == "leaf SignerChanged from next");
     CHECK(planned().reads.cover({true, true, true}));
-    CHECK(step<WriteTls>().ledger.find("old")->switchedAt == now);
+    CHECK(step<WriteTls>().history.find("old")->switchedAt == now);
   }
   SECTION("the slowest webhook counts") {
-    seen.targets[0].slots.push_back({{trusted("old"), trusted("next")}});
+    seen.targets[0].fields.push_back({{trusted("old"), trusted("next")}});
     CHECK(next() == "nothing");
   }
   SECTION("a leaf that is needed meanwhile is the previous signer's") {
@@ -103,11 +103,11 @@ TEST_CASE_METHOD(Facts, "rule 2: an old CA stays until its last leaf has expired
     seen.servers.dependents["old"] = {"pod-1"};
     CHECK(step<WriteTls>().heldBy == std::vector<std::string>{"pod-1"});
     CHECK_THAT(notice(planned(), "RetirementHeld"), Mentions("pod-1"));
-    authority("old").forcedOut = true;
+    record("old").forcedOut = true;
     CHECK(next() == "target Retired next");
   }
   SECTION("it is removed again if it comes back") {
-    authority("old").retired = true;
+    record("old").retired = true;
     CHECK(next() == "target Retired next");
   }
 }
@@ -117,7 +117,7 @@ TEST_CASE_METHOD(Facts, "rule 3: unknown CAs stay after ours") {
   inTarget().insert(inTarget().begin(), trusted("stranger", 1h, start, Stranger));
   CHECK(next() == "nothing");
   SECTION("and are not copied") {
-    seen.targets.push_back({.slots = {{}}});
+    seen.targets.push_back({.fields = {{}}});
     CHECK(next() == "target TrustMissing old");
   }
   SECTION("the newest 16, and all of other certificates") {
@@ -138,7 +138,7 @@ TEST_CASE_METHOD(Facts, "rule 3: unknown CAs stay after ours") {
 
 TEST_CASE_METHOD(Facts, "rule 4: a target that cannot be written holds up the switch") {
   beginRotation(1h);
-  seen.targets.push_back({.name = "apiservice/stuck", .slots = {{{trusted("old")}}}, .writable = false});
+  seen.targets.push_back({.name = "apiservice/stuck", .fields = {{{trusted("old")}}}, .writable = false});
   CHECK(next() == "nothing");
   CHECK((planned().held && planned().blocked && planned().sound));
   CHECK_THAT(notice(planned(), "RotationHeld"), Mentions("apiservice/stuck"));
@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Facts, "rule 4: a target that cannot be written holds up the sw
   }
   SECTION("until half the renewal window is left") {
     seen.ca.signer = signerNamed("next", start + 300 * day);
-    authority("next").notAfter = seen.ca.signer->notAfter;
+    record("next").notAfter = seen.ca.signer->notAfter;
     seen.tls.leaf->notAfter = start + 365 * day;
     now = start + 340 * day - 1ms;
     CHECK(next() == "nothing");
@@ -157,11 +157,11 @@ TEST_CASE_METHOD(Facts, "rule 4: a target that cannot be written holds up the sw
   }
   SECTION("but not the other targets") {
     std::swap(seen.targets[0], seen.targets[1]);
-    seen.targets[1].slots[0].cas.clear();
+    seen.targets[1].fields[0].cas.clear();
     CHECK(step<WriteTarget>().index == 1);
   }
   SECTION("unless it is in another namespace, or the switch is forced") {
-    (GENERATE(true, false) ? seen.targets[1].foreign : authority("next").forcesSwitch) = true;
+    (GENERATE(true, false) ? seen.targets[1].foreign : record("next").forcesSwitch) = true;
     CHECK(next() == "leaf SignerChanged from next");
   }
 }
@@ -204,11 +204,11 @@ TEST_CASE_METHOD(Facts, "a request is honoured once, and its options reach the s
   write.bind("next");
   CHECK(write.bundle == rotation::Bundle{"next", "old"});
   beginRotation(0s);
-  ledger = write.ledger;
+  history = write.history;
   CHECK(next() == "nothing");
   inTarget().back().heldFor = 2min;
-  CHECK(step<WriteTls>().ledger.find("old")->retireBy == now + 4s);
-  CHECK(step<WriteTls>().ledger.find("old")->forcedOut);
+  CHECK(step<WriteTls>().history.find("old")->retireBy == now + 4s);
+  CHECK(step<WriteTls>().history.find("old")->forcedOut);
 }
 
 TEST_CASE_METHOD(Facts, "a running process outlives the loss of both Secrets and the bundle") {
@@ -222,15 +222,15 @@ TEST_CASE_METHOD(Facts, "a running process outlives the loss of both Secrets and
 TEST_CASE_METHOD(Facts, "the records stay small, however often a rotation is asked for") {
   for (int index = 0; index < 300; ++index) {
     enter(fmt::format("ca-{}", index), start + (index + 1) * 1min).switchedAt = now;
-    ledger.requests[std::to_string(index)] = start + index * 1min;
+    history.requests[std::to_string(index)] = start + index * 1min;
   }
   seen.requests = {{Request::Kind::Ca, "0"}};
   const auto limited = planned();
   CHECK(limited.bundle.size() == 128 + 1);
   CHECK(limited.bundle.front() == "old");
-  CHECK(limited.memory.ledger.authorities.size() == 128 + 1 + 32);
-  CHECK(limited.memory.ledger.requests.size() == 32 + 1);
-  CHECK(limited.memory.ledger.requests.contains("0"));
+  CHECK(limited.memory.history.records.size() == 128 + 1 + 32);
+  CHECK(limited.memory.history.requests.size() == 32 + 1);
+  CHECK(limited.memory.history.requests.contains("0"));
 }
 
 TEST_CASE_METHOD(Facts, "a withdrawal takes out our CAs alone") {
@@ -249,9 +249,9 @@ TEST_CASE_METHOD(Facts, "a CA that stale caches took for the first is not taken 
 }
 
 TEST_CASE_METHOD(Facts, "what is stored outweighs what a replica remembers") {
-  seen.memory.ledger = ledger;
-  seen.memory.ledger.authorities.at("old").switchedAt = start;
-  seen.memory.ledger.authorities.at("old").retired = true;
+  seen.memory.history = history;
+  seen.memory.history.records.at("old").switchedAt = start;
+  seen.memory.history.records.at("old").retired = true;
   CHECK(next() == "nothing");
 }
 
@@ -266,14 +266,14 @@ TEST_CASE_METHOD(Facts, "a leaf that is younger than the recorded switch starts 
     seen.requests = {{Request::Kind::Leaf, "a"}};
     CHECK(next() == "leaf Requested from next");
   }
-  CHECK(step<WriteTls>().ledger.find("old")->switchedAt == now);
+  CHECK(step<WriteTls>().history.find("old")->switchedAt == now);
 }
 
 TEST_CASE_METHOD(Facts, "a CA retires only once its key has left the CA Secret, unless that cannot be written") {
   seen.ca.previous = seen.ca.signer;
   seen.ca.holdsPreviousKey = true;
   finishRotation(1h);
-  authority("next").swept = true;
+  record("next").swept = true;
   spec.retireAfter = 1min;
   CHECK(next() == "ca SwitchDone");
   seen.ca.writable = false;
@@ -283,8 +283,8 @@ TEST_CASE_METHOD(Facts, "a CA retires only once its key has left the CA Secret, 
 TEST_CASE_METHOD(Facts, "no CA retires on the word of a replica's memory alone") {
   finishRotation(1h);
   spec.retireAfter = 1min;
-  seen.memory.ledger = ledger;
-  seen.memory.ledger.authorities.at("old").retired = GENERATE(false, true);
+  seen.memory.history = history;
+  seen.memory.history.records.at("old").retired = GENERATE(false, true);
   seen.ca = {};
   seen.tls = {};
   CHECK(next() == "ca Missing");

@@ -26,8 +26,8 @@ TEST_CASE_METHOD(RecorderFixture, "an Event fits what the API server demands") {
   CHECK(call.path == "/apis/events.k8s.io/v1/namespaces/ns/events");
   CHECK(call.body["eventTime"] == "2030-01-01T00:00:00.000000Z");
   CHECK(call.body["regarding"]["uid"] == "uid");
-  CHECK(kube::stringAt(call.body, {"note"}).size() == 1024);
-  CHECK(kube::stringAt(call.body, {"note"}).starts_with("\\x1b"));
+  CHECK(stringAt(call.body, {"note"}).size() == 1024);
+  CHECK(stringAt(call.body, {"note"}).starts_with("\\x1b"));
   CHECK_FALSE(call.body.contains("series"));
 
   recorder.record({{kube::resources::validatingWebhookConfiguration, "", "Odd:Name"}});

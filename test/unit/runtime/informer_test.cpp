@@ -4,7 +4,6 @@
 
 namespace certkeeper::runtime {
 
-using kube::Json;
 using enum kube::WatchEvent::Type;
 
 struct InformerFixture {
@@ -17,7 +16,7 @@ struct InformerFixture {
   }
 
   static std::optional<std::string> dataOf(const Json& found) {
-    const auto data = kube::stringAt(found, {"data"});
+    const auto data = stringAt(found, {"data"});
     return data == "dull" ? std::nullopt : std::optional(data);
   }
 

@@ -13,7 +13,7 @@ struct FreezingLoop : test::FakeLoop {
 struct ElectionFixture {
   using Event = kube::WatchEvent::Type;
 
-  static kube::Json lease(const std::string& holder, const std::string& version, const std::string& renewed = "1999") {
+  static Json lease(const std::string& holder, const std::string& version, const std::string& renewed = "1999") {
     return {{"metadata", {{"name", "lead"}, {"resourceVersion", version}}},
             {"spec", LeaseRecord{holder, 20s, "1998", renewed, 4}.toSpec()}};
   }
@@ -23,7 +23,7 @@ struct ElectionFixture {
     client.answer("watch");
   }
 
-  kube::Json lead() {
+  Json lead() {
     client.refuse("get", test::notFound);
     return client.accept("createNamed", "10").body;
   }

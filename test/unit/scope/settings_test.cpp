@@ -21,7 +21,7 @@ TEST_CASE("a bad setting is refused by its key") {
                                                                      {"loadBalancerClasses", "a: b"},
                                                                      {"loadBalancerClasses", "[unclosed"},
                                                                      {"loadBalancerClasses", "just words"}}));
-  kube::Json data;
+  Json data;
   data[key] = text;
   CHECK_THAT(parseLiveSettings(data).mistake, Mentions(key));
 }

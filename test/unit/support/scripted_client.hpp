@@ -12,7 +12,6 @@ namespace certkeeper::test {
 /// A client whose every call waits until the test answers it, so that a test can order replies and events at will.
 class ScriptedClient : public kube::Client {
 public:
-  using Json = kube::Json;
   using JsonReply = kube::Reply<Json>;
   using EventReply = kube::Reply<std::optional<kube::WatchEvent>>;
 

@@ -1,7 +1,7 @@
-#include "kube/yaml.hpp"
+#include "cli/terminal/output.hpp"
+#include "cli/terminal/table.hpp"
+#include "encoding/yaml.hpp"
 #include "support/catch.hpp"
-#include "terminal/output.hpp"
-#include "terminal/table.hpp"
 
 #include <cstdlib>
 #include <fcntl.h>
@@ -36,12 +36,12 @@ TEST_CASE("colour is for terminals whose user wants it") {
 }
 
 TEST_CASE("JSON and YAML say the same, with control characters spelled out") {
-  const kube::Json document{{"list", {"a\x1b]0;title\a", "\xC2\x9B", 1}}, {"none", kube::Json::array()}};
-  const kube::Json expected{{"list", {"a\\x1b]0;title\\x07", "\\xc2\\x9b", 1}}, {"none", kube::Json::array()}};
-  CHECK(kube::parseJson(renderDocument(document, *parseOutputFormat("json")))->dump() == expected.dump());
+  const Json document{{"list", {"a\x1b]0;title\a", "\xC2\x9B", 1}}, {"none", Json::array()}};
+  const Json expected{{"list", {"a\\x1b]0;title\\x07", "\\xc2\\x9b", 1}}, {"none", Json::array()}};
+  CHECK(parseJson(renderDocument(document, *parseOutputFormat("json")))->dump() == expected.dump());
   const auto yaml = renderDocument(document, *parseOutputFormat("YAML"));
   CHECK(yaml.starts_with("list:\n"));
-  CHECK(kube::parseYaml(yaml)->dump() == expected.dump());
+  CHECK(parseYaml(yaml)->dump() == expected.dump());
   CHECK_THAT(parseOutputFormat("wide").error().message, Mentions("table, json or yaml"));
 }
 

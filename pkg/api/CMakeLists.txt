@@ -1,0 +1,1 @@
+certkeeper_package(api PUBLIC pkg::secrets)

@@ -1,0 +1,212 @@
+#include "api/settings.hpp"
+#include "base/text.hpp"
+#include "pki/names.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace certkeeper::api {
+namespace {
+
+constexpr Duration defaultCaValidity = std::chrono::days(365);
+constexpr Duration defaultTlsValidity = std::chrono::days(150);
+constexpr Duration defaultPropagationDelay = 2min;
+/// Certificates count whole seconds, so one of a single second may be born expired.
+constexpr Duration shortestValidity = 2s;
+
+template <class T>
+void addOnce(std::vector<T>& list, T item) {
+  if (std::ranges::find(list, item) == list.end()) {
+    list.push_back(std::move(item));
+  }
+}
+
+bool isDataKey(std::string_view key) {
+  return !key.empty() && key.size() <= 253 && key != "." && !key.starts_with("..") &&
+         std::ranges::all_of(key,
+                             [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+}
+
+/// Fills in a Spec, and remembers the first setting that is wrong.
+class Resolver {
+public:
+  Resolver(const Settings& settings, rotation::Dialect dialect) : settings_(settings), dialect_(dialect) {}
+
+  Result<secrets::Spec> resolve(const std::string& ns) {
+    spec_.ns = ns;
+    spec_.externalCa = settings_.externalCa;
+    spec_.probe = settings_.probe;
+    require(kube::isDnsLabel(ns), "namespace", quote(ns) + " is no namespace: use lower-case letters, digits and '-'");
+    resolveNames();
+    resolveSecrets();
+    resolveSecretKeys();
+    resolveLifetimes();
+    resolveChoices();
+    if (error_) {
+      return *error_;
+    }
+    auto stored = settings_;
+    stored.caSecret = spec_.caSecret;
+    stored.tlsSecret = spec_.tlsSecret;
+    spec_.settings = dumpJson(toJson(stored));
+    return std::move(spec_);
+  }
+
+private:
+  /// The name of a flag in this dialect.
+  [[nodiscard]] std::string setting(std::string_view flag) const {
+    if (dialect_ == rotation::Dialect::Flags) {
+      return fmt::format("--{}", flag);
+    }
+    std::string field;
+    for (auto& word : split(flag, '-')) {
+      word.front() = field.empty() ? word.front() : static_cast<char>(std::toupper(word.front()));
+      field += word;
+    }
+    return fmt::format("spec.{}{}", field, flag == "dns-name" || flag == "ip" ? "s" : "");
+  }
+
+  void require(bool holds, std::string_view flag, const std::string& otherwise) {
+    if (!holds && !error_) {
+      error_ = fail("{}: {}", setting(flag), otherwise);
+    }
+  }
+
+  template <class T>
+  T take(std::string_view flag, Result<T> result) {
+    require(result.has_value(), flag, result ? "" : result.error().message);
+    return result ? std::move(*result) : T{};
+  }
+
+  Duration duration(std::string_view flag, const std::string& text, Duration otherwise) {
+    return text.empty() ? otherwise : take(flag, parseDuration(text));
+  }
+
+  void resolveNames() {
+    const auto domain = settings_.clusterDomain.empty()
+                            ? "cluster.local"
+                            : take("cluster-domain", pki::normalizeDnsName(settings_.clusterDomain));
+    if (!settings_.service.empty()) {
+      spec_.service = lowerCase(trim(settings_.service));
+      require(kube::isDnsLabel(spec_.service), "service",
+              quote(settings_.service) +
+                  " is no Service's name: give the name alone, of at most 63 letters, digits and '-'");
+      const auto called = fmt::format("{}.{}.svc", spec_.service, spec_.ns);
+      spec_.dnsNames = {called, spec_.service, fmt::format("{}.{}", spec_.service, spec_.ns),
+                        take("cluster-domain", pki::normalizeDnsName(fmt::format("{}.{}", called, domain)))};
+    }
+    const bool few = settings_.dnsNames.size() + settings_.ips.size() <= secrets::maxNames;
+    require(few, "dns-name",
+            fmt::format("a certificate takes at most {} names and addresses: use a wildcard", secrets::maxNames));
+    if (!few) {
+      return;
+    }
+    for (const auto& name : settings_.dnsNames) {
+      addOnce(spec_.dnsNames, take("dns-name", pki::normalizeDnsName(name)));
+    }
+    for (const auto& address : settings_.ips) {
+      addOnce(spec_.ips, take("ip", pki::normalizeIp(address)));
+    }
+    require(!spec_.dnsNames.empty() || !spec_.ips.empty(), "service",
+            fmt::format("the certificate has no name: give {}, {} or {}", setting("service"), setting("dns-name"),
+                        setting("ip")));
+  }
+
+  void resolveSecrets() {
+    spec_.tlsSecret = trim(settings_.tlsSecret);
+    spec_.caSecret = trim(settings_.caSecret);
+    require(!spec_.tlsSecret.empty() || !spec_.service.empty(), "tls-secret",
+            fmt::format("name the Secret for the TLS pair, or give {}", setting("service")));
+    if (spec_.tlsSecret.empty()) {
+      spec_.tlsSecret = spec_.service + "-tls";
+    }
+    if (spec_.caSecret.empty()) {
+      const auto stem = spec_.tlsSecret.substr(0, spec_.tlsSecret.size() - (spec_.tlsSecret.ends_with("-tls") ? 4 : 0));
+      spec_.caSecret = (spec_.service.empty() ? stem : spec_.service) + "-ca";
+    }
+    for (const auto& [flag, name] :
+         {std::pair("tls-secret", spec_.tlsSecret), std::pair("ca-secret", spec_.caSecret)}) {
+      require(kube::isDnsSubdomain(name), flag,
+              quote(name) + " is no Secret's name: use lower-case letters, digits, '-' and '.'");
+    }
+    require(spec_.caSecret != spec_.tlsSecret, "ca-secret",
+            fmt::format("{} is also {}, and Pods must not mount the CA's key: name two Secrets", quote(spec_.caSecret),
+                        setting("tls-secret")));
+  }
+
+  void resolveSecretKeys() {
+    auto& keys = spec_.keys;
+    for (const auto& pair : split(settings_.secretKeys, ',')) {
+      const auto parts = split(pair, '=');
+      const bool known = parts.size() == 2 && (parts[0] == "cert" || parts[0] == "key" || parts[0] == "ca");
+      require(known && isDataKey(parts[1]), "secret-keys", quote(pair) + " is not cert=KEY, key=KEY or ca=KEY");
+      if (known) {
+        (parts[0] == "cert" ? keys.certificate : (parts[0] == "key" ? keys.key : keys.bundle)) = parts[1];
+      }
+    }
+    require(keys.certificate != keys.key && keys.certificate != keys.bundle && keys.key != keys.bundle, "secret-keys",
+            "cert, key and ca need three different keys");
+  }
+
+  void requireWindow(std::string_view flag, Duration window, std::string_view validityFlag, Duration validity) {
+    require(validity >= shortestValidity, validityFlag,
+            fmt::format("must be at least {}", formatDuration(shortestValidity)));
+    require(window > 0ms && window < validity, flag,
+            fmt::format("{} must be more than 0 and shorter than {} ({})", formatDuration(window),
+                        setting(validityFlag), formatDuration(validity)));
+  }
+
+  void resolveLifetimes() {
+    spec_.caValidity = duration("ca-validity", settings_.caValidity, defaultCaValidity);
+    spec_.tlsValidity = duration("tls-validity", settings_.tlsValidity, defaultTlsValidity);
+    spec_.caRenewBefore = duration("ca-renew-before", settings_.caRenewBefore, spec_.caValidity / 3);
+    spec_.renewBefore = duration("renew-before", settings_.renewBefore, spec_.tlsValidity / 3);
+    requireWindow("ca-renew-before", spec_.caRenewBefore, "ca-validity", spec_.caValidity);
+    requireWindow("renew-before", spec_.renewBefore, "tls-validity", spec_.tlsValidity);
+    require(spec_.tlsValidity <= spec_.caValidity, "tls-validity",
+            fmt::format(
+                "{} is longer than {} ({}), and a leaf cannot outlive its CA: shorten the one or lengthen the other",
+                formatDuration(spec_.tlsValidity), setting("ca-validity"), formatDuration(spec_.caValidity)));
+
+    const auto window = std::min(spec_.renewBefore, spec_.caRenewBefore);
+    spec_.propagationDelay =
+        duration("propagation-delay", settings_.propagationDelay, std::min(defaultPropagationDelay, window / 4));
+    require(spec_.propagationDelay < window, "propagation-delay",
+            fmt::format("{} must be shorter than both {} ({}) and {} ({})", formatDuration(spec_.propagationDelay),
+                        setting("renew-before"), formatDuration(spec_.renewBefore), setting("ca-renew-before"),
+                        formatDuration(spec_.caRenewBefore)));
+    if (!settings_.retireAfter.empty()) {
+      spec_.retireAfter = take("retire-after", parseDuration(settings_.retireAfter));
+    }
+  }
+
+  void resolveChoices() {
+    for (const auto& target : settings_.inject) {
+      addOnce(spec_.targets, take("inject", targets::parseName(target, spec_.ns)));
+    }
+    if (!settings_.keyAlgorithm.empty()) {
+      spec_.keyAlgorithm = take("key-algorithm", pki::parseKeyAlgorithm(settings_.keyAlgorithm));
+    }
+    const auto adopt = lowerCase(trim(settings_.adopt));
+    if (adopt == "all" || adopt == "true") {
+      spec_.adopt = rotation::Adoption::All;
+    } else if (adopt == "tls") {
+      spec_.adopt = rotation::Adoption::Tls;
+    } else {
+      require(adopt.empty() || adopt == "false", "adopt", quote(settings_.adopt) + " is neither all nor tls");
+    }
+  }
+
+  const Settings& settings_;
+  rotation::Dialect dialect_;
+  secrets::Spec spec_;
+  std::optional<Error> error_;
+};
+
+} // namespace
+
+Result<secrets::Spec> resolve(const Settings& settings, const std::string& ns, rotation::Dialect dialect) {
+  return Resolver(settings, dialect).resolve(ns);
+}
+
+} // namespace certkeeper::api

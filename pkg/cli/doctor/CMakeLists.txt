@@ -1,0 +1,1 @@
+certkeeper_package(doctor PUBLIC pkg::targets pkg::tlsprobe pkg::terminal)

@@ -1,0 +1,58 @@
+#include "cli/doctor/hook.hpp"
+
+#include "base/text.hpp"
+
+namespace certkeeper::doctor {
+namespace {
+
+Impact impactOfAdmission(const Json& webhook) {
+  if (itemsAt(webhook, {"rules"}).empty()) {
+    return Impact::NeverCalled;
+  }
+  return stringAt(webhook, {"failurePolicy"}) == "Ignore" ? Impact::SkipsWebhook : Impact::RefusesRequests;
+}
+
+std::string whyUnavailable(const Json& apiService) {
+  for (const auto& condition : itemsAt(apiService, {"status", "conditions"})) {
+    if (stringAt(condition, {"type"}) == "Available" && stringAt(condition, {"status"}) == "False") {
+      return stringAt(condition, {"reason"}) + ": " + stringAt(condition, {"message"});
+    }
+  }
+  return {};
+}
+
+} // namespace
+
+std::string Hook::object() const {
+  return (kind == kube::resources::customResourceDefinition.kind ? "crd" : lowerCase(kind)) + "/" + name;
+}
+
+std::vector<kube::Resource> hookResources() {
+  return {kube::resources::mutatingWebhookConfiguration, kube::resources::validatingWebhookConfiguration,
+          kube::resources::customResourceDefinition, kube::resources::apiService};
+}
+
+std::vector<Hook> hooksOf(const kube::Resource& resource, const Json& object) {
+  std::vector<Hook> hooks;
+  for (const auto& config : targets::readClientConfigs(resource, object)) {
+    Hook hook{.kind = resource.kind,
+              .name = kube::nameOf(object),
+              .webhook = config.webhook,
+              .destination = config.destination,
+              .bundle = config.bundle,
+              .bundlePath = config.bundlePath,
+              .skipsVerification = config.skipsVerification};
+    if (resource == kube::resources::customResourceDefinition) {
+      hook.impact = Impact::BreaksConversion;
+    } else if (resource == kube::resources::apiService) {
+      hook.impact = Impact::BreaksApi;
+      hook.unavailability = whyUnavailable(object);
+    } else {
+      hook.impact = impactOfAdmission(itemsAt(object, {"webhooks"})[hooks.size()]);
+    }
+    hooks.push_back(std::move(hook));
+  }
+  return hooks;
+}
+
+} // namespace certkeeper::doctor

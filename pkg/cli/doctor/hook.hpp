@@ -1,0 +1,43 @@
+#pragma once
+
+#include "encoding/json.hpp"
+#include "kube/resource.hpp"
+#include "targets/kinds.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace certkeeper::doctor {
+
+using targets::Destination;
+
+/// What a failed call does to the cluster.
+enum class Impact { RefusesRequests, SkipsWebhook, NeverCalled, BreaksConversion, BreaksApi };
+
+/// One thing that the API server calls: an admission webhook, a conversion webhook or an aggregated API.
+struct Hook {
+  /// As kubectl and `--inject` take it: `crd/widgets.example.com`.
+  [[nodiscard]] std::string object() const;
+
+  std::string kind;
+  std::string name;
+  /// The entry of a webhook configuration. Empty for other kinds.
+  std::string webhook;
+  Impact impact = Impact::RefusesRequests;
+  Destination destination;
+  std::string bundle;
+  /// The JSON pointer to the bundle.
+  std::string bundlePath;
+  bool skipsVerification = false;
+  /// Why the API server holds an APIService to be unavailable. Empty if it does not.
+  std::string unavailability;
+};
+
+/// The four kinds that hold hooks.
+[[nodiscard]] std::vector<kube::Resource> hookResources();
+
+/// None for a CRD without a conversion webhook, or for an API that the API server serves itself.
+[[nodiscard]] std::vector<Hook> hooksOf(const kube::Resource& resource, const Json& object);
+
+} // namespace certkeeper::doctor

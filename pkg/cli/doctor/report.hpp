@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/doctor/judge.hpp"
+#include "cli/terminal/output.hpp"
+#include "cli/terminal/style.hpp"
+
+#include <string>
+#include <vector>
+
+namespace certkeeper::doctor {
+
+/// What `certkeeper doctor` prints.
+[[nodiscard]] std::string renderReport(const std::vector<Verdict>& verdicts, WallTime now,
+                                       terminal::OutputFormat format, terminal::Style style);
+
+} // namespace certkeeper::doctor

@@ -1,0 +1,172 @@
+#include "cli/doctor/survey.hpp"
+
+#include "async/concurrently.hpp"
+#include "encoding/yaml.hpp"
+#include "kube/config.hpp"
+#include "kube/listing.hpp"
+#include "net/url.hpp"
+#include "pki/bundle.hpp"
+#include "pki/verify.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::doctor {
+namespace {
+
+constexpr std::size_t concurrentDestinations = 12;
+
+/// Where Go looks on Debian, Red Hat and Alpine.
+pki::Certificates readSystemRoots() {
+  for (const auto& path :
+       std::vector<std::string>{kube::processEnvironment("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt",
+                                "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}) {
+    if (const auto text = readFile(path, pki::maxFileBytes)) {
+      const auto bundle = pki::parseBundle(*text);
+      return bundle ? bundle->readByGo : pki::Certificates();
+    }
+  }
+  return {};
+}
+
+} // namespace
+
+class Surveyor {
+public:
+  Surveyor(async::Loop& loop, kube::Client& client, SurveyOptions options)
+      : loop_(loop), client_(client), options_(options) {}
+
+  Task<Result<Survey>> run() {
+    const auto listed = co_await listHooks();
+    if (!listed) {
+      co_return listed.error();
+    }
+    std::vector<Destination> destinations;
+    for (const auto& hook : survey_.hooks) {
+      if (survey_.backends.try_emplace(hook.destination).second) {
+        destinations.push_back(hook.destination);
+      }
+    }
+    if (std::ranges::any_of(survey_.hooks, [](const Hook& hook) { return hook.bundle.empty(); })) {
+      survey_.systemRoots = readSystemRoots();
+    }
+    const async::IndexedWork work = [&](std::size_t index) {
+      const auto& destination = destinations[index];
+      return destination.isService() ? visitService(destination) : visitUrl(destination);
+    };
+    co_await async::concurrently(loop_, destinations.size(), concurrentDestinations, work);
+    survey_.time = loop_.now();
+    co_return std::move(survey_);
+  }
+
+private:
+  Task<Result<>> listHooks() {
+    const auto resources = hookResources();
+    kube::Selection selection;
+    selection.skipKeys = {"schema", "annotations"};
+    for (const auto& resource : resources) {
+      const auto objects = co_await kube::listAll(client_, resource, selection);
+      if (objects) {
+        for (const auto& object : *objects) {
+          std::ranges::move(hooksOf(resource, object), std::back_inserter(survey_.hooks));
+        }
+      } else if (objects.error().forbidden() && survey_.unlisted.size() + 1 < resources.size()) {
+        survey_.unlisted[resource.kind] = objects.error().message;
+      } else {
+        co_return fail("cannot examine the cluster: {}", objects.error().message);
+      }
+    }
+    co_return Result<>();
+  }
+
+  Task<> visitUrl(Destination destination) {
+    std::vector<tlsprobe::Endpoint> endpoints{{destination.host, destination.port}};
+    auto& handshakes = survey_.backends[destination].handshakes;
+    if (destination.host.empty()) {
+      handshakes.push_back({.endpoint = endpoints.front(), .cause = "the URL cannot be read"});
+    } else if (net::isLoopback(destination.host) && !options_.apiServerIsLocal) {
+      handshakes.push_back({.endpoint = endpoints.front(), .cause = "that is the API server's own machine"});
+    } else {
+      handshakes = co_await tlsprobe::shakeHands(loop_, endpoints, destination.host, options_.handshakeTimeout);
+    }
+  }
+
+  Task<> visitService(Destination destination) {
+    auto& backend = survey_.backends[destination];
+    // The API server does not check these names when it stores a hook.
+    if (!kube::isDnsLabel(destination.ns) || !kube::isDnsLabel(destination.service)) {
+      backend.route = Backend::Route::NoService;
+      co_return;
+    }
+    const kube::ObjectRef ref(kube::resources::service, destination.ns, destination.service);
+    const auto service = co_await client_.get(ref);
+    if (!service) {
+      backend.route = service.error().notFound() ? Backend::Route::NoService : Backend::Route::Unread;
+      backend.refusal = service.error().message;
+      co_return;
+    }
+    const auto endpoints = co_await findRoute(*service, destination.port, backend);
+    backend.handshakes =
+        co_await tlsprobe::shakeHands(loop_, endpoints, destination.serverName(), options_.handshakeTimeout);
+    if (backend.route == Backend::Route::NoPort || isProvenSound(destination, backend)) {
+      co_return;
+    }
+    const auto secrets = co_await findServingSecrets(client_, *service, destination.serverName());
+    if (secrets) {
+      backend.secrets = *secrets;
+    } else {
+      backend.whyNoSecrets = secrets.error().message;
+    }
+  }
+
+  /// Sets the backend's route, and returns whom to shake hands with.
+  Task<std::vector<tlsprobe::Endpoint>> findRoute(Json service, std::uint16_t port, Backend& backend) {
+    std::vector<tlsprobe::Endpoint> endpoints;
+    if (stringAt(service, {"spec", "type"}) == "ExternalName") {
+      backend.route = Backend::Route::ExternalName;
+      endpoints.push_back({stringAt(service, {"spec", "externalName"}), port});
+      co_return endpoints;
+    }
+    if (!tlsprobe::portName(service, port)) {
+      backend.route = Backend::Route::NoPort;
+      co_return endpoints;
+    }
+    const auto ready = co_await tlsprobe::listReadyEndpoints(client_, service, port);
+    if (ready && !ready->empty()) {
+      backend.route = Backend::Route::Endpoints;
+      co_return *ready;
+    }
+    backend.route = ready ? Backend::Route::NoEndpoints : Backend::Route::Unlisted;
+    backend.refusal = ready ? "" : ready.error().message;
+    if (const auto address = stringAt(service, {"spec", "clusterIP"}); net::isIpAddress(address)) {
+      endpoints.push_back({address, port});
+    }
+    co_return endpoints;
+  }
+
+  /// Secrets hold keys, so they are read only when there is something to explain.
+  [[nodiscard]] bool isProvenSound(const Destination& destination, const Backend& backend) const {
+    const auto isSoundFor = [&](const Hook& hook) {
+      if (hook.destination != destination || hook.skipsVerification) {
+        return true;
+      }
+      const auto bundle = pki::parseBundle(hook.bundle);
+      return bundle && std::ranges::all_of(backend.handshakes, [&](const tlsprobe::Handshake& handshake) {
+               return pki::verifyServer(handshake.chain, bundle->readByGo, destination.serverName(), loop_.now())
+                   .has_value();
+             });
+    };
+    return !backend.handshakes.empty() && std::ranges::all_of(survey_.hooks, isSoundFor);
+  }
+
+  async::Loop& loop_;
+  kube::Client& client_;
+  SurveyOptions options_;
+  Survey survey_;
+};
+
+Task<Result<Survey>> takeSurvey(async::Loop& loop, kube::Client& client, SurveyOptions options) {
+  Surveyor surveyor(loop, client, options);
+  co_return co_await surveyor.run();
+}
+
+} // namespace certkeeper::doctor

@@ -1,0 +1,100 @@
+#include "cli/status/render.hpp"
+
+#include <array>
+
+namespace certkeeper::status {
+namespace {
+
+constexpr std::array sourceNames{"flags", "leaf", "resource", "adoption"};
+constexpr std::array stateNames{"InSync", "OutOfSync", "Untrusting", "Defective", "Absent"};
+constexpr std::array severityNames{"info", "warning", "error", "error"};
+
+Json jsonOf(const pki::Certificate& certificate) {
+  return {{"fingerprint", certificate.fingerprint()},
+          {"subject", certificate.subject()},
+          {"notBefore", formatTime(certificate.notBefore())},
+          {"notAfter", formatTime(certificate.notAfter())}};
+}
+
+Json jsonOf(const CertificateLine& line) {
+  auto json = jsonOf(line.certificate);
+  json["role"] = line.role;
+  json["external"] = line.external;
+  if (line.renewAt) {
+    json["renewalTime"] = formatTime(*line.renewAt);
+  }
+  if (line.retireAt) {
+    json["retirementTime"] = formatTime(*line.retireAt);
+  }
+  return json;
+}
+
+Json jsonOf(const TargetLine& line) {
+  Json json{{"name", line.name},
+            {"state", stateNames.at(static_cast<std::size_t>(line.state))},
+            {"inSync", line.state == TargetLine::State::InSync},
+            {"unknownCas", Json::array()}};
+  for (const auto& ca : line.unknownCas) {
+    json["unknownCas"].push_back(jsonOf(ca));
+  }
+  return json;
+}
+
+Json jsonOf(const rotation::Notice& notice) {
+  return {{"severity", severityNames.at(static_cast<std::size_t>(notice.severity))},
+          {"code", notice.code},
+          {"message", notice.message}};
+}
+
+template <class T>
+Json arrayOf(const std::vector<T>& items) {
+  auto array = Json::array();
+  for (const auto& item : items) {
+    array.push_back(jsonOf(item));
+  }
+  return array;
+}
+
+} // namespace
+
+Json toJson(const Report& report) {
+  const auto& spec = report.subject.spec;
+  Json json{{"namespace", spec.ns},
+            {"tlsSecret", spec.tlsSecret},
+            {"caSecret", spec.caSecret},
+            {"service", spec.service},
+            {"dnsNames", spec.dnsNames},
+            {"ips", spec.ips},
+            {"settingsFrom", sourceNames.at(static_cast<std::size_t>(report.subject.source))},
+            {"sound", report.sound},
+            {"stage", name(report.stage)},
+            {"waitingFor", report.waitingFor},
+            {"next", Json::array()},
+            {"certificates", arrayOf(report.certificates)},
+            {"targets", arrayOf(report.targets)},
+            {"notices", arrayOf(report.notices)}};
+  if (!report.subject.resource.empty()) {
+    json["servingCertificate"] = report.subject.resource;
+  }
+  for (const auto& action : report.next) {
+    json["next"].push_back({{"time", formatTime(action.at.value_or(report.time))},
+                            {"estimated", action.estimated},
+                            {"reason", action.reason},
+                            {"description", action.description}});
+  }
+  return json;
+}
+
+Json toJson(const std::vector<Listed>& list) {
+  auto items = Json::array();
+  for (const auto& each : list) {
+    items.push_back(each.inspection ? toJson(reportOf(*each.inspection))
+                                    : Json{{"namespace", each.ns},
+                                           {"tlsSecret", each.tlsSecret},
+                                           {"sound", false},
+                                           {"error", each.inspection.error().message}});
+  }
+  return {{"items", std::move(items)}};
+}
+
+} // namespace certkeeper::status

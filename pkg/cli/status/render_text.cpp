@@ -1,0 +1,207 @@
+#include "base/text.hpp"
+#include "cli/status/render.hpp"
+#include "cli/terminal/table.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::status {
+namespace {
+
+using terminal::Cell;
+using terminal::Color;
+using terminal::Row;
+
+constexpr std::size_t barWidth = 30;
+constexpr std::size_t fingerprintWidth = 8;
+
+std::string relative(WallTime time, WallTime now) {
+  const auto span = formatRoughly(std::chrono::ceil<std::chrono::seconds>(std::chrono::abs(time - now)));
+  return time >= now ? "in " + span : span + " ago";
+}
+
+std::string shortId(const pki::Certificate& certificate) {
+  return certificate.fingerprint().substr(0, fingerprintWidth);
+}
+
+Color colorOf(const CertificateLine& line, WallTime now) {
+  if (now > line.certificate.notAfter()) {
+    return Color::Red;
+  }
+  if (!line.renewAt) {
+    return Color::Dim;
+  }
+  return now >= *line.renewAt ? Color::Yellow : Color::Green;
+}
+
+std::string fateOf(const CertificateLine& line, WallTime now) {
+  if (line.retireAt) {
+    return "retires " + relative(*line.retireAt, now);
+  }
+  if (line.external) {
+    return "by its owner";
+  }
+  if (!line.renewAt) {
+    return "-";
+  }
+  return now < *line.renewAt ? relative(*line.renewAt, now) : "due " + relative(*line.renewAt, now);
+}
+
+Cell cellOf(TargetLine::State state) {
+  switch (state) {
+  case TargetLine::State::InSync: return {"in sync", Color::Green};
+  case TargetLine::State::OutOfSync: return {"out of sync", Color::Yellow};
+  case TargetLine::State::Untrusting: return {"does not trust the leaf", Color::Red};
+  case TargetLine::State::Defective: return {"cannot be judged", Color::Red};
+  case TargetLine::State::Absent: break;
+  }
+  return {"does not exist", Color::Yellow};
+}
+
+std::string whenOf(const Action& action, WallTime now) {
+  if (!action.at) {
+    return "now";
+  }
+  return action.estimated ? "in about " + relative(*action.at, now).substr(3)
+                          : fmt::format("{} ({})", relative(*action.at, now), formatTime(*action.at));
+}
+
+std::string sourceOf(const Subject& subject) {
+  switch (subject.source) {
+  case Subject::Source::Resource: return "from servingcertificate/" + subject.resource;
+  case Subject::Source::Leaf: return "as when the leaf was issued; add any flag that the controller has changed since";
+  case Subject::Source::Adoption: return "as when the adoption began; the controller needs --adopt until the switch";
+  case Subject::Source::Flags: break;
+  }
+  return "from this command's flags alone, which must match the controller's";
+}
+
+std::vector<Row> summaryOf(const Report& report) {
+  const auto& spec = report.subject.spec;
+  auto names = spec.dnsNames;
+  names.insert(names.end(), spec.ips.begin(), spec.ips.end());
+  std::vector<Row> rows;
+  const auto add = [&rows](const char* label, std::string text, Color color = Color::None) {
+    rows.push_back({Cell(label), Cell(std::move(text), color)});
+  };
+  add("Secrets:", fmt::format("{0}/{1}, {0}/{2}", spec.ns, spec.tlsSecret, spec.caSecret));
+  add("Names:", shorten(join(names), 400));
+  add("Settings:", sourceOf(report.subject));
+  add("Status:", report.sound ? "Sound" : "Not sound", report.sound ? Color::Green : Color::Red);
+  add("Rotation:", fmt::format("{}: {}", name(report.stage), describeStage(report)));
+  for (const auto& action : report.next) {
+    add(&action == &report.next.front() ? "Next:" : "Then:",
+        fmt::format("{}: {}", whenOf(action, report.time), action.description));
+  }
+  return rows;
+}
+
+std::vector<Row> certificateRows(const Report& report) {
+  std::vector<Row> rows{{"ROLE", "SHA-256", "LIFETIME (| now, R renewal)", "EXPIRES", "RENEWAL"}};
+  for (const auto& line : report.certificates) {
+    rows.push_back({line.role, shortId(line.certificate),
+                    Cell(lifetimeBar(line, report.time), colorOf(line, report.time)),
+                    relative(line.certificate.notAfter(), report.time), fateOf(line, report.time)});
+  }
+  return rows;
+}
+
+std::vector<Row> targetRows(const Report& report) {
+  std::vector<Row> rows{{"TARGET", "STATE", "UNKNOWN CAS"}};
+  for (const auto& target : report.targets) {
+    rows.push_back({target.name, cellOf(target.state), "<none>"});
+    for (const auto& ca : target.unknownCas) {
+      if (&ca != &target.unknownCas.front()) {
+        rows.push_back({"", "", ""});
+      }
+      rows.back().back() = Cell(
+          fmt::format("{} {}, ends {}", shortId(ca), shorten(ca.subject(), 60), relative(ca.notAfter(), report.time)),
+          Color::Yellow);
+    }
+  }
+  return rows;
+}
+
+std::string renderNotices(const Report& report, terminal::Style style) {
+  using enum rotation::Notice::Severity;
+  std::string text;
+  for (const auto& notice : report.notices) {
+    const auto label = notice.severity >= Problem   ? style.paint("Problem:", Color::Red)
+                       : notice.severity == Warning ? style.paint("Warning:", Color::Yellow)
+                                                    : "Note:";
+    text += fmt::format("{} {}\n", label, style.paint(notice.message));
+  }
+  return text;
+}
+
+Row rowOf(const Report& report) {
+  const auto expiry = [&report](std::string_view role) {
+    const auto line = std::ranges::find(report.certificates, role, &CertificateLine::role);
+    return line == report.certificates.end() ? "-" : relative(line->certificate.notAfter(), report.time);
+  };
+  const auto inSync = std::ranges::count(report.targets, TargetLine::State::InSync, &TargetLine::state);
+  const auto& spec = report.subject.spec;
+  return {spec.tlsSecret,
+          spec.service.empty() ? "<none>" : spec.service,
+          report.sound ? Cell("True", Color::Green) : Cell("False", Color::Red),
+          fmt::format("{}/{}", inSync, report.targets.size()),
+          expiry("leaf"),
+          expiry("ca"),
+          std::string(name(report.stage))};
+}
+
+} // namespace
+
+std::string lifetimeBar(const CertificateLine& line, WallTime now) {
+  const auto end = line.certificate.notAfter();
+  const auto place = [&](WallTime time) {
+    const auto fraction = std::chrono::duration<double>(time - line.start) / std::max(end - line.start, 1ms);
+    return static_cast<std::size_t>(std::clamp(fraction * barWidth, 0.0, barWidth - 1.0));
+  };
+  std::string bar(place(now), '=');
+  bar.resize(barWidth, '-');
+  if (const auto mark = line.retireAt ? line.retireAt : line.renewAt) {
+    auto at = place(*mark);
+    // Both marks show, in their order.
+    if (at == place(now)) {
+      at = (*mark > now && at + 1 < barWidth) || at == 0 ? at + 1 : at - 1;
+    }
+    bar[at] = line.retireAt ? 'X' : 'R';
+  }
+  bar[place(now)] = '|';
+  return '[' + bar + ']';
+}
+
+std::string renderText(const Report& report, terminal::Style style) {
+  auto text = terminal::renderTable(summaryOf(report), style);
+  if (!report.certificates.empty()) {
+    text += '\n' + terminal::renderTable(certificateRows(report), style);
+  }
+  text += '\n' + (report.targets.empty() ? "No target is known.\n" : terminal::renderTable(targetRows(report), style));
+  if (!report.notices.empty()) {
+    text += '\n' + renderNotices(report, style);
+  }
+  return text;
+}
+
+std::string renderText(const std::vector<Listed>& list, bool withNamespace, terminal::Style style) {
+  std::vector<Row> rows{{"NAME", "SERVICE", "SOUND", "TARGETS", "LEAF EXPIRES", "CA EXPIRES", "ROTATION"}};
+  if (withNamespace) {
+    rows.front().emplace(rows.front().begin(), "NAMESPACE");
+  }
+  std::string problems;
+  for (const auto& each : list) {
+    if (each.inspection) {
+      rows.push_back(rowOf(reportOf(*each.inspection)));
+    } else {
+      rows.push_back({each.tlsSecret, "-", Cell("False", Color::Red), "-", "-", "-", "-"});
+      problems +=
+          fmt::format("{} {}\n", style.paint("Problem:", Color::Red), style.paint(each.inspection.error().message));
+    }
+    if (withNamespace) {
+      rows.back().emplace(rows.back().begin(), each.ns);
+    }
+  }
+  return terminal::renderTable(rows, style) + (problems.empty() ? "" : '\n' + problems);
+}
+
+} // namespace certkeeper::status

@@ -1,0 +1,233 @@
+#include "cli/status/report.hpp"
+
+#include "base/text.hpp"
+#include "pki/issue.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace certkeeper::status {
+namespace {
+
+using rotation::Reason;
+
+std::string_view because(Reason reason) {
+  switch (reason) {
+  case Reason::Missing: return "there is none";
+  case Reason::Unreadable: return "the stored one cannot be read";
+  case Reason::KeyMismatch: return "the stored one does not match its key";
+  case Reason::Expired: return "the stored one has expired";
+  case Reason::NotYetValid: return "the stored one is not valid yet";
+  case Reason::Due: return "it is due";
+  case Reason::Requested: return "a rotation is asked for";
+  case Reason::Adopted: return "it is adopted from another tool";
+  case Reason::Superseded: return "a newer CA has replaced the stored one";
+  case Reason::SignerChanged: return "the CA has changed";
+  case Reason::MissingName: return "it lacks a name";
+  case Reason::ValidityChanged: return "another validity is wanted";
+  case Reason::AlgorithmChanged: return "another key algorithm is wanted";
+  case Reason::TrustMissing: return "it lacks a CA";
+  case Reason::Retired: return "it holds a retired or expired CA";
+  case Reason::Junk: return "it holds junk";
+  case Reason::Withdrawn: return "the certificate is withdrawn";
+  case Reason::BundleChanged: return "the bundle has changed";
+  case Reason::SwitchDone: return "the previous CA signs no more";
+  case Reason::RecordsChanged: break;
+  }
+  return "its records have changed";
+}
+
+Action actionOf(const Inspection& inspection, const rotation::Step& step) {
+  const auto& spec = inspection.subject.spec;
+  std::string what;
+  if (const auto* target = std::get_if<rotation::WriteTarget>(&step)) {
+    what = "write the bundle to " + inspection.observation.facts.targets[target->index].name;
+  } else if (const auto* ca = std::get_if<rotation::WriteCa>(&step)) {
+    what = ca->signer == rotation::WriteCa::SignerFrom::New ? "make a new CA" : "update secret " + spec.caSecret;
+  } else {
+    what = std::get<rotation::WriteTls>(step).leaf ? "issue a new leaf" : "update secret " + spec.tlsSecret;
+  }
+  const auto reason = std::visit([](const auto& write) { return write.reason; }, step);
+  return {.reason = std::string(rotation::name(reason)),
+          .description = fmt::format("{}, since {}", what, because(reason))};
+}
+
+Action actionOf(const rotation::Deadline& deadline) {
+  using enum rotation::Deadline::Event;
+  const auto action = [&deadline](const char* reason, const char* description) {
+    return Action{deadline.at, deadline.event == Switch, reason, description};
+  };
+  switch (deadline.event) {
+  case RenewCa: return action("RenewCa", "make a new CA, since the present one is then due");
+  case RenewLeaf: return action("RenewLeaf", "issue a new leaf, since the present one is then due");
+  case Switch: return action("Switch", "switch to a leaf from the new CA, since that has then propagated");
+  case ForcedSwitch: return action("ForcedSwitch", "switch to the new CA in any case, since the leaf then runs out");
+  case Retire: return action("Retire", "drop the old CA from the bundle, since its time is then up");
+  case Expire: return action("Expire", "a CA or the leaf expires");
+  case Review: break;
+  }
+  return action("Review", "judge the certificate again, since a warning or a cleanup is then due");
+}
+
+/// The CAs whose time is up, and that some target trusts all the same.
+std::set<rotation::Fingerprint> overdueCas(const Inspection& inspection) {
+  std::set<rotation::Fingerprint> roots;
+  for (const auto& target : inspection.observation.facts.targets) {
+    for (const auto& field : target.fields) {
+      for (const auto& ca : field.cas) {
+        if (const auto* record = inspection.plan.memory.history.find(ca.id); record != nullptr && record->retired) {
+          roots.insert(ca.id);
+        }
+      }
+    }
+  }
+  return roots;
+}
+
+std::vector<CertificateLine> certificatesOf(const Inspection& inspection) {
+  const auto& [observation, plan] = std::tie(inspection.observation, inspection.plan);
+  const auto& facts = observation.facts;
+  std::vector<CertificateLine> lines;
+  const auto add = [&lines](const char* role, const pki::Certificate& certificate, bool ours) -> CertificateLine& {
+    const auto start = certificate.notBefore() + (ours ? pki::backdate : 0ms);
+    return lines.emplace_back(CertificateLine{role, certificate, std::min(start, certificate.notAfter())});
+  };
+  const bool signs = plan.ca && facts.ca.signer && observation.signers.contains(facts.ca.signer->id);
+  if (signs) {
+    const auto& signer = observation.signers.at(facts.ca.signer->id).chain.front();
+    auto& line = add("ca", signer, !signer.owner().empty());
+    line.renewAt = plan.ca->renewAt;
+    line.external = plan.ca->external;
+  }
+  for (const auto& id : plan.bundle) {
+    const auto& root = observation.roots.at(id);
+    if (const auto retirement = plan.retirements.find(id); retirement != plan.retirements.end()) {
+      add("retiring-ca", root, !root.owner().empty()).retireAt = retirement->second;
+    } else if (!signs || id != facts.ca.signer->root.id) {
+      add(signs ? "previous-ca" : "ca", root, !root.owner().empty()).external = root.owner().empty();
+    }
+  }
+  for (const auto& id : overdueCas(inspection)) {
+    const auto& root = observation.roots.at(id);
+    add("retiring-ca", root, !root.owner().empty()).retireAt = inspection.time;
+  }
+  if (!observation.leaf.chain.empty()) {
+    const bool ours = facts.tls.owner == rotation::Owner::Us;
+    auto& line = add("leaf", observation.leaf.chain.front(), ours);
+    line.renewAt = plan.leaf ? std::optional(plan.leaf->renewAt) : std::nullopt;
+    line.external = !ours;
+  }
+  return lines;
+}
+
+TargetLine lineOf(const Inspection& inspection, std::size_t index) {
+  using enum TargetLine::State;
+  const auto& target = inspection.observation.facts.targets[index];
+  const auto& verdict = inspection.plan.targets[index];
+  TargetLine line{target.name, verdict.inSync ? InSync : OutOfSync};
+  if (target.fields.empty()) {
+    line.state = Defective;
+  } else if (inspection.plan.usable && !verdict.trustsLeaf) {
+    line.state = Untrusting;
+  }
+  for (const auto& field : target.fields) {
+    for (const auto& ca : field.cas) {
+      const auto& certificate = inspection.observation.roots.at(ca.id);
+      if (inspection.plan.memory.history.find(ca.id) == nullptr &&
+          std::ranges::count(line.unknownCas, certificate) == 0) {
+        line.unknownCas.push_back(certificate);
+      }
+    }
+  }
+  return line;
+}
+
+std::vector<TargetLine> targetsOf(const Inspection& inspection) {
+  const auto& present = inspection.observation.facts.targets;
+  std::vector<TargetLine> lines;
+  for (const auto& name : inspection.subject.spec.targets) {
+    const auto found = std::ranges::find(present, name.text(), &rotation::Target::name);
+    lines.push_back(found == present.end() ? TargetLine{name.text()}
+                                           : lineOf(inspection, static_cast<std::size_t>(found - present.begin())));
+  }
+  return lines;
+}
+
+std::vector<std::string> targetsWithout(const rotation::Observed& facts, const rotation::Fingerprint& root) {
+  const auto holds = [&root](const rotation::BundleField& field) {
+    return std::ranges::count(field.cas, root, &rotation::TrustedCa::id) > 0;
+  };
+  std::vector<std::string> names;
+  for (const auto& target : facts.targets) {
+    if (!target.foreign && (target.fields.empty() || !std::ranges::all_of(target.fields, holds))) {
+      names.push_back(target.name);
+    }
+  }
+  return names;
+}
+
+void findStage(const Inspection& inspection, Report& report) {
+  const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
+  const auto pending = [&plan](const rotation::Request& request) {
+    return !plan.memory.history.requests.contains(request.id) && plan.ca &&
+           (request.kind == rotation::Request::Kind::Leaf || !plan.ca->external);
+  };
+  if (!plan.usable) {
+    report.stage = Stage::Unusable;
+  } else if (std::ranges::any_of(facts.requests, pending)) {
+    report.stage = Stage::Requested;
+  } else if (plan.switchPending && facts.ca.signer) {
+    report.waitingFor = targetsWithout(facts, facts.ca.signer->root.id);
+    const bool waits = plan.next && plan.next->event == rotation::Deadline::Event::Switch;
+    const bool due = !waits && plan.step && std::holds_alternative<rotation::WriteTls>(*plan.step);
+    report.stage = !report.waitingFor.empty() ? Stage::Publishing : (due ? Stage::Switching : Stage::Propagating);
+  } else if (plan.held) {
+    report.stage = Stage::Held;
+    report.waitingFor = facts.tls.heldBy;
+  } else if (!plan.retirements.empty() || !overdueCas(inspection).empty()) {
+    report.stage = Stage::Retiring;
+  }
+}
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> stageTexts{{
+    {"Steady", "no rotation is under way"},
+    {"Unusable", "no usable leaf is stored"},
+    {"Requested", "a rotation is asked for, and not picked up yet"},
+    {"Publishing", "the new CA has yet to reach"},
+    {"Propagating", "every target holds the new CA; the API servers get time to see it"},
+    {"Switching", "a leaf from the new CA is due"},
+    {"Retiring", "the leaf is from the new CA; the old one is still trusted"},
+    {"Held", "the old CA stays trusted for the sake of"},
+}};
+
+} // namespace
+
+Report reportOf(const Inspection& inspection) {
+  const auto& plan = inspection.plan;
+  Report report{.subject = inspection.subject,
+                .time = inspection.time,
+                .sound = plan.sound,
+                .certificates = certificatesOf(inspection),
+                .targets = targetsOf(inspection),
+                .notices = plan.notices};
+  findStage(inspection, report);
+  if (plan.step) {
+    report.next.push_back(actionOf(inspection, *plan.step));
+  }
+  if (plan.next) {
+    report.next.push_back(actionOf(*plan.next));
+  }
+  const auto& more = inspection.observation.notices;
+  report.notices.insert(report.notices.end(), more.begin(), more.end());
+  std::ranges::stable_sort(report.notices, std::greater(), &rotation::Notice::severity);
+  return report;
+}
+
+std::string_view name(Stage stage) { return stageTexts.at(static_cast<std::size_t>(stage)).first; }
+
+std::string describeStage(const Report& report) {
+  const std::string text(stageTexts.at(static_cast<std::size_t>(report.stage)).second);
+  return report.waitingFor.empty() ? text : text + ' ' + join(report.waitingFor);
+}
+
+} // namespace certkeeper::status

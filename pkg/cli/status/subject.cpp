@@ -1,0 +1,244 @@
+#include "cli/status/subject.hpp"
+
+#include "api/serving_certificate.hpp"
+#include "base/text.hpp"
+
+namespace certkeeper::status {
+namespace {
+
+using api::servingCertificates;
+/// What the cluster holds under the name that was given. Each object may be null.
+struct Found {
+  std::string tlsSecret;
+  Json secret;
+  Json resource;
+  /// From the CA Secret, while the leaf awaits adoption.
+  std::optional<api::Settings> adoption;
+};
+
+std::optional<api::Settings> settingsOn(const Json& secret) {
+  return api::storedSettings({.annotations = secrets::ourAnnotations(secret)});
+}
+
+/// The name of the ServingCertificate that last wrote it.
+std::string markOn(const Json& secret) {
+  return stringAt(secret, {"metadata", "annotations", secrets::certificateAnnotation});
+}
+
+/// A name is tried as several kinds, and the user need not have rights to all of them.
+Task<Result<Json>> lookUp(Reader& reader, kube::Resource resource, std::string ns, std::string name,
+                          std::string& denial) {
+  const kube::ObjectRef ref(resource, ns, name);
+  const auto object = co_await reader.get(ref);
+  if (!object && !object.error().forbidden()) {
+    co_return fail("cannot read {}: {}", ref.text(), object.error().message);
+  }
+  if (!object && denial.empty()) {
+    denial = object.error().message;
+  }
+  co_return object ? *object : Json();
+}
+
+class Finder {
+public:
+  Finder(Reader& reader, Query query) : reader_(reader), query_(std::move(query)) {}
+
+  Task<Result<Subject>> find() {
+    auto step = co_await findTlsSecretName();
+    if (step && !found_.tlsSecret.empty()) {
+      step = co_await readTlsSecret();
+    }
+    if (step && !found_.secret.is_null() && !settingsOn(found_.secret)) {
+      co_await findAdoption();
+    }
+    co_return step ? describe() : step.error();
+  }
+
+private:
+  Task<Result<>> read(kube::Resource resource, std::string name, Json& into) {
+    auto object = co_await lookUp(reader_, resource, query_.ns, name, denial_);
+    if (!object) {
+      co_return object.error();
+    }
+    into = std::move(*object);
+    co_return Result<>();
+  }
+
+  Task<Result<>> findTlsSecretName() {
+    const auto& given = query_.given;
+    Result<> step;
+    if (!query_.name.empty()) {
+      step = co_await findByName();
+    } else if (!given.tlsSecret.empty()) {
+      found_.tlsSecret = trim(given.tlsSecret);
+    } else if (!given.service.empty()) {
+      step = co_await findByService(lowerCase(trim(given.service)));
+    } else {
+      Json ca;
+      step = co_await read(kube::resources::secret, std::string(trim(given.caSecret)), ca);
+      found_.tlsSecret = tlsSecretOf(ca) == kube::nameOf(ca) ? "" : tlsSecretOf(ca);
+    }
+    co_return step;
+  }
+
+  /// An unrelated Secret often has the name of a Service, so it comes last.
+  Task<Result<>> findByName() {
+    Json secret;
+    auto step = co_await read(kube::resources::secret, query_.name, secret);
+    if (step) {
+      step = co_await read(servingCertificates, query_.name, found_.resource);
+    }
+    if (!found_.resource.is_null()) {
+      found_.tlsSecret = declaredSettings(found_.resource).tlsSecret;
+    } else if (!stringAt(secret, {"metadata", "annotations", secrets::stateAnnotation}).empty()) {
+      found_.tlsSecret = tlsSecretOf(secret);
+    } else if (step && kube::isDnsLabel(query_.name)) {
+      step = co_await findByService(query_.name);
+    }
+    if (found_.tlsSecret.empty()) {
+      found_.tlsSecret = kube::nameOf(secret);
+    }
+    co_return step;
+  }
+
+  Task<Result<>> findByService(std::string service) {
+    const auto serves = [&service](const Json& secret) {
+      return lowerCase(trim(settingsOn(secret).value_or(api::Settings()).service)) == service;
+    };
+    Json usual;
+    auto step = co_await read(kube::resources::secret, service + "-tls", usual);
+    std::vector<Json> candidates(1, usual);
+    if (step && !serves(usual)) {
+      const auto managed = co_await reader_.managedSecrets(query_.ns);
+      candidates = managed ? *managed : std::vector<Json>();
+    }
+    std::erase_if(candidates, std::not_fn(serves));
+    std::set<std::string> names;
+    for (const auto& secret : candidates) {
+      // Its ServingCertificate may have moved on to another Secret.
+      found_.resource = Json();
+      if (step && kube::isDnsSubdomain(markOn(secret))) {
+        step = co_await read(servingCertificates, markOn(secret), found_.resource);
+      }
+      names.insert(found_.resource.is_null() ? tlsSecretOf(secret) : declaredSettings(found_.resource).tlsSecret);
+    }
+    if (names.size() > 1) {
+      co_return fail("service {}/{} has several certificates: name one of the Secrets {}", query_.ns, service,
+                     join({names.begin(), names.end()}));
+    }
+    found_.tlsSecret = names.empty() ? kube::nameOf(usual) : *names.begin();
+    service_ = found_.tlsSecret.empty() ? "" : service;
+    co_return step;
+  }
+
+  Task<Result<>> readTlsSecret() {
+    auto step = co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
+    const auto marked = markOn(found_.secret);
+    const auto resource = marked.empty() ? query_.resource : marked;
+    if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
+      step = co_await read(servingCertificates, resource, found_.resource);
+      if (step && !found_.resource.is_null() && declaredSettings(found_.resource).tlsSecret != found_.tlsSecret) {
+        found_.resource = Json();
+      }
+    } else if (step && !found_.resource.is_null() && !marked.empty() && marked != kube::nameOf(found_.resource)) {
+      step = fail("secret {}/{} is kept for servingcertificate {}, not for {}: set its spec.tlsSecret to another name",
+                  query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.resource));
+    }
+    co_return step;
+  }
+
+  Task<> findAdoption() {
+    const auto managed = co_await reader_.managedSecrets(query_.ns);
+    for (const auto& secret : managed ? *managed : std::vector<Json>()) {
+      if (!found_.adoption && tlsSecretOf(secret) == found_.tlsSecret) {
+        found_.adoption = settingsOn(secret);
+      }
+    }
+  }
+
+  [[nodiscard]] Result<Subject> describe() const {
+    using enum Subject::Source;
+    const auto stored = found_.adoption ? found_.adoption : settingsOn(found_.secret);
+    Subject subject{.source = found_.adoption ? Adoption : (stored ? Leaf : Flags)};
+    auto settings = stored.value_or(api::Settings{.service = service_});
+    if (!found_.resource.is_null()) {
+      // The cluster's domain may be the operator's flag.
+      settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
+      subject.source = Resource;
+      subject.resource = kube::nameOf(found_.resource);
+      subject.annotations = secrets::ourAnnotations(found_.resource);
+    }
+    settings.tlsSecret = found_.tlsSecret;
+    settings = overlay(settings, query_.given);
+    const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty();
+    if (nameless || (!query_.name.empty() && found_.tlsSecret.empty())) {
+      return undescribed();
+    }
+    auto spec = api::resolve(settings, query_.ns);
+    if (!spec) {
+      return spec.error();
+    }
+    subject.spec = std::move(*spec);
+    if (!subject.resource.empty()) {
+      subject.spec.spread = api::spreadOf(query_.ns + '/' + subject.resource);
+      subject.spec.targetsOptIn = true;
+    }
+    return subject;
+  }
+
+  [[nodiscard]] Error undescribed() const {
+    if (!found_.secret.is_null()) {
+      return fail("secret {}/{} holds no settings of certkeeper's: describe the certificate with --service or "
+                  "--dns-name, and --inject",
+                  query_.ns, found_.tlsSecret);
+    }
+    if (!found_.tlsSecret.empty() && denial_.empty()) {
+      return fail("secret {}/{} does not exist: check --namespace, and that its controller runs", query_.ns,
+                  found_.tlsSecret);
+    }
+    const auto& name = query_.name.empty() ? query_.given.caSecret : query_.name;
+    return fail("no certificate is found under the name {} in namespace {}: {}",
+                quote(name.empty() ? found_.tlsSecret : name), query_.ns,
+                denial_.empty() ? "`certkeeper status -A` lists them all" : denial_);
+  }
+
+  Reader& reader_;
+  Query query_;
+  Found found_;
+  /// The Service by which the Secret was found.
+  std::string service_;
+  /// The first read that was forbidden.
+  std::string denial_;
+};
+
+} // namespace
+
+api::Settings overlay(const api::Settings& stored, const api::Settings& given) {
+  auto json = api::toJson(stored);
+  json.update(api::toJson(given));
+  auto settings = api::settingsFromJson(json);
+  // As typed, so that a mistake in it is reported.
+  settings.secretKeys = given.secretKeys.empty() ? stored.secretKeys : given.secretKeys;
+  return settings;
+}
+
+api::Settings declaredSettings(const Json& servingCertificate) {
+  auto settings = api::readServingCertificate(servingCertificate).settings;
+  for (const auto& target : itemsAt(servingCertificate, {"status", "targets"})) {
+    settings.inject.push_back(stringAt(target, {"name"}));
+  }
+  return settings;
+}
+
+std::string tlsSecretOf(const Json& secret) {
+  const auto state = secrets::decodeState(stringAt(secret, {"metadata", "annotations", secrets::stateAnnotation}));
+  return state && !state->tlsSecret.empty() ? state->tlsSecret : kube::nameOf(secret);
+}
+
+Task<Result<Subject>> findSubject(Reader& reader, Query query) {
+  Finder finder(reader, std::move(query));
+  auto subject = co_await finder.find();
+  co_return subject;
+}
+
+} // namespace certkeeper::status

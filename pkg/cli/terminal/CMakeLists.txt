@@ -1,0 +1,1 @@
+certkeeper_package(terminal PUBLIC pkg::encoding)

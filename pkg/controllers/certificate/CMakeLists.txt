@@ -1,1 +1,0 @@
-certkeeper_package(certificate PUBLIC pkg::rotation pkg::runtime pkg::kube pkg::metrics)

@@ -1,0 +1,1 @@
+certkeeper_package(certificates PUBLIC pkg::api pkg::reconcile pkg::scope pkg::probe)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "controllers/certificates/fair_semaphore.hpp"
+#include "controllers/certificates/patches.hpp"
+#include "controllers/certificates/secret_index.hpp"
+#include "controllers/certificates/target_index.hpp"
+#include "controllers/probe/prober.hpp"
+#include "controllers/scope/queued_controller.hpp"
+#include "reconcile/certificate_state.hpp"
+
+namespace certkeeper::controllers {
+
+struct CertificateOptions {
+  /// For the certificates that name none.
+  std::string clusterDomain;
+  Duration probeInterval = defaultProbeInterval;
+};
+
+/// The controller of ServingCertificates: a CertificateState for each, over caches that all share.
+class CertificateController : public QueuedController {
+public:
+  CertificateController(runtime::Manager& manager, Scope& scope, CertificateOptions options);
+
+private:
+  friend class Reconciliation;
+
+  /// What we know of one certificate between passes.
+  struct CertificateEntry {
+    std::string uid;
+    std::int64_t generation = 0;
+    /// Of the status that we last found right, or sent.
+    std::size_t statusHash = 0;
+    /// Something has changed since its last pass began.
+    bool changed = false;
+    /// Its last pass left the first status for later.
+    bool statusOwed = false;
+    std::optional<MonotonicTime> withdrawingSince;
+    std::optional<reconcile::CertificateState> state;
+    std::unique_ptr<NotReadyReason> notReady;
+    std::unique_ptr<Prober> prober;
+    std::optional<std::vector<secrets::ServerView>> servers;
+  };
+
+  [[nodiscard]] bool synced(const std::string& ns) const override {
+    return certificates_.synced(ns) && secrets_.synced(ns) && targets_.synced(ns);
+  }
+  void wakeAll() override;
+  Task<runtime::Outcome> reconcile(std::string key) override;
+
+  /// A target's annotation may have a typing mistake.
+  void warnOfOrphans(const std::string& key) const;
+  void resourceChanged(const std::string& key, const api::ServingCertificate* before,
+                       const api::ServingCertificate* after);
+  [[nodiscard]] bool isLastWritten(const std::string& key, const api::ServingCertificate& resource) const;
+  /// A repair goes ahead of first issues.
+  void wakeForChange(const std::string& key);
+
+  CertificateOptions options_;
+  std::map<std::string, CertificateEntry> entries_;
+  /// The certificate that is putting its own write in a cache, and need not be woken by it.
+  std::string writer_;
+  /// For RSA keys, which one thread makes: most workers stay free for repairs.
+  FairSemaphore keySemaphore_;
+  SecretIndex secrets_;
+  TargetIndex targets_;
+  ScopedInformer<api::ServingCertificate> certificates_;
+  metrics::Registration metrics_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,235 @@
+#include "controllers/certificates/reconciliation.hpp"
+
+#include "api/serving_certificate.hpp"
+#include "reconcile/informers.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+/// Behind so many, a first status goes to the back of the queue. Pods wait for the others' Secrets, and a status costs
+/// the API server more than both Secrets do.
+constexpr std::size_t longBacklog = 100;
+
+/// Backs off after a failure; otherwise the pass's own outcome stands.
+runtime::Outcome unless(bool succeeded, runtime::Outcome outcome) {
+  return succeeded ? outcome : runtime::Outcome::failed();
+}
+
+} // namespace
+
+Reconciliation::Reconciliation(CertificateController& controller, std::string key,
+                               std::shared_ptr<const api::ServingCertificate> resource)
+    : controller_(controller), manager_(controller.manager()), key_(std::move(key)),
+      ref_(api::servingCertificates, splitKey(key_).first, splitKey(key_).second), resource_(std::move(resource)),
+      entry_(controller.entries_[key_]) {
+  entry_.uid = resource_->uid;
+}
+
+Task<runtime::Outcome> Reconciliation::run() {
+  if (controller_.scope().excludes(ref_.ns) && !resource_->deleting) {
+    co_return co_await reportExclusion();
+  }
+  auto notReady = prepareState();
+  if (!notReady) {
+    const auto holder = co_await findHolder();
+    contested_ = !holder.empty();
+    if (contested_ && !resource_->deleting) {
+      notReady = NotReadyReason{
+          "SecretConflict",
+          fmt::format(
+              "secret {} is kept by servingcertificate {}, which came first: set spec.tlsSecret to another name",
+              runtime::objectKey(ref_.ns, resource_->settings.tlsSecret), holder)};
+    }
+  }
+  if (notReady) {
+    entry_.state.reset();
+    entry_.prober.reset();
+  } else {
+    entry_.notReady.reset();
+  }
+  auto work = resource_->deleting ? withdraw() : (notReady ? standAside(*notReady) : keep());
+  co_return co_await std::move(work);
+}
+
+std::optional<NotReadyReason> Reconciliation::prepareState() {
+  if (entry_.state && entry_.generation == resource_->generation) {
+    return std::nullopt;
+  }
+  auto settings = resource_->settings;
+  if (settings.clusterDomain.empty()) {
+    settings.clusterDomain = controller_.options_.clusterDomain;
+  }
+  auto spec = api::resolve(settings, ref_.ns, rotation::Dialect::Resource);
+  if (!spec) {
+    return NotReadyReason{"InvalidSpec", spec.error().message};
+  }
+  spec->spread = api::spreadOf(key_);
+  spec->targetsOptIn = true;
+  entry_.generation = resource_->generation;
+  entry_.prober.reset();
+  entry_.servers = spec->probe ? std::nullopt : std::optional(std::vector<secrets::ServerView>());
+  if (entry_.state) {
+    entry_.state->respecify(std::move(*spec));
+  } else {
+    entry_.state.emplace(std::move(*spec));
+  }
+  return std::nullopt;
+}
+
+Task<std::string> Reconciliation::findHolder() {
+  const auto& wanted = resource_->settings.tlsSecret;
+  const kube::ObjectRef tlsRef(kube::resources::secret, ref_.ns, wanted);
+  const auto stored = secret(tlsRef).value;
+  const auto marked = runtime::objectKey(
+      ref_.ns, stored ? secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation) : "");
+
+  // The Secret's own word counts most, then a status, then age, and then who came to us first.
+  std::string holder;
+  std::tuple<bool, bool, WallTime> best;
+  for (const auto& user : controller_.secrets_.users(reconcile::cacheKey(tlsRef))) {
+    const auto other = controller_.certificates_.get(user);
+    if (other && other->settings.tlsSecret == wanted) {
+      if (const std::tuple rank(user != marked, !other->holdsSecret, other->createdAt); holder.empty() || rank < best) {
+        std::tie(holder, best) = std::tie(user, rank);
+      }
+    }
+  }
+  const kube::ObjectRef markedRef(api::servingCertificates, ref_.ns, splitKey(marked).second);
+  const bool mayBeInOtherShard = !controller_.scope().options().selector.empty() &&
+                                 kube::isDnsSubdomain(markedRef.name) && !controller_.certificates_.get(marked);
+  if (mayBeInOtherShard) {
+    const auto live = co_await manager_.client().get(markedRef);
+    if (live ? api::readServingCertificate(*live).settings.tlsSecret == wanted : !live.error().notFound()) {
+      holder = marked;
+    }
+  }
+  co_return holder == key_ ? "" : holder;
+}
+
+Task<runtime::Outcome> Reconciliation::standAside(NotReadyReason notReady) {
+  if (!entry_.notReady || *entry_.notReady != notReady) {
+    controller_.warn(ref_, resource_->uid, notReady.reason, notReady.message);
+    entry_.notReady = std::make_unique<NotReadyReason>(notReady);
+  }
+  auto status = statusOf(*resource_, notReady);
+  const bool written = co_await writeStatus(std::move(status));
+  // No event tells when another operator's certificate lets go of a Secret.
+  const bool sharded = !controller_.scope().options().selector.empty();
+  co_return unless(written && !sharded, runtime::Outcome::done());
+}
+
+Task<runtime::Outcome> Reconciliation::reportExclusion() {
+  entry_.state.reset();
+  entry_.prober.reset();
+  entry_.notReady = std::make_unique<NotReadyReason>(NotReadyReason{
+      "Excluded", "its namespace is in the operator's excludedNamespaces, so nothing is renewed or repaired"});
+  if (resource_->readyStatus == "Unknown" || !manager_.leads()) {
+    co_return runtime::Outcome::done();
+  }
+  auto patch = exclusionPatch(*resource_, *entry_.notReady, manager_.loop().now());
+  const bool written = co_await patchSelf(std::move(patch), std::string("status"));
+  co_return unless(written, runtime::Outcome::done());
+}
+
+Task<runtime::Outcome> Reconciliation::keep() {
+  bool written = true;
+  if (resource_->deletesAll) {
+    written = co_await setFinalizer(true);
+  }
+  auto outcome = runtime::Outcome::done();
+  const bool onlyStatusIsOwed = std::exchange(entry_.statusOwed, false) && !entry_.changed;
+  if (!onlyStatusIsOwed || !entry_.state->status()) {
+    entry_.changed = false;
+    outcome = co_await entry_.state->reconcile(manager_, *this);
+    entry_.statusOwed = written && postponesStatus();
+  }
+  // No backoff or backlog may make the certificate miss its own deadline.
+  if (const auto& next = entry_.state->status()->next) {
+    controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
+  }
+  if (entry_.statusOwed) {
+    // A change during the pass may need a repair, though it is mostly our own write, seen ahead of its reply.
+    controller_.wake(key_, entry_.changed ? runtime::Priority::Urgent : runtime::Priority::Normal);
+    co_return outcome;
+  }
+  const bool owned = co_await settleOwnership();
+  // Until then, a deletion would take the Secrets with it.
+  if (owned && !resource_->deletesAll) {
+    written = co_await setFinalizer(false);
+  }
+  auto status = statusOf(*resource_, *entry_.state->status());
+  const bool reported = co_await writeStatus(std::move(status));
+  co_return unless(written && owned && reported, outcome);
+}
+
+bool Reconciliation::postponesStatus() const {
+  const auto& current = *entry_.state->status();
+  return !resource_->issued && current.sound && current.idle && controller_.queue().depth() >= longBacklog;
+}
+
+Task<runtime::Outcome> Reconciliation::withdraw() {
+  if (!resource_->hasFinalizer() || !manager_.leads()) {
+    co_return runtime::Outcome::done();
+  }
+  const bool informed = co_await learnOtherShards();
+  if (!informed) {
+    co_return runtime::Outcome::failed();
+  }
+  if (entry_.state && resource_->deletesAll) {
+    withdrawing_ = true;
+    entry_.withdrawingSince = entry_.withdrawingSince.value_or(manager_.loop().monotonic());
+    const auto outcome = co_await entry_.state->reconcile(manager_, *this);
+    if (!withdrawn_) {
+      const auto* problem = entry_.state->status()->problem();
+      if (problem == nullptr) {
+        co_return outcome;
+      }
+      auto status =
+          statusOf(*resource_, NotReadyReason{"TrustFailed", "cannot withdraw the CA yet: " + problem->message});
+      co_await writeStatus(std::move(status));
+      co_return runtime::Outcome::failed();
+    }
+  }
+  bool released = co_await settleOwnership();
+  if (released) {
+    released = co_await setFinalizer(false);
+  }
+  co_return unless(released, runtime::Outcome::done());
+}
+
+Task<bool> Reconciliation::setFinalizer(bool wanted) {
+  if (wanted == resource_->hasFinalizer() || !manager_.leads()) {
+    co_return true;
+  }
+  auto patch = finalizerPatch(*resource_, wanted);
+  co_return co_await patchSelf(std::move(patch), std::string());
+}
+
+Task<bool> Reconciliation::writeStatus(Json status) {
+  entry_.statusHash = api::statusHashOf(status);
+  if (entry_.statusHash == resource_->statusHash || !manager_.leads()) {
+    co_return true;
+  }
+  auto patch = statusPatch(*resource_, std::move(status), manager_.loop().now());
+  co_return co_await patchSelf(std::move(patch), std::string("status"));
+}
+
+Task<bool> Reconciliation::patchSelf(Json patch, std::string subresource) {
+  kube::WriteOptions options;
+  options.subresource = std::move(subresource);
+  options.skipsFieldValidation = true;
+  const auto reply = co_await manager_.client().patch(ref_, kube::PatchType::Merge, std::move(patch), options);
+  if (reply) {
+    resource_ = std::make_shared<const api::ServingCertificate>(api::readServingCertificate(*reply));
+    controller_.certificates_.in(ref_.ns).put(*reply);
+  } else if (!reply.error().conflict() && !reply.error().notFound()) {
+    auto message = reconcile::explainRefusal(ref_, reply.error()).message;
+    if (resource_->deleting && !reply.error().transport()) {
+      message += fmt::format(". Or let it go: remove its finalizer {} with kubectl edit", api::withdrawFinalizer);
+    }
+    log::warning(message);
+  }
+  co_return reply.has_value();
+}
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,102 @@
+#include "controllers/certificates/reconciliation.hpp"
+#include "reconcile/informers.hpp"
+#include "reconcile/refusal.hpp"
+
+namespace certkeeper::controllers {
+
+Task<bool> Reconciliation::learnOtherShards() {
+  const auto& options = controller_.scope().options();
+  if (options.selector.empty()) {
+    co_return true;
+  }
+  // Every shard caches the Secrets and the targets, which name those that matter.
+  auto keys = controller_.secrets_.signingWith(ref_.ns, controller_.secrets_.ownedBy(ref_.ns, resource_->uid));
+  for (const auto& target : targets()) {
+    for (const auto& key : controller_.targets_.certificatesOf(target)) {
+      if (target.ns.empty() || target.ns == ref_.ns) {
+        keys.insert(key);
+      }
+    }
+  }
+  for (const auto& key : keys) {
+    const kube::ObjectRef ref(api::servingCertificates, splitKey(key).first, splitKey(key).second);
+    if (!options.covers(ref.ns) || controller_.certificates_.get(key)) {
+      continue;
+    }
+    const auto live = co_await manager_.client().get(ref);
+    if (live) {
+      otherShards_[key] = std::make_shared<const api::ServingCertificate>(api::readServingCertificate(*live));
+    } else if (!live.error().notFound() && !(live.error().forbidden() && ref.ns != ref_.ns)) {
+      log::warning(fmt::format("{} stays, since {} may need its CA and {}", ref_.text(), ref.text(),
+                               kube::explainUnreadable(live.error())));
+      co_return false;
+    }
+  }
+  co_return true;
+}
+
+std::shared_ptr<const api::ServingCertificate> Reconciliation::neighbour(const std::string& key) const {
+  if (key == key_ || !controller_.scope().options().covers(splitKey(key).first)) {
+    return nullptr;
+  }
+  const auto other = otherShards_.contains(key) ? otherShards_.at(key) : controller_.certificates_.get(key);
+  return other && !other->deleting ? other : nullptr;
+}
+
+bool Reconciliation::neighbourUses(const std::string& secret) const {
+  auto users = controller_.secrets_.users(runtime::objectKey(ref_.ns, secret));
+  for (const auto& [key, other] : otherShards_) {
+    if (splitKey(key).first == ref_.ns && (other->settings.caSecret == secret || other->settings.tlsSecret == secret)) {
+      users.push_back(key);
+    }
+  }
+  return std::ranges::any_of(users, [this](const std::string& user) { return neighbour(user) != nullptr; });
+}
+
+std::map<std::string, SecretUse> Reconciliation::secretsToSettle() const {
+  const auto& settings = resource_->settings;
+  std::map<std::string, SecretUse> uses;
+  // Those that the spec no longer names take a search, so they are settled only as the finalizer is about to go.
+  if (resource_->hasFinalizer() && (resource_->deleting || !resource_->deletesAll)) {
+    for (const auto& name : controller_.secrets_.ownedBy(ref_.ns, resource_->uid)) {
+      uses[name] = SecretUse::Other;
+    }
+  }
+  if (entry_.state) {
+    const auto& current = entry_.state->status();
+    uses[settings.caSecret] = SecretUse::Other;
+    // Without a leaf of ours in it, it may be another certificate's CA Secret.
+    uses[settings.tlsSecret] = current && current->leaf && !current->leaf->external ? SecretUse::Tls : SecretUse::Other;
+  }
+  for (auto& [name, use] : uses) {
+    if (use == SecretUse::Other && resource_->deletesAll && neighbourUses(name)) {
+      use = SecretUse::Shared;
+    }
+  }
+  return uses;
+}
+
+Task<bool> Reconciliation::settleOwnership() {
+  bool settled = true;
+  const auto uses = secretsToSettle();
+  for (const auto& use : uses) {
+    const kube::ObjectRef ref(kube::resources::secret, ref_.ns, use.first);
+    const auto stored = secret(ref).value;
+    auto patch =
+        stored && stored->content.managed ? ownershipPatch(ref_.name, *resource_, *stored, use.second) : std::nullopt;
+    if (!patch || !manager_.leads()) {
+      continue;
+    }
+    const auto reply = co_await manager_.client().patch(ref, kube::PatchType::Strategic, std::move(*patch));
+    if (reply) {
+      log::info("changed who owns a Secret", {{"secret", reconcile::cacheKey(ref)}, {"reason", "Ownership"}});
+      put(ref, *reply);
+    } else if (!reply.error().conflict()) {
+      controller_.warn(ref_, resource_->uid, "WriteFailed", reconcile::explainRefusal(ref, reply.error()).message);
+    }
+    settled = settled && reply.has_value();
+  }
+  co_return settled;
+}
+
+} // namespace certkeeper::controllers

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "controllers/scope/scoped_informer.hpp"
+#include "reconcile/object_store.hpp"
+
+namespace certkeeper::controllers {
+
+/// The Secrets of all certificates, on two watches however many those are.
+///
+/// One caches the Secrets with our label. The other sees the metadata of all the rest and keeps none of it: when it
+/// names a Secret that a certificate uses, such as the user's own CA, that is marked for a live read.
+class SecretIndex {
+public:
+  using Wake = std::function<void(const std::string& certificate)>;
+
+  SecretIndex(runtime::Manager& manager, const Scope& scope, Wake wake, std::function<void()> onStatus);
+  ~SecretIndex();
+  SecretIndex(const SecretIndex&) = delete;
+  SecretIndex& operator=(const SecretIndex&) = delete;
+
+  /// Call it once the first users in a watched namespace are known. The first list then tells which of their Secrets do
+  /// not exist.
+  void watchOthers(const std::string& ns);
+  [[nodiscard]] bool synced(const std::string& ns) const;
+
+  /// Secrets and certificates are named by their keys.
+  void addUser(const std::string& secret, const std::string& certificate);
+  void removeUser(const std::string& secret, const std::string& certificate);
+  /// In the order in which they came.
+  [[nodiscard]] std::vector<std::string> users(const std::string& secret) const;
+  /// The names of our Secrets in `ns` that have this owner.
+  [[nodiscard]] std::vector<std::string> ownedBy(const std::string& ns, const std::string& uid) const;
+  /// The certificates in `ns`, of any shard, whose records mention one of these CA Secrets.
+  [[nodiscard]] std::set<std::string> signingWith(const std::string& ns,
+                                                  const std::vector<std::string>& caSecrets) const;
+
+  [[nodiscard]] reconcile::Cached<reconcile::StoredSecret> get(const kube::ObjectRef& ref) const;
+  void put(const kube::ObjectRef& ref, const Json& object);
+  void putAbsent(const kube::ObjectRef& ref, const std::string& believed);
+
+private:
+  class MetadataSink;
+
+  struct Entry {
+    std::vector<std::string> users;
+    /// As last read, if it lacks our label.
+    std::shared_ptr<const reconcile::StoredSecret> unlabelled;
+    /// That, or its absence, is still true.
+    bool certain = false;
+    /// It was in use before the first list began, and that has not named it.
+    bool unlisted = false;
+    /// The metadata watch's last word on it: its version, and whether it exists.
+    std::int64_t announced = 0;
+    bool announcedAsPresent = false;
+  };
+
+  void announce(const Json& object, bool present);
+  void concludeList(const std::string& ns);
+  void wakeUsers(const Entry& entry) const;
+
+  runtime::Manager& manager_;
+  Wake wake_;
+  std::function<void()> onStatus_;
+  std::map<std::string, Entry> entries_;
+  ScopedInformer<reconcile::StoredSecret> labelled_;
+  std::map<std::string, runtime::Reflector> others_;
+};
+
+} // namespace certkeeper::controllers

@@ -1,1 +1,0 @@
-certkeeper_package(declared PUBLIC pkg::certificate pkg::scope pkg::probe)

@@ -1,1 +1,0 @@
-certkeeper_package(diagnosis PUBLIC pkg::kube pkg::pki pkg::terminal)

@@ -1,1 +1,0 @@
-certkeeper_package(inspection PUBLIC pkg::declared pkg::diagnosis pkg::terminal)

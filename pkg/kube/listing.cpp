@@ -1,0 +1,34 @@
+#include "kube/listing.hpp"
+
+namespace certkeeper::kube {
+
+Task<Reply<std::vector<Json>>> listAll(Client& client, Resource resource, Selection selection) {
+  selection.skipKeys.emplace_back("managedFields");
+  ListOptions options(std::move(selection));
+  options.limit = 100;
+  std::vector<Json> objects;
+  while (true) {
+    const auto page = co_await client.list(resource, options);
+    if (!page && page.error().gone() && !options.continueToken.empty()) {
+      // The pages outlived etcd's history. A single one cannot.
+      objects.clear();
+      options.continueToken.clear();
+      options.limit = 0;
+      continue;
+    }
+    if (!page && options.shrinkAfter(page.error())) {
+      continue;
+    }
+    if (!page) {
+      co_return page.error();
+    }
+    const auto& items = itemsAt(*page, {"items"});
+    objects.insert(objects.end(), items.begin(), items.end());
+    options.continueToken = stringAt(*page, {"metadata", "continue"});
+    if (options.continueToken.empty()) {
+      co_return objects;
+    }
+  }
+}
+
+} // namespace certkeeper::kube

@@ -1,0 +1,1 @@
+certkeeper_package(reconcile PUBLIC pkg::secrets pkg::runtime)

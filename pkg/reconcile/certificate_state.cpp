@@ -1,0 +1,31 @@
+#include "reconcile/certificate_state.hpp"
+
+#include "reconcile/reconciler.hpp"
+
+namespace certkeeper::reconcile {
+
+Task<runtime::Outcome> CertificateState::reconcile(runtime::Manager& manager, ObjectStore& store) {
+  Reconciler pass(*this, manager, store);
+  co_return co_await pass.run();
+}
+
+void CertificateState::respecify(secrets::Spec spec) {
+  memory_.sawLeafMatchingSpec = false;
+  memory_.sawOwnLayout = false;
+  if (spec.caSecret != spec_.caSecret) {
+    memory_.externalSigner = false;
+  }
+  if (spec.tlsSecret != spec_.tlsSecret) {
+    memory_.usersLeaf = false;
+  }
+  spec_ = std::move(spec);
+  backoffs_.clear();
+}
+
+void CertificateState::scrape(metrics::Scrape& scrape) const {
+  if (status_) {
+    scrapeCertificate(scrape, spec_, *status_, renewals_);
+  }
+}
+
+} // namespace certkeeper::reconcile

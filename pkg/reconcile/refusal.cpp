@@ -1,0 +1,68 @@
+#include "reconcile/refusal.hpp"
+
+#include "base/text.hpp"
+#include "encoding/json.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::reconcile {
+
+std::optional<std::string> refusingWebhook(const kube::ApiError& error) {
+  for (const std::string_view lead : {"failed calling webhook \"", "admission webhook \""}) {
+    if (const auto start = error.message.find(lead); start != std::string::npos) {
+      const auto rest = error.message.substr(start + lead.size());
+      return rest.substr(0, rest.find('"'));
+    }
+  }
+  return std::nullopt;
+}
+
+Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error) {
+  const auto name = object.text();
+  const auto mentionsImmutable = [](const auto& cause) { return cause.message.find("immutable") != std::string::npos; };
+  if (error.invalid() && std::ranges::any_of(error.causes, mentionsImmutable)) {
+    return {"Immutable",
+            fmt::format("{} is immutable, so it cannot be updated: delete it, and leave `immutable` off its successor",
+                        name),
+            true};
+  }
+  if (error.namespaceTerminating()) {
+    return {"NamespaceTerminating",
+            fmt::format("cannot create {}, since namespace {} is terminating: create the namespace again once it is "
+                        "gone, or stop certkeeper",
+                        name, object.ns),
+            true};
+  }
+  if (error.notFound() && !object.ns.empty()) {
+    return {"NamespaceMissing",
+            fmt::format("cannot write {}: {}; create the namespace, or correct --namespace", name, error.message)};
+  }
+  if (error.forbidden() && error.message.find("cannot set an ownerRef") != std::string::npos) {
+    return {"Forbidden",
+            fmt::format("cannot write {}: {}; this cluster guards owner references, so also grant us `delete` on {}",
+                        name, error.message, object.resource.plural)};
+  }
+  if (kube::deniedByRbac(error)) {
+    return {"Forbidden", fmt::format("cannot write {}: {}; {}", name, error.message, kube::grantRoles)};
+  }
+  if (const auto webhook = refusingWebhook(error)) {
+    return {"WebhookRefused", fmt::format("cannot write {}: {}; mend webhook {}, or exempt certkeeper from it", name,
+                                          error.message, quote(*webhook))};
+  }
+  return {"WriteFailed", fmt::format("cannot write {}: {}; retrying", name, error.message)};
+}
+
+Refusal explainOwnWebhook(const kube::ObjectRef& object, const std::string& webhook, const std::string& target,
+                          const std::string& account) {
+  const auto user = account.empty() ? fmt::format("system:serviceaccount:{}:ACCOUNT", object.ns) : account;
+  // JSON strings are CEL strings, and YAML strings too.
+  const auto expression = "request.userInfo.username != " + dumpJson(user);
+  const bool fitsSingleQuotes = expression.find('\'') == std::string::npos;
+  return {"OwnWebhookRefused",
+          fmt::format(
+              "cannot write {}: it must pass webhook {} of {}, which depends on this very certificate. Exempt "
+              "certkeeper by adding to that webhook: matchConditions: [{{name: not-certkeeper, expression: {}}}]",
+              object.text(), quote(webhook), target, fitsSingleQuotes ? "'" + expression + "'" : dumpJson(expression))};
+}
+
+} // namespace certkeeper::reconcile

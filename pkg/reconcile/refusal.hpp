@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kube/denial.hpp"
+#include "kube/error.hpp"
+#include "kube/resource.hpp"
+
+#include <optional>
+#include <string>
+
+/// Turns the API server's refusals into advice.
+namespace certkeeper::reconcile {
+
+struct Refusal {
+  /// In CamelCase, as the reason of an Event.
+  std::string code;
+  std::string message;
+  /// Waiting will not help.
+  bool lasting = false;
+};
+
+/// The admission webhook that refused a write or could not be called, if that is the error.
+[[nodiscard]] std::optional<std::string> refusingWebhook(const kube::ApiError& error);
+
+[[nodiscard]] Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error);
+
+/// For a write that our own webhook stands in the way of. `account` is empty if it is not known.
+[[nodiscard]] Refusal explainOwnWebhook(const kube::ObjectRef& object, const std::string& webhook,
+                                        const std::string& target, const std::string& account);
+
+} // namespace certkeeper::reconcile

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "reconcile/objects.hpp"
+
+namespace certkeeper::reconcile {
+
+/// Times how long each CA has been in each target, from when this process saw it arrive. No other machine's clock is
+/// involved, and a restart can only make a wait longer.
+class TrustClock {
+public:
+  /// Call it for each change to a target; null stands for absent.
+  void see(const targets::Name& name, const StoredTarget* before, const StoredTarget* after, MonotonicTime now);
+
+  [[nodiscard]] Duration heldFor(const targets::Name& name, const targets::ClientConfig& config,
+                                 const rotation::Fingerprint& root, MonotonicTime now) const;
+
+private:
+  /// By endpoint and root.
+  using Arrivals = std::map<std::pair<std::string, rotation::Fingerprint>, MonotonicTime>;
+  std::map<targets::Name, Arrivals> arrivals_;
+};
+
+} // namespace certkeeper::reconcile

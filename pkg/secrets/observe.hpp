@@ -1,0 +1,85 @@
+#pragma once
+
+#include "rotation/plan.hpp"
+#include "secrets/parse_cache.hpp"
+#include "secrets/stored.hpp"
+
+#include <functional>
+
+/// Turns what is in the cluster into the planner's facts, and keeps the certificates and keys behind them.
+namespace certkeeper::secrets {
+
+struct SecretView {
+  /// Null if it does not exist.
+  const SecretData* secret = nullptr;
+  /// Why it cannot be read, in words that follow its name.
+  std::string unreadable;
+  bool writable = true;
+};
+
+struct TargetView {
+  targets::Name name;
+  /// Null if it cannot be read.
+  const std::vector<targets::ClientConfig>* configs = nullptr;
+  std::string unreadable;
+  bool writable = true;
+  /// How long a CA that is in an endpoint's bundle has been there.
+  std::function<Duration(const targets::ClientConfig&, const rotation::Fingerprint&)> heldFor;
+};
+
+/// What a probe saw a server present.
+struct ServerView {
+  std::string name;
+  /// Empty if this process has never reached it.
+  pki::Certificates chain;
+};
+
+/// It points into objects that must outlive the call to `observe`.
+struct Snapshot {
+  SecretView ca;
+  SecretView tls;
+  /// Those that do not exist are left out.
+  std::vector<TargetView> targets;
+  /// The name and annotations of a ServingCertificate.
+  std::string_view resource;
+  const StringMap* annotations = nullptr;
+  /// Empty if probing is on and has no result yet.
+  std::optional<std::vector<ServerView>> servers = std::vector<ServerView>();
+  std::optional<WallTime> deliveredUntil;
+  rotation::ProcessMemory memory;
+  /// The PEM of the roots in `memory`.
+  std::string_view rememberedBundle;
+};
+
+struct SigningPair {
+  /// From the signer to the root.
+  pki::Certificates chain;
+  pki::PrivateKey key;
+};
+
+/// A leaf with its intermediates, as a server presents it.
+struct ServingPair {
+  pki::Certificates chain;
+  std::optional<pki::PrivateKey> key;
+};
+
+struct Observation {
+  rotation::Observed facts;
+  std::map<rotation::Fingerprint, pki::Certificate> roots;
+  std::map<rotation::Fingerprint, SigningPair> signers;
+  ServingPair leaf;
+  /// For each slot of each target, the index of its endpoint.
+  std::vector<std::vector<std::size_t>> configsOf;
+  /// Annotations that cannot be understood.
+  std::vector<rotation::Notice> notices;
+
+  [[nodiscard]] std::string pem(const rotation::Bundle& bundle) const;
+};
+
+/// Whether a client that trusts `root` can build a path from this presented chain.
+[[nodiscard]] bool anchors(const pki::Certificate& root, const pki::Certificates& chain);
+
+[[nodiscard]] Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now, ParseCache& cache);
+[[nodiscard]] Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now);
+
+} // namespace certkeeper::secrets

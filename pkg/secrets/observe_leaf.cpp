@@ -1,0 +1,153 @@
+#include "base/text.hpp"
+#include "pki/issue.hpp"
+#include "pki/verify.hpp"
+#include "secrets/observer.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::secrets {
+namespace {
+
+bool includes(const std::vector<std::string>& all, const std::vector<std::string>& wanted) {
+  return std::ranges::all_of(wanted, [&all](const std::string& name) { return std::ranges::count(all, name) > 0; });
+}
+
+std::optional<rotation::Reason> howOffSpec(const Spec& spec, const pki::Certificate& leaf,
+                                           std::optional<WallTime> signerEnd) {
+  if (spec.keyAlgorithm && leaf.keyAlgorithm() != spec.keyAlgorithm) {
+    return rotation::Reason::AlgorithmChanged;
+  }
+  const auto lifetime = leaf.notAfter() - leaf.notBefore() - pki::backdate;
+  const auto wanted = std::chrono::floor<std::chrono::seconds>(spec.tlsValidity);
+  const bool cutShortBySigner = leaf.notAfter() >= signerEnd.value_or(leaf.notAfter());
+  return lifetime > wanted || (lifetime < wanted && !cutShortBySigner)
+             ? std::optional(rotation::Reason::ValidityChanged)
+             : std::nullopt;
+}
+
+} // namespace
+
+rotation::Leaf Observer::keepLeaf(const pki::Certificates& chain) {
+  const auto& certificate = chain.front();
+  const auto [notBefore, notAfter] = validityOf(chain);
+  return {.id = certificate.fingerprint(),
+          .notBefore = notBefore,
+          .notAfter = notAfter,
+          .keyMatches = result_.leaf.key.has_value(),
+          .missesName =
+              !includes(certificate.dnsNames(), spec_.dnsNames) || !includes(certificate.ipAddresses(), spec_.ips)};
+}
+
+void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& certificate,
+                              const std::optional<State>& state) {
+  const auto& stored = *cache_.bundle(valueAt(secret.data, spec_.keys.certificate));
+  const auto keyText = valueAt(secret.data, spec_.keys.key);
+  const bool keyAsWritten = !result_.leaf.key || keyText.starts_with("-----BEGIN ");
+  if (stored.readByGo.empty() || stored.readByGo.front() != certificate || !keyAsWritten) {
+    return;
+  }
+  result_.leaf.chain = stored.readByGo;
+  auto leaf = keepLeaf(stored.readByGo);
+  // The records spare us a signature check, unless they are of another leaf or the chain has intermediates to lose.
+  if (state && state->certificate == leaf.id && state->signer == state->root && result_.roots.contains(state->root)) {
+    leaf.signer = state->signer;
+    leaf.root = rootOf(result_.roots.at(state->root));
+  } else {
+    pki::Certificates anchors;
+    for (const auto& [id, root] : result_.roots) {
+      if (!state || state->certificate != leaf.id || id == state->root) {
+        anchors.push_back(root);
+      }
+    }
+    auto chain = pki::orderChain(stored.readByGo + anchors, certificate);
+    if (cutAtAnchor(chain, anchors) && chain.size() > 1) {
+      leaf.signer = chain[1].fingerprint();
+      leaf.root = rootOf(chain.back());
+    }
+  }
+  for (const auto& [host, target] : calledHosts_) {
+    result_.facts.targets[target].callsMissingName |= leaf.missesName && !certificate.covers(host);
+  }
+  const auto signer = result_.signers.find(leaf.signer);
+  leaf.offSpec = howOffSpec(spec_, certificate,
+                            signer == result_.signers.end() ? std::nullopt
+                                                            : std::optional(validityOf(signer->second.chain).second));
+  result_.facts.tls.leaf = std::move(leaf);
+}
+
+pki::Certificates Observer::findRoot(const SecretData& secret, const pki::Certificate& certificate,
+                                     std::vector<rotation::Root>& published) {
+  const auto& bundle = certificatesIn(valueAt(secret.data, spec_.keys.bundle));
+  if (auto chain = pki::orderChain(result_.leaf.chain + bundle, certificate); cutAtAnchor(chain, bundle)) {
+    // All of them, since the next CA may be there ahead of its first leaf.
+    std::ranges::transform(bundle, std::back_inserter(published), rootOf);
+    return chain;
+  }
+  if (auto chain = pki::orderChain(result_.leaf.chain + inCaSecret_, certificate); chain.back().isSelfSigned()) {
+    published.push_back(rootOf(chain.back()));
+    return chain;
+  }
+  auto chain = pki::orderChain(result_.leaf.chain + inTargets_, certificate);
+  return cutAtAnchor(chain, inTargets_) ? chain : pki::Certificates();
+}
+
+std::string Observer::whyCannotServe(const pki::Certificates& anchored) {
+  const auto& chain = result_.leaf.chain;
+  const auto whyNot = [&](const std::string& host) {
+    // Without its CA, all else can still be checked.
+    const auto verified = pki::verifyServer(chain, {anchored.empty() ? chain.back() : anchored.back()}, host, now_);
+    return verified ? std::string() : verified.error().message;
+  };
+  // Issuers seldom give all four names of a Service, and only those that are called matter.
+  if (calledHosts_.empty()) {
+    auto names = spec_.dnsNames;
+    names.insert(names.end(), spec_.ips.begin(), spec_.ips.end());
+    const auto any = std::ranges::find_if(names, [&chain](const std::string& host) {
+      return chain.front().covers(host) || std::ranges::count(chain.front().dnsNames(), host) > 0;
+    });
+    return whyNot(any == names.end() ? names.front() : *any);
+  }
+  std::vector<std::pair<std::size_t, std::string>> refused;
+  for (const auto& [host, target] : calledHosts_) {
+    if (auto cause = whyNot(host); !cause.empty()) {
+      refused.emplace_back(target, std::move(cause));
+    }
+  }
+  if (refused.size() == calledHosts_.size()) {
+    return refused.front().second;
+  }
+  for (const auto& [index, cause] : refused) {
+    auto& target = result_.facts.targets[index];
+    // An adopted leaf is about to be replaced.
+    if (spec_.adopt == rotation::Adoption::None && target.defect.empty()) {
+      target.defect = fmt::format("secret {}/{} cannot serve {}: {}. Have it issued with that name, or use --adopt",
+                                  spec_.ns, spec_.tlsSecret, target.name, cause);
+      target.misconfigured = true;
+    }
+  }
+  return {};
+}
+
+void Observer::observeUsersLeaf(const SecretData& secret, const pki::Certificate& certificate) {
+  auto& facts = result_.facts.tls;
+  result_.leaf.chain = pki::orderChain(certificatesIn(valueAt(secret.data, spec_.keys.certificate)), certificate);
+  std::vector<rotation::Root> published;
+  const auto anchored = findRoot(secret, certificate, published);
+  facts.leaf = keepLeaf(anchored.empty() ? result_.leaf.chain : anchored);
+  if (!anchored.empty()) {
+    offer({anchored.back()});
+    facts.leaf->root = rootOf(anchored.back());
+    // An intermediate that is only in the bundle belongs in what is served.
+    if (anchored.size() > result_.leaf.chain.size() + 1) {
+      result_.leaf.chain.assign(anchored.begin(), anchored.end() - 1);
+    }
+  }
+  if (facts.defect.empty()) {
+    facts.defect = whyCannotServe(anchored);
+  }
+  if (facts.defect.empty()) {
+    facts.published = std::move(published);
+  }
+}
+
+} // namespace certkeeper::secrets

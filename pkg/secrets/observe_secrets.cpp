@@ -1,0 +1,282 @@
+#include "base/text.hpp"
+#include "pki/verify.hpp"
+#include "secrets/observer.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::secrets {
+namespace {
+
+bool hasOurType(const SecretData& secret) { return secret.type == "Opaque" || secret.type == "kubernetes.io/tls"; }
+
+bool isPlaceholder(const SecretData& secret, const rotation::SecretKeys& keys) {
+  return !secret.managed && hasOurType(secret) && trim(valueAt(secret.data, keys.certificate)).empty() &&
+         trim(valueAt(secret.data, keys.key)).empty() &&
+         std::ranges::none_of(secret.data, [](const auto& entry) { return pki::containsPem(entry.second); });
+}
+
+/// The one that a file is about, whatever its order: the key's, and of several the one that lasts longest.
+std::optional<pki::Certificate> subjectOf(const pki::Certificates& certificates, const Result<pki::PrivateKey>& key) {
+  std::optional<pki::Certificate> subject;
+  for (const auto& certificate : certificates) {
+    if (key && key->matches(certificate) && (!subject || certificate.notAfter() >= subject->notAfter())) {
+      subject = certificate;
+    }
+  }
+  return subject || certificates.empty() ? subject : certificates.front();
+}
+
+std::string whyNoPair(const SecretData& secret, const rotation::SecretKeys& keys,
+                      const std::optional<pki::Certificate>& subject, const Result<pki::PrivateKey>& key) {
+  if (!secret.data.empty() && !secret.data.contains(keys.certificate)) {
+    std::vector<std::string> names;
+    for (const auto& [name, value] : secret.data) {
+      names.push_back(name);
+    }
+    return fmt::format("it has no {}, only {}", keys.certificate, shorten(join(names), 200));
+  }
+  if (!subject) {
+    const auto parsed = pki::parseCertificates(valueAt(secret.data, keys.certificate));
+    return fmt::format("its {} {}", keys.certificate, parsed ? "holds no certificate" : parsed.error().message);
+  }
+  if (!key) {
+    return fmt::format("its {} {}", keys.key, key.error().message);
+  }
+  return key->matches(*subject)
+             ? ""
+             : fmt::format("its {} is not the key of the certificate in its {}", keys.key, keys.certificate);
+}
+
+/// Where a CA Secret has its certificate and key: other tools have their own names.
+rotation::SecretKeys caKeysOf(const SecretData& secret) {
+  const auto blank = [&secret](std::string_view key) { return trim(valueAt(secret.data, key)).empty(); };
+  if (secret.managed || !blank(certificateKey)) {
+    return {};
+  }
+  if (blank(privateKeyKey) && !blank(strayCaKeyKey)) {
+    return {.certificate = bundleKey, .key = strayCaKeyKey};
+  }
+  return {.certificate = secret.data.contains(legacyCaCertificateKey) ? legacyCaCertificateKey : certificateKey};
+}
+
+/// A self-signed server certificate often claims to be a CA too.
+bool isOnlyACa(const pki::Certificate& certificate, const Spec& spec) {
+  const auto covers = [&certificate](const std::string& host) { return certificate.covers(host); };
+  return certificate.isCa() && std::ranges::none_of(spec.dnsNames, covers) && std::ranges::none_of(spec.ips, covers);
+}
+
+/// Pods mount such a key, so a pair under the usual names would never be served.
+std::optional<std::string> keyUnderOtherName(const SecretData& secret, const rotation::SecretKeys& keys) {
+  for (const auto& [name, value] : secret.data) {
+    if (name != keys.key && name != strayCaKeyKey && pki::PrivateKey::parse(value)) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+const SecretData* Observer::open(const SecretView& view, const rotation::SecretKeys& keys, rotation::SecretFacts& facts,
+                                 std::optional<State>& state) {
+  facts.writable = view.writable;
+  facts.defect = view.unreadable;
+  if (!view.unreadable.empty() || view.secret == nullptr) {
+    facts.owner = view.unreadable.empty() ? rotation::Owner::Nobody : rotation::Owner::Unknown;
+    return nullptr;
+  }
+  if (isPlaceholder(*view.secret, keys)) {
+    facts.owner = rotation::Owner::Blank;
+    return nullptr;
+  }
+  const auto misconfigured = [&facts](std::string defect) {
+    facts.owner = rotation::Owner::Unknown;
+    facts.misconfigured = true;
+    facts.defect = std::move(defect);
+    return nullptr;
+  };
+  if (!hasOurType(*view.secret) && !view.secret->managed && !view.secret->data.contains(keys.certificate)) {
+    return misconfigured(
+        fmt::format("has the type {} and no {}: name another Secret", quote(view.secret->type), keys.certificate));
+  }
+  if (view.secret->managed) {
+    state = decodeState(valueAt(view.secret->annotations, stateAnnotation));
+  }
+  if (state && state->version > formatVersion) {
+    return misconfigured(
+        fmt::format("has format {}, and this certkeeper knows format {}: upgrade it", state->version, formatVersion));
+  }
+  const bool asCa = &view == &snapshot_.ca;
+  if (state && !(asCa ? state->signer : state->tlsSecret).empty()) {
+    return misconfigured(fmt::format("is the {} Secret of a certificate, and cannot be a {} Secret too: name another",
+                                     asCa ? "TLS" : "CA", asCa ? "CA" : "TLS"));
+  }
+  return view.secret;
+}
+
+void Observer::readRecords(std::string_view bundle, const std::optional<State>& state, const pki::Certificates& held,
+                           rotation::SecretFacts& facts) {
+  const auto& roots = certificatesIn(bundle);
+  offer(roots);
+  for (const auto& root : roots) {
+    facts.bundle.insert(root.fingerprint());
+  }
+  const auto& parsed = cache_.bundle(bundle);
+  const auto described = [&state](const pki::Certificate& each) { return each.fingerprint() == state->certificate; };
+  facts.needsRewrite = !state || std::ranges::none_of(held, described) || !parsed || parsed->needsRewrite ||
+                       roots.size() != facts.bundle.size();
+  if (state) {
+    facts.history = state->history;
+  }
+}
+
+rotation::Signer Observer::keepSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
+                                      std::string_view chainText, std::string_view bundleText) {
+  pki::Certificates chain{certificate};
+  if (certificate.subject() != certificate.issuer() || certificate.owner().empty()) {
+    const auto& anchors = certificatesIn(bundleText);
+    chain = pki::orderChain(certificatesIn(chainText) + anchors, certificate);
+    cutAtAnchor(chain, anchors);
+  }
+  offer({chain.back()});
+  const auto [notBefore, notAfter] = validityOf(chain);
+  rotation::Signer signer{certificate.fingerprint(), rootOf(chain.back()), notBefore, notAfter};
+  result_.signers.insert_or_assign(signer.id, SigningPair{std::move(chain), key});
+  return signer;
+}
+
+std::string Observer::whyCannotSign(const rotation::Signer& signer) const {
+  const auto checked = pki::checkSigner(result_.signers.at(signer.id).chain, spec_.dnsNames, spec_.ips, now_);
+  return checked ? "" : checked.error().message;
+}
+
+void Observer::observeCa() {
+  auto& facts = result_.facts.ca;
+  std::optional<State> state;
+  const auto* secret = open(snapshot_.ca, {}, facts, state);
+  if (secret == nullptr) {
+    return;
+  }
+  const auto value = [secret](std::string_view key) { return valueAt(secret->data, key); };
+  const auto keys = caKeysOf(*secret);
+  const auto chainText = value(keys.certificate);
+  const auto& key = cache_.key(value(keys.key));
+  const auto subject = subjectOf(certificatesIn(chainText), key);
+  inCaSecret_ =
+      certificatesIn(chainText) + certificatesIn(value(bundleKey)) + certificatesIn(value(legacyCaCertificateKey));
+
+  const bool madeHere = subject && subject->owner() == caOwner();
+  const auto recorded = [&state](const pki::Certificate& each) {
+    return state && state->certificate == each.fingerprint();
+  };
+  const bool ours = secret->managed && (!subject || madeHere || recorded(*subject));
+  const bool forOtherSecret = state && state->tlsSecret != spec_.tlsSecret;
+  // A ServingCertificate keeps its CA when it renames its TLS Secret.
+  const bool marked =
+      !snapshot_.resource.empty() && valueAt(secret->annotations, certificateAnnotation) == snapshot_.resource;
+  const bool shared = ours && forOtherSecret && !marked;
+  facts.owner = shared ? rotation::Owner::OtherCertificate : (ours ? rotation::Owner::Us : rotation::Owner::User);
+  facts.ownersRenewBefore = state ? state->renewBefore : Duration();
+  facts.holdsKey = !trim(value(keys.key)).empty() || keyUnderOtherName(*secret, keys);
+  facts.defect = whyNoPair(*secret, keys, subject, key);
+  if (facts.defect.empty()) {
+    facts.signer = keepSigner(*subject, *key, chainText, value(bundleKey));
+    facts.defect = madeHere ? "" : whyCannotSign(*facts.signer);
+  }
+  if (shared) {
+    facts.history = state->history;
+  } else if (ours) {
+    readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
+    facts.needsRewrite |= forOtherSecret || spec_.caRenewBefore < facts.ownersRenewBefore;
+    observePreviousCa(*secret);
+  }
+}
+
+void Observer::observePreviousCa(const SecretData& secret) {
+  auto& facts = result_.facts.ca;
+  const auto value = [&secret](std::string_view key) { return valueAt(secret.data, key); };
+  facts.holdsPreviousKey = secret.data.contains(previousPrivateKeyKey) || secret.data.contains(previousCertificateKey);
+  if (facts.holdsPreviousKey) {
+    const auto& previousKey = cache_.key(value(previousPrivateKeyKey));
+    const auto previous = subjectOf(certificatesIn(value(previousCertificateKey)), previousKey);
+    if (previous && previousKey && previousKey->matches(*previous)) {
+      facts.previous = keepSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
+    }
+  }
+}
+
+bool Observer::isOurLeaf(const pki::Certificate& leaf, const std::optional<State>& state) const {
+  if (state && state->certificate == leaf.fingerprint()) {
+    return true;
+  }
+  // The records may be lost, or newer than restored data. A leaf from a CA that we made is ours all the same.
+  const auto& signer = result_.facts.ca.signer;
+  return std::ranges::any_of(
+             result_.roots,
+             [&](const auto& entry) { return entry.second.owner() == caOwner() && leaf.issuedBy(entry.second); }) ||
+         ((!state || state->layout != layoutOf(spec_)) && signer &&
+          leaf.issuedBy(result_.signers.at(signer->id).chain.front()));
+}
+
+void Observer::observeStrayCa(const SecretData& secret) {
+  if (!secret.data.contains(strayCaKeyKey) || spec_.keys.key == strayCaKeyKey) {
+    return;
+  }
+  const auto bundle = valueAt(secret.data, spec_.keys.bundle);
+  const auto& key = cache_.key(valueAt(secret.data, strayCaKeyKey));
+  const auto subject = subjectOf(certificatesIn(bundle), key);
+  if (subject && key && key->matches(*subject)) {
+    auto& facts = result_.facts.tls;
+    facts.strayCa = keepSigner(*subject, *key, bundle, bundle);
+    facts.strayCaMaySign = whyCannotSign(*facts.strayCa).empty();
+  }
+}
+
+void Observer::observeTls() {
+  auto& facts = result_.facts.tls;
+  const auto& keys = spec_.keys;
+  std::optional<State> state;
+  const auto* secret = open(snapshot_.tls, keys, facts, state);
+  if (secret == nullptr) {
+    return;
+  }
+  const auto chainText = valueAt(secret->data, keys.certificate);
+  const auto bundleText = valueAt(secret->data, keys.bundle);
+  const auto& key = cache_.key(valueAt(secret->data, keys.key));
+  const auto subject = subjectOf(certificatesIn(chainText), key);
+  offer(certificatesIn(bundleText));
+  facts.owner =
+      secret->managed && (!subject || isOurLeaf(*subject, state)) ? rotation::Owner::Us : rotation::Owner::User;
+  facts.defect = whyNoPair(*secret, keys, subject, key);
+  if (facts.defect.empty()) {
+    result_.leaf.key = *key;
+  }
+  observeStrayCa(*secret);
+
+  if (facts.owner == rotation::Owner::Us) {
+    readRecords(bundleText, state, certificatesIn(chainText), facts);
+    facts.otherLayout = state && state->layout != layoutOf(spec_);
+    facts.needsRewrite |= facts.otherLayout;
+    facts.externalSigner = state && state->externalCa == spec_.caSecret;
+    facts.heldBy = state ? state->heldBy : facts.heldBy;
+    if (subject) {
+      observeOurLeaf(*secret, *subject, state);
+    }
+  } else if (subject && spec_.adopt != rotation::Adoption::None && !trim(valueAt(secret->data, keys.key)).empty() &&
+             isOnlyACa(*subject, spec_)) {
+    facts.owner = rotation::Owner::Unknown;
+    facts.misconfigured = true;
+    facts.defect = "holds a CA, whose key a leaf would overwrite: name another as the TLS Secret, or delete this one "
+                   "if nothing signs with it";
+  } else if (subject) {
+    observeUsersLeaf(*secret, *subject);
+  } else if (const auto other = keyUnderOtherName(*secret, keys)) {
+    facts.owner = rotation::Owner::Unknown;
+    facts.misconfigured = true;
+    facts.defect = fmt::format(
+        "has no certificate in {}, but a key in {}: name its keys, as in --secret-keys cert=cert,key=key,ca=ca",
+        keys.certificate, quote(*other));
+  }
+}
+
+} // namespace certkeeper::secrets

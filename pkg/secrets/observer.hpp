@@ -1,0 +1,73 @@
+#pragma once
+
+#include "pki/bundle.hpp"
+#include "secrets/observe.hpp"
+
+namespace certkeeper::secrets {
+
+/// The work of one `observe`: the targets first, then the CA Secret, then the TLS Secret, whose CA may be in either.
+class Observer {
+public:
+  Observer(const Spec& spec, const Snapshot& snapshot, WallTime now, ParseCache& cache)
+      : spec_(spec), snapshot_(snapshot), now_(now), cache_(cache) {}
+
+  [[nodiscard]] Observation observe() &&;
+
+private:
+  // observe.cpp
+  const pki::Certificates& certificatesIn(std::string_view text);
+  void offer(const pki::Certificates& roots);
+  [[nodiscard]] std::string caOwner() const { return spec_.ns + '/' + spec_.caSecret; }
+  void observeTarget(const TargetView& view);
+  rotation::BundleField observeField(const TargetView& view, const targets::ClientConfig& config,
+                                     rotation::Target& target);
+  void observeRequests(const StringMap& annotations, const std::string& object);
+  void observeServers();
+
+  // observe_secrets.cpp
+  /// Returns the Secret if there is more to learn from it.
+  const SecretData* open(const SecretView& view, const rotation::SecretKeys& keys, rotation::SecretFacts& facts,
+                         std::optional<State>& state);
+  void readRecords(std::string_view bundle, const std::optional<State>& state, const pki::Certificates& held,
+                   rotation::SecretFacts& facts);
+  rotation::Signer keepSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
+                              std::string_view chainText, std::string_view bundleText);
+  [[nodiscard]] std::string whyCannotSign(const rotation::Signer& signer) const;
+  void observeCa();
+  void observePreviousCa(const SecretData& secret);
+  void observeTls();
+  [[nodiscard]] bool isOurLeaf(const pki::Certificate& leaf, const std::optional<State>& state) const;
+  void observeStrayCa(const SecretData& secret);
+
+  // observe_leaf.cpp
+  rotation::Leaf keepLeaf(const pki::Certificates& chain);
+  void observeOurLeaf(const SecretData& secret, const pki::Certificate& certificate, const std::optional<State>& state);
+  void observeUsersLeaf(const SecretData& secret, const pki::Certificate& certificate);
+  /// The chain from the leaf to the root that it is known by; empty if there is none.
+  pki::Certificates findRoot(const SecretData& secret, const pki::Certificate& certificate,
+                             std::vector<rotation::Root>& published);
+  /// A host that it cannot serve, while it serves others, becomes the defect of the target that calls it.
+  [[nodiscard]] std::string whyCannotServe(const pki::Certificates& anchored);
+
+  const Spec& spec_;
+  const Snapshot& snapshot_;
+  WallTime now_;
+  ParseCache& cache_;
+  Observation result_;
+  pki::Certificates inCaSecret_;
+  pki::Certificates inTargets_;
+  /// Each with the index of the target that calls it.
+  std::vector<std::pair<std::string, std::size_t>> calledHosts_;
+};
+
+[[nodiscard]] inline rotation::Root rootOf(const pki::Certificate& certificate) {
+  return {certificate.fingerprint(), certificate.notAfter()};
+}
+[[nodiscard]] pki::Certificates operator+(pki::Certificates left, const pki::Certificates& right);
+[[nodiscard]] bool among(const pki::Certificates& certificates, const pki::Certificate& wanted);
+/// Cuts `chain` after its last member that is one of `anchors`, if there is one.
+bool cutAtAnchor(pki::Certificates& chain, const pki::Certificates& anchors);
+/// When all of the chain is valid.
+[[nodiscard]] std::pair<WallTime, WallTime> validityOf(const pki::Certificates& chain);
+
+} // namespace certkeeper::secrets

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "pki/bundle.hpp"
+#include "pki/private_key.hpp"
+
+#include <map>
+
+namespace certkeeper::secrets {
+
+/// ParseCache each text once. The same bundle stands in both Secrets and every target, a pass looks at them after each
+/// write, and reading a key costs a signature and its check.
+class ParseCache {
+public:
+  /// The results last as long as this object.
+  const Result<pki::Bundle>& bundle(std::string_view text);
+  const Result<pki::PrivateKey>& key(std::string_view text);
+
+  /// Spares the parsing of what we have just made.
+  void know(const pki::Certificate& certificate);
+  void know(std::string pem, const pki::PrivateKey& key);
+
+private:
+  std::map<std::string, Result<pki::Bundle>, std::less<>> bundles_;
+  std::map<std::string, Result<pki::PrivateKey>, std::less<>> keys_;
+};
+
+} // namespace certkeeper::secrets

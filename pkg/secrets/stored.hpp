@@ -1,0 +1,88 @@
+#pragma once
+
+#include "rotation/observed.hpp"
+#include "secrets/spec.hpp"
+
+#include <map>
+#include <string>
+#include <string_view>
+
+/// The format of our Secrets. docs/rotation.md describes it.
+namespace certkeeper::secrets {
+
+inline constexpr int formatVersion = 1;
+
+inline constexpr std::string_view namePrefix = "certkeeper.dev/";
+inline constexpr auto managedLabel = "certkeeper.dev/managed";
+inline constexpr auto stateAnnotation = "certkeeper.dev/state";
+inline constexpr auto specAnnotation = "certkeeper.dev/spec";
+/// The ServingCertificate that keeps this Secret.
+inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
+inline constexpr auto rotateLeafAnnotation = "certkeeper.dev/rotate-leaf";
+inline constexpr auto rotateCaAnnotation = "certkeeper.dev/rotate-ca";
+
+inline constexpr auto certificateKey = "tls.crt";
+inline constexpr auto privateKeyKey = "tls.key";
+inline constexpr auto bundleKey = "ca.crt";
+inline constexpr auto previousCertificateKey = "previous.crt";
+inline constexpr auto previousPrivateKeyKey = "previous.key";
+/// Where other tools keep a CA's key in the TLS Secret, and a CA's certificate in the CA Secret.
+inline constexpr auto strayCaKeyKey = "ca.key";
+inline constexpr auto legacyCaCertificateKey = "rootCA.crt";
+
+using StringMap = std::map<std::string, std::string, std::less<>>;
+
+/// Empty if the key is absent.
+[[nodiscard]] std::string_view valueAt(const StringMap& map, std::string_view key);
+
+/// The annotations of an object that start with `namePrefix`.
+[[nodiscard]] StringMap ourAnnotations(const Json& object);
+
+/// The parts of a Secret that matter to us.
+struct SecretData {
+  std::string type;
+  /// It has our label.
+  bool managed = false;
+  /// Those that start with `namePrefix`.
+  StringMap annotations;
+  /// Decoded.
+  StringMap data;
+
+  bool operator==(const SecretData&) const = default;
+};
+
+/// The value of `stateAnnotation`.
+struct State {
+  int version = formatVersion;
+  /// The certificate that we wrote.
+  rotation::Fingerprint certificate;
+  rotation::CaHistory history;
+
+  /// In the CA Secret: whose CA it is, and how long before its end it is renewed.
+  std::string tlsSecret;
+  Duration renewBefore{};
+
+  /// In the TLS Secret: where the leaf is from.
+  rotation::Fingerprint signer;
+  rotation::Fingerprint root;
+  /// The CA Secret and the leaf's key of whoever wrote this.
+  std::string layout;
+  /// The CA Secret's name, if that is not ours to make.
+  std::string externalCa;
+  std::vector<std::string> heldBy;
+
+  bool operator==(const State&) const = default;
+};
+
+[[nodiscard]] std::string layoutOf(const Spec& spec);
+[[nodiscard]] std::string encodeState(const State& state);
+/// Empty if the text is damaged. Of a newer format, only the version is read.
+[[nodiscard]] std::optional<State> decodeState(std::string_view text);
+
+[[nodiscard]] std::string requestId(rotation::Request::Kind kind, std::string_view token);
+/// A token that carries the request's options. Apart from it, they would outlive the request and apply to the next.
+[[nodiscard]] std::string tokenFor(const rotation::Request& request, std::string stem);
+/// The rotations that one object's annotations ask for.
+[[nodiscard]] Result<std::vector<rotation::Request>> requestsIn(const StringMap& annotations);
+
+} // namespace certkeeper::secrets

@@ -1,0 +1,1 @@
+certkeeper_package(targets PUBLIC pkg::kube)

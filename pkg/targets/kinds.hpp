@@ -1,0 +1,52 @@
+#pragma once
+
+#include "kube/client.hpp"
+#include "targets/client_config.hpp"
+
+#include <span>
+#include <vector>
+
+/// A target is an object that receives our CA bundle. A new kind of target is one row in kinds.cpp.
+namespace certkeeper::targets {
+
+/// Which targets of a kind must trust a new CA before a leaf from it is stored.
+enum class Gate { Always, InOwnNamespace };
+
+struct Patch {
+  kube::PatchType type = kube::PatchType::Merge;
+  Json body;
+};
+
+struct Kind {
+  kube::Resource resource;
+  /// How `--inject` and messages spell it, and another spelling that kubectl takes.
+  std::string_view name;
+  std::string_view alias;
+  Gate gate = Gate::Always;
+  /// The API server calls a server with the bundle. Otherwise the bundle is for any reader, and for any name.
+  bool callsServer = true;
+
+  /// The operator watches only the objects on which this label is "true". It watches all if this is empty.
+  std::string_view optInLabel;
+  /// How many objects the operator lists at once, and a bulky key that no read needs.
+  int pageSize = 50;
+  std::string_view skippedKey;
+
+  /// The field that holds the bundle, as `metadata.managedFields` names it.
+  std::string_view managedField = "f:caBundle";
+  std::vector<ClientConfig> (*read)(const Json& object) = nullptr;
+  /// Returns a patch that changes nothing but the bundles, and applies only to this version of the object.
+  Patch (*write)(const std::string& resourceVersion, const std::vector<ClientConfig>& changed) = nullptr;
+};
+
+[[nodiscard]] std::span<const Kind> kinds();
+
+/// Returns null if objects of this resource are no targets.
+[[nodiscard]] const Kind* kindOf(const kube::Resource& resource);
+
+/// Returns none for a CRD without a conversion webhook, or for an API that the API server serves itself.
+[[nodiscard]] inline std::vector<ClientConfig> readClientConfigs(const kube::Resource& resource, const Json& object) {
+  return kindOf(resource)->read(object);
+}
+
+} // namespace certkeeper::targets

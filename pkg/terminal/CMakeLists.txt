@@ -1,1 +1,0 @@
-certkeeper_package(terminal PUBLIC pkg::base dep::json PRIVATE pkg::kube)

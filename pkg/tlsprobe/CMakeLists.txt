@@ -1,0 +1,1 @@
+certkeeper_package(tlsprobe PUBLIC pkg::targets pkg::pki)

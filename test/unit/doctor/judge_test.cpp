@@ -1,0 +1,117 @@
+#include "cli/doctor/judge.hpp"
+
+#include "base/text.hpp"
+#include "cli/doctor/report.hpp"
+#include "support/certificates.hpp"
+
+#include <functional>
+
+using namespace certkeeper;
+using namespace certkeeper::doctor;
+using namespace certkeeper::pki::fixtures;
+
+namespace {
+
+/// A healthy webhook with one Pod, for a test to spoil.
+struct Scene {
+  Pair ca = makeCa();
+  pki::Certificate leaf = makeLeaf(ca);
+  pki::Certificate foreignLeaf = makeLeaf(makeCa());
+  Hook hook{.kind = "ValidatingWebhookConfiguration",
+            .name = "shop",
+            .webhook = "a.example.com",
+            .destination = {.ns = "shop", .service = "hook"},
+            .bundle = ca.certificate.pem(),
+            .bundlePath = "/webhooks/0/clientConfig/caBundle"};
+  Backend backend{.route = Backend::Route::Endpoints,
+                  .handshakes = {{{"10.0.0.1", 9443, "hook-0"}, tlsprobe::Handshake::Outcome::Completed, {leaf}}}};
+  pki::Certificates systemRoots;
+  WallTime now = epoch;
+
+  void serve(const pki::Certificate& certificate) { backend.handshakes.front().chain = {certificate}; }
+  void mount(const pki::Certificate& certificate) { backend.secrets = {{"tls", {certificate}, {ca.certificate}}}; }
+  void silence() { backend.handshakes = {{.endpoint = {"10.0.0.1", 9443}, .cause = "timed out"}}; }
+  void useUrl() {
+    hook.destination = {.host = "hook.shop.svc"};
+    backend.route = Backend::Route::Url;
+  }
+
+  [[nodiscard]] std::vector<Verdict> verdicts() const {
+    return judge({{hook}, {{hook.destination, backend}}, {}, systemRoots, now}, 10h);
+  }
+  [[nodiscard]] std::string report() const { return renderReport(verdicts(), now, terminal::OutputFormat::Table, {}); }
+};
+
+struct Case {
+  std::string name;
+  std::function<void(Scene&)> spoil;
+  /// An exclamation mark follows an error.
+  std::string codes;
+  std::string said;
+};
+
+} // namespace
+
+TEST_CASE("each state of a hook has its findings") {
+  using Route = Backend::Route;
+  // clang-format off
+  const std::vector<Case> cases{
+    {"healthy", [](Scene&) {}, "", "4d4h      OK"},
+    {"near its end", [](Scene& s) { s.now += 91h; }, "ExpiresSoon", "expires in 9h"},
+    {"leaf expired", [](Scene& s) { s.now += 101h; }, "Expired!", "pod hook-0 (10.0.0.1:9443): certificate"},
+    {"bundle expired", [](Scene& s) { s.now += 1001h; }, "Expired!", "the last CA in caBundle"},
+    {"bundle early", [](Scene& s) { s.now -= 2h; }, "NotYetValid!", "no CA in caBundle"},
+    {"bundle near its end, no server", [](Scene& s) { s.now += 995h; s.silence(); }, "ExpiresSoon NotChecked", "last CA"},
+    {"our CA", [](Scene& s) { s.serve(s.foreignLeaf); }, "UnknownAuthority!", "status -n shop --ca-secret hook-ca"},
+    {"ignored", [](Scene& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "blocks nothing"},
+    {"no rules", [](Scene& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::NeverCalled; }, "UnknownAuthority", "no rules"},
+    {"stale Pod", [](Scene& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
+    {"many Pods, one finding", [](Scene& s) { s.serve(s.foreignLeaf); s.backend.handshakes.resize(5, s.backend.handshakes[0]); }, "UnknownAuthority!", "and 2 more"},
+    {"junk", [](Scene& s) { s.hook.bundle = "junk"; }, "BadBundle!", "ensure -n shop --service hook --inject"},
+    {"junk, CA at hand", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.leaf); }, "BadBundle!", "kubectl patch"},
+    {"junk, CA lost", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); }, "BadBundle!", "--tls-secret tls --adopt=tls"},
+    {"junk, our Secret", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); s.backend.secrets.front().managed = true; }, "BadBundle!", "status -n shop --tls-secret tls"},
+    {"base64 twice", [](Scene& s) { s.hook.bundle = encodeBase64(s.hook.bundle); }, "BadBundle!", "base64 once"},
+    {"partly skipped", [](Scene& s) { s.hook.bundle += " " + s.leaf.pem(); }, "BadBundle", "skips 1"},
+    {"comments", [](Scene& s) { s.hook.bundle += "# ours\n"; }, "", "OK"},
+    {"empty", [](Scene& s) { s.hook.bundle = ""; }, "BadBundle!", "caBundle is empty"},
+    {"empty, system CA", [](Scene& s) { s.hook.bundle = ""; s.systemRoots = {s.ca.certificate}; }, "", "OK"},
+    {"empty, URL, no roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); }, "NotChecked", "SSL_CERT_FILE"},
+    {"empty, URL, other roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); s.systemRoots = {s.foreignLeaf}; }, "UnknownAuthority!", "--dns-name"},
+    {"unverified", [](Scene& s) { s.hook.bundle = ""; s.hook.skipsVerification = true; }, "Unverified", "insecureSkipTLSVerify"},
+    {"unavailable", [](Scene& s) { s.hook.unavailability = "FailedDiscoveryCheck"; }, "Unavailable!", "FailedDiscoveryCheck"},
+    {"laptop", [](Scene& s) { s.silence(); s.mount(s.leaf); }, "NotChecked", "judged the mounted Secret tls"},
+    {"laptop, bad Secret", [](Scene& s) { s.silence(); s.mount(s.foreignLeaf); }, "UnknownAuthority! NotChecked", "Secret tls: certificate"},
+    {"laptop, no Secret", [](Scene& s) { s.silence(); s.backend.whyNoSecrets = "forbidden"; }, "NotChecked", "instead: forbidden"},
+    {"one Pod silent", [](Scene& s) { s.backend.handshakes.emplace_back(); }, "Unreachable!", "other endpoints answer"},
+    {"client certificate", [](Scene& s) { s.backend.handshakes[0].needsClientCertificate = true; }, "NotChecked", "demands a client"},
+    {"client certificate, API", [](Scene& s) { s.backend.handshakes[0].needsClientCertificate = true; s.hook.impact = Impact::BreaksApi; }, "", "OK"},
+    {"one Pod refuses", [](Scene& s) { s.backend.handshakes.push_back({.outcome = tlsprobe::Handshake::Outcome::Refused}); }, "Unreachable!", "describe"},
+    {"ClusterIP answers", [](Scene& s) { s.backend.route = Route::NoEndpoints; }, "NoEndpoints", "if calls fail"},
+    {"nothing answers", [](Scene& s) { s.backend.route = Route::NoEndpoints; s.silence(); }, "Unreachable!", "no ready endpoint"},
+    {"endpoints forbidden", [](Scene& s) { s.backend.route = Route::Unlisted; }, "NotChecked", "can-i"},
+    {"CRD without Service", [](Scene& s) { s.backend = {Route::NoService}; s.hook.impact = Impact::BreaksConversion; }, "NoService!", "kubectl edit"},
+    {"hostile name", [](Scene& s) { s.backend = {Route::NoService}; s.hook.bundle = ""; s.hook.destination.service = "$(x)\x1b"; }, "BadBundle! NoService!", "--service '$(x)\\x1b'"},
+  };
+  // clang-format on
+  const Scene healthy;
+  for (const auto& each : cases) {
+    auto scene = healthy;
+    each.spoil(scene);
+    const auto verdicts = scene.verdicts();
+    std::vector<std::string> codes;
+    for (const auto& finding : verdicts.front().findings) {
+      codes.push_back(finding.code + (finding.severity == Severity::Error ? "!" : ""));
+    }
+    INFO(each.name);
+    CHECK(join(codes, " ") == each.codes);
+    CHECK_THAT(scene.report(), Mentions(each.said) && !Mentions("\x1b"));
+  }
+}
+
+TEST_CASE("a kind that may not be listed is never called healthy") {
+  const auto verdicts = judge({.unlisted = {{"APIService", "forbidden"}}}, 1h);
+  CHECK_THAT(renderReport(verdicts, epoch, terminal::OutputFormat::Table, {}),
+             Mentions("apiservice/*") && Mentions("0 of 1 healthy; 0 errors, 1 warning\n"));
+  CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) == "{\n  \"examined\": [],\n  \"findings\": []\n}\n");
+}
