@@ -45,7 +45,7 @@ struct Loop::State {
   asio::io_context context{1};
   std::optional<asio::thread_pool> background;
   std::optional<asio::signal_set> signals;
-  std::minstd_rand chance{std::random_device{}()};
+  std::minstd_rand generator{std::random_device{}()};
 };
 
 Loop::Loop() : state_(std::make_unique<State>()) {}
@@ -55,10 +55,10 @@ WallTime Loop::now() const { return std::chrono::floor<Duration>(std::chrono::sy
 
 MonotonicTime Loop::monotonic() const { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
 
-double Loop::random() { return std::uniform_real_distribution<double>()(state_->chance); }
+double Loop::random() { return std::uniform_real_distribution<double>()(state_->generator); }
 
 Timer Loop::after(Duration delay, std::function<void()> call) {
-  // A century is for ever, and still fits the timer's nanoseconds.
+  // A longer delay would overflow the timer's nanoseconds.
   auto timer = std::make_shared<asio::steady_timer>(context(), std::min<Duration>(delay, std::chrono::years(100)));
   // A timer that has fired can no longer be cancelled, so ask whether it is still wanted.
   timer->async_wait([wanted = std::weak_ptr(timer), call = std::move(call)](boost::system::error_code error) {
@@ -99,7 +99,7 @@ void Loop::run(Task<> main) {
 
 void Loop::onTermination(std::function<void()> handler) {
   state_->signals.emplace(context(), SIGTERM, SIGINT);
-  // A closed terminal is a stop too, except under nohup.
+  // SIGHUP also stops the process, unless it is ignored, as under nohup.
   if (struct sigaction inherited{}; sigaction(SIGHUP, nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN) {
     state_->signals->add(SIGHUP);
   }

@@ -15,10 +15,10 @@ namespace certkeeper::async {
 /// Keeps a delayed call pending. Dropping or replacing it cancels the call.
 using Timer = std::shared_ptr<void>;
 
-/// The one thread that runs everything, and the source of its time and chance, which tests replace.
+/// The one thread that runs everything, and its clocks and random numbers, which tests replace.
 ///
-/// Declare it before all that uses it. Coroutines that are still suspended are destroyed with the loop, after their
-/// owners, so a destructor in a coroutine's frame must not reach back into its owner.
+/// Declare it before everything that uses it. Coroutines that are still suspended are destroyed with the loop, after
+/// their owners, so a destructor in a coroutine's frame must not reach back into its owner.
 class Loop {
 public:
   Loop();
@@ -35,7 +35,7 @@ public:
   Task<> sleep(Duration delay);
   /// Runs slow work on a second thread, which starts at the first use.
   Task<> offload(std::function<void()> work);
-  /// An exception that escapes the task is a bug: it leaves `run`.
+  /// An exception that escapes the task is a bug, and is rethrown from `run`.
   void spawn(Task<> task);
   /// Runs everything until this task ends.
   void run(Task<> main);
@@ -60,7 +60,7 @@ public:
   void notifyAll();
   /// Waits for the next `notifyAll`. It may return without one, so check the reason in a loop.
   Task<> wait();
-  /// The same, for `limit` at most.
+  /// Like `wait`, but for `limit` at most.
   Task<> waitFor(Duration limit);
 
 private:

@@ -6,7 +6,7 @@
 
 namespace certkeeper::async {
 
-/// A task that runs beside its owner, who may stop waiting for it. It then runs to its end unheeded.
+/// A task that runs concurrently with its owner. If the owner is destroyed, the task still runs to its end.
 template <class T>
 class Pending {
 public:
@@ -35,7 +35,7 @@ private:
   std::shared_ptr<State> state_;
 };
 
-/// Runs the loop until `task` ends, or gives `late` after `limit`.
+/// Runs the loop until `task` ends, or returns `late` after `limit`.
 template <class T>
 [[nodiscard]] T runWithin(Loop& loop, Task<T> task, Duration limit, T late) {
   Pending pending(loop, std::move(task));

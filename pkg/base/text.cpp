@@ -1,5 +1,8 @@
 #include "base/text.hpp"
 
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/endian/conversion.hpp>
+#include <boost/nowide/utf/convert.hpp>
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
@@ -77,6 +80,20 @@ std::optional<std::int64_t> parseUnsigned(std::string_view digits, int base) {
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
   return error == std::errc{} && end == digits.end() ? std::optional(value) : std::nullopt;
+}
+
+std::string toUtf8(std::string_view bytes) {
+  std::string text(bytes);
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    const auto load = bytes.front() == '\xFE' ? boost::endian::load_big_u16 : boost::endian::load_little_u16;
+    std::u16string units;
+    for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
+      units += load(reinterpret_cast<const unsigned char*>(bytes.data()));
+    }
+    text = boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
+  }
+  boost::erase_all(text, "\xEF\xBB\xBF");
+  return text;
 }
 
 std::string printable(std::string_view text) {

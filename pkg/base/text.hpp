@@ -15,17 +15,21 @@ namespace certkeeper {
 [[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
-/// Digits alone, and at most 18 of them.
+/// Accepts one to 18 digits, with no sign or white space.
 [[nodiscard]] std::optional<std::int64_t> parseUnsigned(std::string_view digits, int base = 10);
 
-/// Text that is safe on a terminal and in a log: control characters, direction overrides and bytes that are no
-/// UTF-8 are spelled out, as `\x1b`.
+/// Converts text that starts with a UTF-16 byte order mark, as PowerShell saves it. Removes every byte order mark,
+/// since files that were joined with `cat` have them in the middle too.
+[[nodiscard]] std::string toUtf8(std::string_view bytes);
+
+/// Makes text safe for a terminal or a log. Control characters, direction overrides and invalid UTF-8 are escaped, as
+/// in `\x1b`.
 [[nodiscard]] std::string printable(std::string_view text);
 
-/// At most `bytes` bytes, cut between characters and marked with `...`.
+/// Cuts text to at most `bytes` bytes, between characters, and marks the cut with `...`.
 [[nodiscard]] std::string shorten(std::string_view text, std::size_t bytes);
 
-/// A value from outside for use in a message: printable, shortened, in double quotes.
+/// Prepares untrusted text for a message: makes it printable, shortens it and puts it in double quotes.
 [[nodiscard]] std::string quote(std::string_view text);
 
 [[nodiscard]] std::string encodeBase64(std::string_view bytes);

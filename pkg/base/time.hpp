@@ -22,7 +22,7 @@ using MonotonicTime = std::chrono::time_point<std::chrono::steady_clock, Duratio
 /// The exact duration, in the form that `parseDuration` reads.
 [[nodiscard]] std::string formatDuration(Duration duration);
 
-/// The two largest units alone, for people: `149d23h`.
+/// Shows only the two largest units, as in `149d23h`.
 [[nodiscard]] std::string formatRoughly(Duration duration);
 
 enum class TimePrecision { Seconds, Milliseconds, Microseconds };

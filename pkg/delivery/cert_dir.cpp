@@ -1,6 +1,6 @@
 #include "delivery/cert_dir.hpp"
 
-#include "encoding/yaml.hpp"
+#include "base/file.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,8 @@
 #include "delivery/reload.hpp"
 
+#include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "encoding/yaml.hpp"
 #include "net/fetch.hpp"
 #include "net/url.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/result.hpp"
+#include "base/file.hpp"
 #include "encoding/json.hpp"
 
 #include <string>
@@ -23,11 +23,5 @@ inline constexpr std::size_t maxYamlValues = 500'000;
 
 /// Block style with sorted keys, as kubectl prints. It ends in a newline.
 [[nodiscard]] std::string dumpYaml(const Json& value);
-
-/// Text without its byte order mark, and converted if that says UTF-16, as PowerShell saves it.
-[[nodiscard]] std::string toUtf8(std::string_view bytes);
-
-/// A whole file or pipe of at most `limit` bytes. Errors name the file.
-[[nodiscard]] Result<std::string> readFile(const std::string& path, std::size_t limit = maxYamlBytes);
 
 } // namespace certkeeper

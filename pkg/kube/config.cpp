@@ -1,7 +1,7 @@
 #include "kube/config.hpp"
 
+#include "base/file.hpp"
 #include "base/text.hpp"
-#include "encoding/yaml.hpp"
 #include "kube/kubeconfig.hpp"
 #include "net/proxy.hpp"
 

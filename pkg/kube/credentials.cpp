@@ -1,8 +1,8 @@
 #include "kube/credentials.hpp"
 
+#include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "encoding/yaml.hpp"
 
 namespace certkeeper::kube {
 namespace {

@@ -55,7 +55,6 @@ public:
     } else if (!found.data.empty() && !found.file.empty()) {
       complain(fail("{0} and {0}-data are both set; remove one", key));
     }
-    found.data = toUtf8(found.data);
     return found;
   }
 

@@ -12,17 +12,7 @@ namespace {
 
 namespace ssl = boost::asio::ssl;
 
-std::string tidyPem(std::string_view text) {
-  constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-  auto lines = split(text, '\n');
-  // On any line, since files are joined with `cat`.
-  for (auto& line : lines) {
-    if (line.starts_with(byteOrderMark)) {
-      line = std::string(trim(std::string_view(line).substr(byteOrderMark.size())));
-    }
-  }
-  return join(lines, "\n") + '\n';
-}
+std::string tidyPem(std::string_view text) { return join(split(toUtf8(text), '\n'), "\n") + '\n'; }
 
 void trustSystemRoots(ssl::context& context) {
   boost::system::error_code error;

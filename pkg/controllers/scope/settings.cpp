@@ -82,10 +82,7 @@ SettingsEdit parseLiveSettings(const Json& data) {
       note(fmt::format("{} is no setting: use logLevel, excludedNamespaces or loadBalancerClasses", quote(key)));
       continue;
     }
-    auto text = stringAt(value);
-    if (constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF"; text.starts_with(byteOrderMark)) {
-      text.erase(0, byteOrderMark.size());
-    }
+    const auto text = toUtf8(stringAt(value));
     if (const auto read = trim(text).empty() ? Result<>() : reader->second(text, edit.settings); !read) {
       note(fmt::format("{}: {}", key, read.error().message));
     }

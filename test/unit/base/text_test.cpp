@@ -19,6 +19,13 @@ TEST_CASE("shortening cuts between characters") {
   CHECK(shorten("abc", 3) == "abc");
 }
 
+TEST_CASE("UTF-16 of either byte order becomes UTF-8, without byte order marks") {
+  using namespace std::string_view_literals;
+  CHECK(toUtf8("\xFF\xFEx\0\xFC\0\x3D\xD8\x11\xDD"sv) == "xü\xF0\x9F\x94\x91");
+  CHECK(toUtf8("\xFE\xFF\0x\xFE\xFF\0y\0"sv) == "xy");
+  CHECK(toUtf8("\xEF\xBB\xBFx\n\xEF\xBB\xBFy\xFF") == "x\ny\xFF");
+}
+
 TEST_CASE("base64 is read with line breaks and without padding") {
   CHECK(decodeBase64("aGVs\r\n bG8") == "hello");
   CHECK(decodeBase64("") == "");
