@@ -7,6 +7,7 @@ shopt -s inherit_errexit
 # A file of each library, by which to find its package on any release.
 declare -A files=(
   [boost]=/usr/include/boost/version.hpp
+  [c-ares]=/usr/include/ares.h
   [cli11]=/usr/include/CLI/CLI.hpp
   [fmt]=/usr/include/fmt/format.h
   [glibc]=/usr/include/stdio.h

@@ -15,7 +15,11 @@ set_source_files_properties(command_line.cpp build_info.cpp PROPERTIES SKIP_UNIT
 set_source_files_properties(build_info.cpp PROPERTIES COMPILE_DEFINITIONS
                             "CERTKEEPER_VERSION=\"${PROJECT_VERSION}\";CERTKEEPER_COMMIT=\"${commit}\"")
 if(CERTKEEPER_STATIC)
-  target_link_options(certkeeper PRIVATE -static)
+  # glibc warns of each function that loads the host's shared libraries. static_stubs.cpp replaces those.
+  target_link_options(certkeeper PRIVATE -static LINKER:--fatal-warnings)
+  foreach(function dlopen getaddrinfo gethostbyname getnameinfo getservbyname getservbyport_r)
+    target_link_options(certkeeper PRIVATE LINKER:--wrap=${function})
+  endforeach()
 endif()
 
 # The same objects for tools that work by LD_PRELOAD, such as heaptrack.

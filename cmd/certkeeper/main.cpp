@@ -2,6 +2,8 @@
 #include "base/text.hpp"
 #include "command_line.hpp"
 
+#include <openssl/crypto.h>
+
 #include <csignal>
 #include <cstdio>
 
@@ -32,6 +34,8 @@ int main(int argc, char** argv) {
   using namespace certkeeper;
   // A closed log pipe must not end the process that a cluster depends on.
   std::signal(SIGPIPE, SIG_IGN);
+  // The host's openssl.cnf is written for the host's OpenSSL, and may name providers that this build cannot load.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   try {
     return static_cast<int>(cmd::dispatch(cmd::allCommands(), argc, argv));
   } catch (const std::exception& bug) {

@@ -1,6 +1,7 @@
 #include "net/connection.hpp"
 
 #include "base/text.hpp"
+#include "net/dial.hpp"
 #include "net/url.hpp"
 
 #include <boost/asio/io_context.hpp>
@@ -17,8 +18,6 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-
-constexpr Duration dialLimit = 10s;
 
 auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
 
@@ -67,7 +66,7 @@ Failure brokenBy(const error_code& error) {
 Connection::Connection(async::Loop& loop) : Connection(loop, Socket(loop.context())) {}
 
 Connection::Connection(async::Loop& loop, Socket accepted)
-    : loop_(loop), socket_(std::move(accepted)), resolvedOrAborted_(loop) {}
+    : loop_(loop), socket_(std::move(accepted)), dialWakeup_(std::make_shared<Wakeup>(loop)) {}
 
 template <class Operation>
 auto Connection::onTop(Operation operation) {
@@ -79,62 +78,19 @@ auto Connection::onTop(Operation operation) {
 
 SSL* Connection::topSession() { return nestedTls_ ? nestedTls_->native_handle() : tls_->native_handle(); }
 
-Task<Outcome<Connection::Endpoints>> Connection::resolve(std::string host, std::uint16_t port) {
-  // The resolver starts a thread, which these two cases do not need.
-  if (isIpAddress(host)) {
-    co_return Endpoints{{asio::ip::make_address(host), port}};
-  }
-  if (host == "localhost") {
-    co_return Endpoints{{asio::ip::address_v4::loopback(), port}, {asio::ip::address_v6::loopback(), port}};
-  }
-  // A lookup cannot be interrupted, so a deadline leaves it behind.
-  const auto answer = std::make_shared<std::optional<Outcome<Endpoints>>>();
-  tcp::resolver resolver(loop_.context());
-  resolver.async_resolve(
-      host, std::to_string(port), tcp::resolver::numeric_service,
-      [self = shared_from_this(), answer, host](const error_code& error, const tcp::resolver::results_type& found) {
-        if (error) {
-          *answer = Failure{Failure::Kind::Unreachable, fmt::format("cannot resolve {}: {}", host, error.message())};
-        } else {
-          *answer = Endpoints(found.begin(), found.end());
-        }
-        self->resolvedOrAborted_.notifyAll();
-      });
-  while (!*answer && !aborted_) {
-    co_await resolvedOrAborted_.wait();
-  }
-  if (aborted_) {
-    co_return *aborted_;
-  }
-  co_return **answer;
-}
-
 Task<Outcome<>> Connection::dial(std::string host, std::uint16_t port) {
-  const auto endpoints = co_await resolve(std::move(host), port);
-  if (!endpoints) {
-    co_return endpoints.error();
+  const auto addresses = co_await resolve(loop_, host, dialWakeup_);
+  if (!addresses) {
+    co_return aborted_ ? Failure{aborted_->kind, fmt::format("cannot resolve {}: {}", host, aborted_->message)}
+                       : addresses.error();
   }
-  error_code firstError;
-  for (const auto& endpoint : *endpoints) {
-    error_code error;
-    socket_.close(error);
-    const auto giveUp = loop_.after(dialLimit, [this] {
-      error_code ignored;
-      socket_.cancel(ignored);
-    });
-    co_await socket_.async_connect(endpoint, into(error));
-    if (aborted_) {
-      co_return *aborted_;
-    }
-    if (!error) {
-      tune(socket_.native_handle());
-      co_return Outcome<>();
-    }
-    firstError = firstError ? firstError : error;
+  auto socket = co_await connectToAny(loop_, *addresses, port, dialWakeup_);
+  if (aborted_ || !socket) {
+    co_return aborted_ ? *aborted_ : socket.error();
   }
-  const auto cause = firstError == asio::error::operation_aborted ? "timed out" : lowerCase(firstError.message());
-  co_return Failure{firstError == asio::error::connection_refused ? Failure::Kind::Refused : Failure::Kind::Unreachable,
-                    "cannot connect: " + cause};
+  socket_ = std::move(*socket);
+  tune(socket_.native_handle());
+  co_return Outcome<>();
 }
 
 Task<Outcome<>> Connection::startTls(TlsContext context, std::string serverName) {
@@ -200,7 +156,8 @@ void Connection::abort(Failure reason) {
   }
   error_code ignored;
   socket_.close(ignored);
-  resolvedOrAborted_.notifyAll();
+  dialWakeup_->cancelled = true;
+  dialWakeup_->condition.notifyAll();
 }
 
 void Connection::expireAfter(Duration limit) {

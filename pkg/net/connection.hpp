@@ -2,6 +2,7 @@
 
 #include "async/loop.hpp"
 #include "net/failure.hpp"
+#include "net/resolver.hpp"
 #include "net/tls.hpp"
 
 #include <boost/asio/ip/tcp.hpp>
@@ -10,20 +11,18 @@
 #include <array>
 #include <memory>
 #include <optional>
-#include <vector>
 
 namespace certkeeper::net {
 
 /// The one stream type of this package: TCP under up to two layers of TLS, an HTTPS proxy's and the server's.
 /// Whoever awaits one of its operations holds a `shared_ptr` to it.
-class Connection : public std::enable_shared_from_this<Connection> {
+class Connection {
 public:
   using Socket = boost::asio::ip::tcp::socket;
 
   explicit Connection(async::Loop& loop);
   Connection(async::Loop& loop, Socket accepted);
 
-  /// Tries each address of the host in turn.
   Task<Outcome<>> dial(std::string host, std::uint16_t port);
   /// Adds a layer of TLS. The name may be an IP address.
   Task<Outcome<>> startTls(TlsContext context, std::string serverName);
@@ -45,10 +44,8 @@ public:
   [[nodiscard]] std::string peerChain();
 
 private:
-  using Endpoints = std::vector<boost::asio::ip::tcp::endpoint>;
   using TlsStream = boost::asio::ssl::stream<Socket&>;
 
-  Task<Outcome<Endpoints>> resolve(std::string host, std::uint16_t port);
   /// Calls `operation` with the stream of the topmost layer.
   template <class Operation>
   auto onTop(Operation operation);
@@ -58,7 +55,7 @@ private:
   Socket socket_;
   std::optional<TlsStream> tls_;
   std::optional<boost::asio::ssl::stream<TlsStream&>> nestedTls_;
-  async::Condition resolvedOrAborted_;
+  std::shared_ptr<Wakeup> dialWakeup_;
   async::Timer deadline_;
   std::optional<Failure> aborted_;
   std::array<char, 4096> buffer_{};

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from support import faults
+from support.endpoints import run_isolated
 from support.kubeconfig import Kubeconfig
 from support.site import SERVICE
 from support.tunnel import Tunnel
@@ -138,3 +139,7 @@ def test_a_reply_past_a_limit_is_refused_and_the_next_one_is_used(site, in_watch
         site.keeper.run(port=proxy.port).wait_log(cause)
     site.wait_sound()
     site.rotate("leaf")
+
+
+def test_name_lookups():
+    run_isolated("isolated_lookups.py")
