@@ -1,6 +1,7 @@
 #include "controllers/registration/manifest.hpp"
 
 #include "base/text.hpp"
+#include "controllers/registration/field_types.hpp"
 #include "encoding/yaml.hpp"
 #include "net/url.hpp"
 #include "pki/bundle.hpp"
@@ -26,6 +27,9 @@ std::optional<Callee> calleeOf(const Json& webhook) {
 
 Result<Configuration> readConfiguration(const kube::Resource& resource, const Json& object, const std::string& ns) {
   Configuration read{{targets::kindOf(resource), "", kube::nameOf(object)}};
+  if (const auto checked = checkFieldTypes(object); !checked) {
+    return fail("{} {}: {}", resource.kind, quote(read.name.name), checked.error().message);
+  }
   if (!kube::isDnsSubdomain(read.name.name)) {
     return fail("a {} has the name {}: use lower-case letters, digits, '-' and '.'", resource.kind,
                 quote(read.name.name));

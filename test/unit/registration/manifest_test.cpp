@@ -34,6 +34,30 @@ TEST_CASE("a manifest that cannot be registered says why") {
   CHECK_THAT(errorOf(parseManifest(text, "shop")), Mentions(complaint));
 }
 
+TEST_CASE("a field of the wrong type is refused, and never read as absent") {
+  const auto [client, complaint] = GENERATE(table<std::string, std::string>({
+      {R"({service: {name: a, port: "9443"}})", R"(port is "9443", but must be a number)"},
+      {"{service: {name: a, port: 65979}}", "port is 65979"},
+      {"{service: {name: a, port: 0}}", "port is 0"},
+      {"{service: {name: a, port: 443.5}}", "port is 443.5"},
+      {"{service: {name: a, Port: 9443}}", "is no field"},
+      {"{service: {name: a}, port: 9443}", "is no field"},
+      {"{service: {name: a, namespace: 2024}}", "namespace is 2024, but must be a string"},
+      {"{service: {name: a, path: [x]}}", "path is"},
+      {"{service: {name: a}, caBundle: true}", "caBundle is true"},
+      {"{service: a, url: 'https://a'}", "service is"},
+  }));
+  const auto text = head + "metadata: {name: a}\nwebhooks: [{name: w, clientConfig: " + client + "}]";
+  CHECK_THAT(errorOf(parseManifest(text, "shop")), Mentions(complaint));
+}
+
+TEST_CASE("a null field is absent, and metadata has its types too") {
+  const std::string webhooks = "webhooks: [{name: w, clientConfig: {service: {name: a, port: null}, caBundle: null}}]";
+  CHECK(parseManifest(head + "metadata: {name: a, labels: null}\n" + webhooks, "shop").has_value());
+  CHECK_THAT(errorOf(parseManifest(head + "metadata: {name: a, annotations: [b]}\n" + webhooks, "shop")),
+             Mentions("annotations is"));
+}
+
 TEST_CASE("a body adds our roots to our webhooks, and takes nothing from a live bundle") {
   const auto spec = valueOf(api::resolve({.service = "hook"}, "shop"));
   const auto configuration = valueOf(parseManifest(sample, "shop")).configurations.at(0);
