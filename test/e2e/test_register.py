@@ -77,6 +77,28 @@ def test_an_existing_configuration_is_updated_once_and_keeps_its_trust(site, man
     consistently("an edit stays", lambda: site.api.get(site.target_path) == edited)
 
 
+def test_a_restart_keeps_the_selector_terms_that_aks_adds_and_changes_nothing(site, manifest):
+    ours, aks = ({"key": key, "operator": "NotIn", "values": ["x"]} for key in ("team", "control-plane"))
+    configuration = site.configuration()
+    configuration["webhooks"][0]["namespaceSelector"] = {"matchExpressions": [ours]}
+    write(manifest, configuration)
+    first = site.keeper.run()
+    site.webhook.mount_secret()
+    site.webhook.wait_working()
+    assert first.stop() == 0
+    edited = site.api.set(site.target_path, "/webhooks/0/namespaceSelector/matchExpressions/-", aks)
+
+    writes = len(site.audit.writes(site.namespace))
+    second = site.keeper.run()
+    eventually("it has applied the manifest", lambda: len(site.audit.writes(site.namespace)) > writes)
+    assert second.stop() == 0
+    assert site.api.get(site.target_path) == edited
+
+    write(manifest, site.configuration())
+    site.keeper.run().wait_log("updated", site.target)
+    assert site.api.get(site.target_path)["webhooks"][0]["namespaceSelector"] == {"matchExpressions": [aks]}
+
+
 def test_only_the_last_replica_unregisters(site, manifest):
     replicas = [site.keeper.run("--unregister-on-exit", listen=True) for _ in range(4)]
     site.webhook.mount_secret()

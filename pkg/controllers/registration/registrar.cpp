@@ -1,6 +1,7 @@
 #include "controllers/registration/registrar.hpp"
 
 #include "base/log.hpp"
+#include "controllers/registration/merge.hpp"
 #include "controllers/registration/withdrawal.hpp"
 #include "pki/verify.hpp"
 #include "reconcile/informers.hpp"
@@ -133,7 +134,7 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
     co_return runtime::Outcome::done();
   }
   const auto live = reply ? *reply : Json();
-  const auto body = registrationBody(entry.configuration, spec_, roots_, live);
+  const auto body = mergeWithLive(registrationBody(entry.configuration, spec_, roots_, live), live);
   if (absent) {
     reply = co_await client.createNamed(entry.ref, body);
   } else if (reply) {
