@@ -156,12 +156,17 @@ FlagGroup DaemonFlags::group() {
        {"lease-namespace", &leaseNamespace, "NAME", "Default: our namespace"},
        {"lease-duration", &leaseDuration, "TIME", "Standbys wait this long for a silent leader (default 15s)"},
        {"renew-deadline", &renewDeadline, "TIME", "A leader that cannot renew for this long stands by (default 10s)"},
-       {"retry-period", &retryPeriod, "TIME", "Between renewals (default 2s)"}}};
+       {"retry-period", &retryPeriod, "TIME", "Between renewals (default 2s)"},
+       {"owner-role", &ownerRole, "NAME",
+        "Deleting this role deletes the Lease, and what --unregister-on-exit would"}}};
 }
 
 runtime::ManagerOptions DaemonFlags::resolve(FlagChecker& check, const std::string& ns,
                                              const std::string& defaultLease) const {
-  runtime::ManagerOptions options{.listen = listen};
+  runtime::ManagerOptions options{.listen = listen, .ownerRole = ownerRole};
+  if (!ownerRole.empty() && !kube::isPathSegment(ownerRole)) {
+    check.require(fail("--owner-role: {} is no role's name: give the name alone, without a kind", quote(ownerRole)));
+  }
   if (!listen.empty()) {
     check.take("listen", net::parseListenAddress(listen));
   }

@@ -87,6 +87,7 @@ struct DaemonFlags {
   std::string leaseDuration;
   std::string renewDeadline;
   std::string retryPeriod;
+  std::string ownerRole;
 };
 
 struct OutputFlag {

@@ -4,18 +4,29 @@
 #include "operator_flags.hpp"
 #include "rbac/roles.hpp"
 #include "run_flags.hpp"
+#include "runtime/owner.hpp"
 
 namespace certkeeper::cmd {
 namespace {
 
-void allowManager(rbac::Roles& roles, const runtime::ManagerOptions& options) {
-  if (const auto& election = options.election) {
-    roles.allow({kube::resources::lease, election->leaseNamespace, election->leaseName},
-                {"get", "list", "watch", "create", "patch"});
+void allowOwning(rbac::Roles& roles, const kube::ObjectRef& dependent, const std::string& ownerRole) {
+  if (!ownerRole.empty()) {
+    roles.allow(runtime::ownerRoleOf(dependent, ownerRole), {"get"});
+    // Some clusters, such as OpenShift, let only those who may delete an object set its owner.
+    roles.allow(dependent, {"delete"});
   }
 }
 
-void allowServing(rbac::Roles& roles, const ServingOptions& options, const secrets::Spec& spec) {
+void allowManager(rbac::Roles& roles, const runtime::ManagerOptions& options) {
+  if (const auto& election = options.election) {
+    const kube::ObjectRef lease(kube::resources::lease, election->leaseNamespace, election->leaseName);
+    roles.allow(lease, {"get", "list", "watch", "create", "patch"});
+    allowOwning(roles, lease, options.ownerRole);
+  }
+}
+
+void allowServing(rbac::Roles& roles, const ServingOptions& options, const secrets::Spec& spec,
+                  const std::string& ownerRole) {
   const auto allowFindingServers = [&roles](const kube::ObjectRef& service) {
     roles.allow(service, {"get"});
     roles.allowAll(kube::resources::endpointSlice, service.ns, {"list"});
@@ -27,8 +38,11 @@ void allowServing(rbac::Roles& roles, const ServingOptions& options, const secre
     roles.allowAll(request->resource, request->resource.namespaced ? request->ns : "", {"create"});
   }
   for (const auto& configuration : options.manifest.configurations) {
-    roles.allow(configuration.name.ref(),
-                options.unregisterOnExit ? rbac::Verbs{"create", "delete"} : rbac::Verbs{"create"});
+    roles.allow(configuration.name.ref(), {"create"});
+    if (options.unregisterOnExit) {
+      roles.allow(configuration.name.ref(), {"delete"});
+      allowOwning(roles, configuration.name.ref(), ownerRole);
+    }
     for (const auto& callee : controllers::calleesOf(configuration, spec)) {
       if (callee.service) {
         allowFindingServers(*callee.service);
@@ -51,7 +65,7 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
     roles.allow(workload, {"get", "patch"});
   }
   roles.allowAll(kube::resources::event, spec.ns, {"create", "patch"});
-  allowServing(roles, options.serving, spec);
+  allowServing(roles, options.serving, spec, options.manager.ownerRole);
   allowManager(roles, options.manager);
   return roles;
 }

@@ -7,7 +7,8 @@
 namespace certkeeper::cmd {
 namespace {
 
-void addServing(runtime::Manager& manager, controllers::SingleCertificate& certificate, ServingOptions options) {
+void addServing(runtime::Manager& manager, controllers::SingleCertificate& certificate, ServingOptions options,
+                const std::string& ownerRole) {
   const auto& spec = certificate.state().spec();
   const auto record = [&certificate](runtime::Event event) { certificate.record(std::move(event)); };
   if (options.probeRequest) {
@@ -23,7 +24,7 @@ void addServing(runtime::Manager& manager, controllers::SingleCertificate& certi
   }
   if (!configurations.empty()) {
     auto& registrar = manager.add<controllers::Registrar>(
-        spec, controllers::RegistrationOptions{std::move(configurations), options.unregisterOnExit}, record);
+        spec, controllers::RegistrationOptions{std::move(configurations), options.unregisterOnExit, ownerRole}, record);
     certificate.listen(std::bind_front(&controllers::Registrar::review, &registrar));
   }
 }
@@ -53,12 +54,12 @@ public:
       return usageError(options.error());
     }
     async::Loop loop;
-    const auto manager = startManager(loop, "run", std::move(config), std::move(options->manager));
+    const auto manager = startManager(loop, "run", std::move(config), options->manager);
     if (!manager) {
       return failure(manager.error());
     }
     auto& certificate = startCertificate(**manager, std::move(options->certificate), options->serving);
-    addServing(**manager, certificate, std::move(options->serving));
+    addServing(**manager, certificate, std::move(options->serving), options->manager.ownerRole);
     loop.run((*manager)->serve());
     return Exit::Success;
   }

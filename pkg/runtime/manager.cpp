@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "kube/config.hpp"
 #include "runtime/health.hpp"
+#include "runtime/owner.hpp"
 
 #include <algorithm>
 
@@ -53,6 +54,9 @@ Result<std::unique_ptr<Manager>> Manager::start(async::Loop& loop, kube::Config 
     self->elector_ = std::make_unique<LeaderElector>(loop, *self->client_, self->registry_, *options.election, [self] {
       std::ranges::for_each(self->controllers_, &Controller::leadershipChanged);
     });
+    if (!options.ownerRole.empty()) {
+      self->add<LeaseOwnerWriter>(*options.election, options.ownerRole);
+    }
   }
   loop.onTermination([self] {
     self->stopRequested_ = true;

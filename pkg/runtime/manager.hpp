@@ -33,6 +33,8 @@ struct ManagerOptions {
   std::optional<ElectionOptions> election;
   /// For health and metrics; empty for none.
   std::string listen;
+  /// The Role that owns the Lease, and the ClusterRole that owns what is unregistered on exit; empty for none.
+  std::string ownerRole;
 };
 
 /// What the controllers of one process share, and the order in which they stop.

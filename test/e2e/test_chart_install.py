@@ -152,6 +152,29 @@ def test_registration_and_probes_work_with_the_charts_files_and_roles(site):
     assert not site.audit.forbidden()
 
 
+def test_uninstalling_removes_the_webhook_and_the_lease_though_the_pod_has_lost_its_rights(control_plane, new_site):
+    control_plane.start_controller_manager()
+    site = new_site(control_plane)
+    site.api.delete(site.target_path)
+    configuration = {"apiVersion": "admissionregistration.k8s.io/v1", **site.configuration()}
+    register = {"manifests": [configuration], "unregisterOnExit": True}
+    objects = deploy(
+        site, {"certificate": {"service": SERVICE}, "register": register, "replicas": 2, "port": reserve_port()}
+    )
+    process = start(site, only(objects, "Deployment"))
+    site.webhook.mount_secret()
+    site.webhook.wait_working()
+    lease = site.path("Lease", "hook-tls")
+    eventually("the Lease has an owner", lambda: site.api.get(lease)["metadata"].get("ownerReferences"))
+    assert not site.audit.forbidden()
+
+    uninstall(site, objects)
+    assert process.stop() == 0
+
+    eventually("both are gone", lambda: not site.api.find(site.target_path) and not site.api.find(lease))
+    assert site.leaf()
+
+
 def chart_of_a_later_release(directory):
     chart = shutil.copytree(CHART, directory / "chart")
     file = chart / "files/servingcertificates.yaml"

@@ -117,6 +117,15 @@ def test_only_the_last_replica_unregisters(site, manifest):
     assert not site.api.find(site.target_path)
 
 
+def test_a_missing_owner_is_warned_of_and_holds_nothing_up(site, manifest):
+    keeper = site.keeper.run("--unregister-on-exit", "--leader-elect", "--owner-role", "absent")
+    site.webhook.mount_secret()
+    site.webhook.wait_working()
+    for dependent in ("lease", "validatingwebhookconfiguration"):
+        keeper.wait_log("will outlive an uninstall", dependent)
+    assert "ownerReferences" not in site.api.get(site.target_path)["metadata"]
+
+
 def test_a_configuration_that_calls_another_server_is_not_unregistered(site, manifest):
     site.create(site.configuration())
     keeper = site.keeper.run("--server-address", f"127.0.0.1:{reserve_port()}", "--unregister-on-exit")

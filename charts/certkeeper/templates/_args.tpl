@@ -66,7 +66,8 @@
 {{- if include "certkeeper.isEmbedded" . }}{{ include "certkeeper.args.files" . }}{{ end -}}
 {{- if include "certkeeper.elects" . }}{{ include "certkeeper.args.election" . }}{{ end -}}
 {{- if include "certkeeper.isStanding" . -}}
-{{- include "certkeeper.flags" (dict "listen" (printf ":%d" (int .Values.port)) "resync" .Values.resync) -}}
+{{- include "certkeeper.flags" (dict "listen" (printf ":%d" (int .Values.port)) "resync" .Values.resync
+  "owner-role" (include "certkeeper.ownerRole" .)) -}}
 {{- end -}}
 {{- include "certkeeper.flags" (dict "log-level" .Values.logLevel "log-format" .Values.logFormat
   "kube-api-qps" .Values.kubeApi.qps "kube-api-burst" .Values.kubeApi.burst) -}}

@@ -64,6 +64,18 @@ labels:
 {{- tpl .Values.leaderElection.leaseName . | default $default -}}
 {{- end }}
 
+{{/* It has our namespace in it, since releases of one name in two namespaces may both need a ClusterRole. */}}
+{{- define "certkeeper.roleName" -}}
+{{ .Release.Namespace }}:{{ include "certkeeper.fullname" . }}
+{{- end }}
+
+{{/* Our roles own the Lease and the webhooks to unregister, so that these are deleted when the release is. */}}
+{{- define "certkeeper.ownerRole" -}}
+{{- if and .Values.rbac.create (or (include "certkeeper.elects" .) .Values.register.unregisterOnExit) -}}
+{{ include "certkeeper.roleName" . }}
+{{- end -}}
+{{- end }}
+
 {{- define "certkeeper.settingsConfigMap" -}}
 {{- if .Values.operator.settings -}}
 {{ include "certkeeper.fullname" . }}-settings

@@ -76,6 +76,9 @@ resourceNames: [{{ last $parts | quote }}]
 {{- $service := tpl .Values.certificate.service . | lower }}
 {{- $names := list (printf "%s.%s.svc" $service .Release.Namespace) }}
 {{- range .Values.certificate.dnsNames }}{{ $names = append $names (tpl . $ | lower | trimSuffix ".") }}{{ end }}
+{{- with and .Values.register.unregisterOnExit (include "certkeeper.ownerRole" .) }}
+- { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ quote . }}], verbs: [get] }
+{{- end }}
 {{- $called := list }}
 {{- range tpl (toYaml .Values.register.manifests) . | fromYamlArray }}
 - verbs: [get, list, watch, create, patch{{ if $.Values.register.unregisterOnExit }}, delete{{ end }}]
@@ -134,11 +137,16 @@ resourceNames: [{{ last $parts | quote }}]
 {{- end }}
 
 {{- define "certkeeper.rights.election" }}
-- namespace: {{ tpl .Values.leaderElection.leaseNamespace . | default .Release.Namespace | quote }}
+{{- $namespace := tpl .Values.leaderElection.leaseNamespace . | default .Release.Namespace | quote }}
+{{- $owner := include "certkeeper.ownerRole" . }}
+- namespace: {{ $namespace }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ include "certkeeper.leaseName" . | quote }}]
-  verbs: [get, list, watch, create, patch]
+  verbs: [get, list, watch, create, patch{{ if $owner }}, delete{{ end }}]
+{{- with $owner }}
+- { namespace: {{ $namespace }}, apiGroups: [rbac.authorization.k8s.io], resources: [roles], resourceNames: [{{ quote . }}], verbs: [get] }
+{{- end }}
 {{- end }}
 
 {{- define "certkeeper.rights" -}}
@@ -155,8 +163,7 @@ resourceNames: [{{ last $parts | quote }}]
   {{- $namespace := .namespace | default "" -}}
   {{- $_ := set $rulesIn $namespace (append (get $rulesIn $namespace | default list) (omit . "namespace") | uniq) -}}
 {{- end -}}
-{{- /* With our namespace in it, since releases of one name in two namespaces may both need a ClusterRole. */ -}}
-{{- $name := printf "%s:%s" .Release.Namespace (include "certkeeper.fullname" .) -}}
+{{- $name := include "certkeeper.roleName" . -}}
 {{- range $namespace, $rules := $rulesIn }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
 {{- $metadata := dict "name" $name "labels" (include "certkeeper.labels" $ | fromYaml) }}

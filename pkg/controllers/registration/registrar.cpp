@@ -5,6 +5,7 @@
 #include "controllers/registration/withdrawal.hpp"
 #include "pki/verify.hpp"
 #include "reconcile/informers.hpp"
+#include "runtime/owner.hpp"
 #include "tlsprobe/handshake.hpp"
 #include "tlsprobe/service.hpp"
 
@@ -37,7 +38,8 @@ Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(kube::Client& client, Ca
 
 Registrar::Registrar(runtime::Manager& manager, secrets::Spec spec, RegistrationOptions options, OnEvent onEvent)
     : manager_(manager), spec_(std::move(spec)), onEvent_(std::move(onEvent)),
-      unregisterOnExit_(options.unregisterOnExit), leading_(manager.leads()),
+      unregisterOnExit_(options.unregisterOnExit), ownerRole_(unregisterOnExit_ ? options.ownerRole : ""),
+      leading_(manager.leads()),
       queue_(manager.loop(), manager.registry(), {.name = "registration", .baseDelay = 100ms, .maxDelay = 3s}),
       // One each, so that a silent server does not keep another configuration waiting.
       workers_(manager.loop(), queue_, static_cast<int>(options.configurations.size()),
@@ -128,13 +130,23 @@ Task<Result<>> Registrar::verify(Callee callee) {
 
 Task<runtime::Outcome> Registrar::write(Entry& entry) {
   auto& client = manager_.client();
+  auto wanted = entry.configuration;
+  if (!ownerRole_.empty()) {
+    const auto owner = co_await runtime::readOwnerReference(client, entry.ref, ownerRole_);
+    if (!owner) {
+      co_return runtime::Outcome::failed();
+    }
+    if (!owner->is_null()) {
+      wanted.object["metadata"]["ownerReferences"].push_back(*owner);
+    }
+  }
   auto reply = co_await client.get(entry.ref);
   const bool absent = !reply && reply.error().notFound();
   if (manager_.stopRequested() || roots_.empty() || (reply && entry.written)) {
     co_return runtime::Outcome::done();
   }
   const auto live = reply ? *reply : Json();
-  const auto body = mergeWithLive(registrationBody(entry.configuration, spec_, roots_, live), live);
+  const auto body = mergeWithLive(registrationBody(wanted, spec_, roots_, live), live);
   if (absent) {
     reply = co_await client.createNamed(entry.ref, body);
   } else if (reply) {

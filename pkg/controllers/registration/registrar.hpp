@@ -11,6 +11,8 @@ namespace certkeeper::controllers {
 struct RegistrationOptions {
   std::vector<Configuration> configurations;
   bool unregisterOnExit = false;
+  /// The ClusterRole that owns the configurations if they are unregistered on exit; empty for none.
+  std::string ownerRole;
 };
 
 /// Writes webhook configurations once their server answers with a trusted leaf, and again if they are deleted.
@@ -56,6 +58,7 @@ private:
   secrets::Spec spec_;
   OnEvent onEvent_;
   bool unregisterOnExit_;
+  std::string ownerRole_;
   /// Empty while there is no usable leaf.
   pki::Certificates roots_;
   bool leading_;
