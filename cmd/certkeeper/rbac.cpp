@@ -108,6 +108,20 @@ rbac::Roles rolesOfOperator(const OperatorOptions& options, bool probes) {
   return roles;
 }
 
+rbac::Roles rolesOfDoctor() {
+  rbac::Roles roles;
+  for (const auto& kind : targets::kinds()) {
+    if (kind.callsServer) {
+      roles.allowAll(kind.resource, "", {"list"});
+    }
+  }
+  roles.allowAll(kube::resources::service, "", {"get"});
+  roles.allowAll(kube::resources::endpointSlice, "", {"list"});
+  roles.allowAll(kube::resources::pod, "", {"list"});
+  roles.allowAll(kube::resources::secret, "", {"get"});
+  return roles;
+}
+
 class RbacCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
@@ -115,14 +129,16 @@ public:
             R"(  certkeeper rbac --service-account certkeeper -n my-system --service my-webhook \
     --inject validatingwebhookconfiguration/my-webhook | kubectl apply -f -
 
-  certkeeper rbac operator --service-account certkeeper-system/certkeeper --leader-elect)"};
+  certkeeper rbac operator --service-account certkeeper-system/certkeeper --leader-elect
+
+  certkeeper rbac doctor --service-account monitoring/doctor)"};
   }
 
   std::optional<Flag> argument() override {
     return Flag{.name = "COMMAND",
                 .target = &command_,
-                .help = "run (default), ensure or operator",
-                .choices = "run ensure operator"};
+                .help = "run (default), ensure, operator or doctor",
+                .choices = "run ensure operator doctor"};
   }
 
   FlagGroups flags() override {
@@ -138,8 +154,8 @@ public:
 
   Exit run() override {
     const bool forOperator = command_ == "operator" || (command_.empty() && operator_.given());
-    if (!forOperator && !command_.empty() && command_ != "run" && command_ != "ensure") {
-      return usageError(fail("rbac: {} is none of run, ensure and operator", quote(command_)));
+    if (!forOperator && !command_.empty() && command_ != "run" && command_ != "ensure" && command_ != "doctor") {
+      return usageError(fail("rbac: {} is none of run, ensure, operator and doctor", quote(command_)));
     }
     if (account_.empty()) {
       return usageError(fail("--service-account is required: name the account that gets the roles"));
@@ -153,7 +169,10 @@ public:
     run_.cluster.ns = operator_.namespaces.empty() ? home : operator_.namespaces.back();
     const auto ns = run_.cluster.namespaceIn(run_.cluster.load());
     home = home.empty() ? ns : home;
-    const auto manifests = forOperator ? operatorManifests(home, name) : runManifests(ns, home, name);
+    Result<std::vector<Json>> manifests = rolesOfDoctor().manifests(home, name, "doctor");
+    if (command_ != "doctor") {
+      manifests = forOperator ? operatorManifests(home, name) : runManifests(ns, home, name);
+    }
     if (!manifests) {
       return usageError(manifests.error());
     }

@@ -3,7 +3,7 @@
 import yaml
 
 from support.product import QUICK, certkeeper
-from support.site import CA_SECRET, TLS_SECRET
+from support.site import CA_SECRET, SERVICE, TLS_SECRET
 from support.wait import eventually
 
 READ = {"get", "list", "watch"}
@@ -82,3 +82,21 @@ def test_the_manifests_as_printed_allow_a_rotation_and_nothing_else(site):
         ("GET", site.path("ValidatingWebhookConfiguration")),
     ]:
         assert api.request(*request).status == 403, request
+
+
+def test_doctor_uses_every_right_of_its_role_and_needs_no_other(site):
+    site.keeper.ensure()
+    site.api.merge(site.path("Service", SERVICE), {"spec": {"selector": {"app": "hook"}}})
+    spec = {"containers": [{"name": "a", "image": "a"}], "volumes": [{"name": "a", "secret": {"secretName": TLS_SECRET}}]}
+    site.create({"kind": "Pod", "metadata": {"name": "hook", "labels": {"app": "hook"}}, "spec": spec})
+    account = site.account("doctor")
+    text = certkeeper("rbac", "doctor", "--service-account", f"{site.namespace}/doctor").stdout
+    role, _ = [site.create(manifest) for manifest in yaml.safe_load_all(text)]
+    account.wait_for(role)
+
+    certkeeper("doctor", "--kubeconfig", site.cluster.kubeconfig(account.token), "--handshake-timeout=200ms")
+
+    granted = {(verb, *rule["resources"]) for rule in role["rules"] for verb in rule["verbs"]}
+    used = {(each.verb, each.resource) for each in site.audit.requests() if each.account == account.name}
+    assert used == granted
+    assert not site.audit.forbidden()
