@@ -9,13 +9,15 @@ namespace {
 
 Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* controller, Duration timeout,
                      Exit* exit) {
-  const auto sound = co_await controllers::awaitSound(*manager, *controller, timeout);
-  if (sound) {
+  const auto failed = co_await controllers::ensure(*manager, *controller, timeout);
+  if (!failed) {
     const auto& state = controller->state();
     log::info("the certificate is sound", {{"secret", state.spec().ns + '/' + state.spec().tlsSecret},
                                            {"expires", formatTime(state.status()->leaf->notAfter)}});
+  } else if (!failed->logged) {
+    log::error(failed->message);
   }
-  *exit = sound ? Exit::Success : failure(sound.error());
+  *exit = failed ? Exit::Failure : Exit::Success;
   co_await manager->shutDown();
 }
 

@@ -72,6 +72,7 @@ def test_a_target_that_cannot_be_written_is_the_cause_of_exit_1(site):
     failed = site.keeper.ensure(*QUICK, "--inject", "configmap/frozen", "--timeout", "3s", expect=1)
 
     assert "frozen" in failed.log.splitlines()[-1]
+    assert len(failed.lines("ERROR")) == 1
 
 
 def test_jobs_that_start_together_make_one_ca(site):

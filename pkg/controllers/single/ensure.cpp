@@ -8,6 +8,7 @@ struct Progress {
 
   State state = State::Waiting;
   std::string cause;
+  bool logged = false;
 };
 
 Progress progressOf(SingleCertificate& controller) {
@@ -19,7 +20,7 @@ Progress progressOf(SingleCertificate& controller) {
   }
   if (const auto* problem = current->problem()) {
     return {problem->severity == rotation::Notice::Severity::Lasting && !controller.busy() ? Hopeless : Waiting,
-            problem->message};
+            problem->message, true};
   }
   if (current->idle && (current->switchPending || controller.sidecar().withholding())) {
     return {Planned, "the new CA has not stayed in every target for --propagation-delay"};
@@ -39,7 +40,7 @@ Progress progressOf(SingleCertificate& controller) {
 
 } // namespace
 
-Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controller, Duration timeout) {
+Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCertificate& controller, Duration timeout) {
   auto& loop = manager.loop();
   auto left = timeout;
   // A rival that keeps restarting the delay must not keep us for ever.
@@ -47,14 +48,14 @@ Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controll
   for (auto progress = progressOf(controller); progress.state != Progress::State::Done;
        progress = progressOf(controller)) {
     if (progress.state == Progress::State::Hopeless) {
-      co_return Error{progress.cause};
+      co_return EnsureFailure{progress.cause, progress.logged};
     }
     if (manager.stopRequested()) {
-      co_return fail("stopped before the certificate was sound: {}", progress.cause);
+      co_return EnsureFailure{"stopped before the certificate was sound: " + progress.cause};
     }
     auto& budget = progress.state == Progress::State::Planned && plannedLeft > 0ms ? plannedLeft : left;
     if (budget <= 0ms) {
-      co_return fail("gave up after --timeout {}: {}", formatDuration(timeout), progress.cause);
+      co_return EnsureFailure{fmt::format("gave up after --timeout {}: {}", formatDuration(timeout), progress.cause)};
     }
     const auto began = loop.monotonic();
     co_await manager.progress().waitFor(budget);
@@ -66,7 +67,10 @@ Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controll
   while (!delivered && !manager.stopRequested() && loop.monotonic() < deadline) {
     delivered = co_await controller.sidecar().deliverer().settle(200ms);
   }
-  co_return delivered;
+  if (!delivered) {
+    co_return EnsureFailure{delivered.error().message};
+  }
+  co_return std::nullopt;
 }
 
 } // namespace certkeeper::controllers

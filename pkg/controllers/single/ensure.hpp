@@ -4,8 +4,14 @@
 
 namespace certkeeper::controllers {
 
-/// Waits until the certificate is sound, no switch is pending and its files are delivered. Planned waits do not count
-/// toward `timeout`, and a problem that only a person can mend ends the wait at once.
-Task<Result<>> awaitSound(runtime::Manager& manager, SingleCertificate& controller, Duration timeout);
+struct EnsureFailure {
+  std::string message;
+  /// The reconciler has already logged this message.
+  bool logged = false;
+};
+
+/// Waits until the certificate is valid and trusted, no switch is pending and the files are delivered. The propagation
+/// delay does not count toward `timeout`, and a problem that only a person can fix ends the wait at once.
+Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCertificate& controller, Duration timeout);
 
 } // namespace certkeeper::controllers
