@@ -7,13 +7,14 @@
 namespace certkeeper::cmd {
 namespace {
 
-Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* controller, Duration timeout,
-                     Exit* exit) {
-  const auto failed = co_await controllers::ensure(*manager, *controller, timeout);
+Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* controller,
+                     controllers::EnsureGoal goal, Duration timeout, Exit* exit) {
+  const auto failed = co_await controllers::ensure(*manager, *controller, goal, timeout);
   if (!failed) {
     const auto& state = controller->state();
-    log::info("the certificate is sound", {{"secret", state.spec().ns + '/' + state.spec().tlsSecret},
-                                           {"expires", formatTime(state.status()->leaf->notAfter)}});
+    log::info(goal == controllers::EnsureGoal::Leaf ? "a usable leaf is stored" : "the certificate is sound",
+              {{"secret", state.spec().ns + '/' + state.spec().tlsSecret},
+               {"expires", formatTime(state.status()->leaf->notAfter)}});
   } else if (!failed->logged) {
     log::error(failed->message);
   }
@@ -29,7 +30,7 @@ public:
   certkeeper ensure -n my-system --service my-webhook --inject validatingwebhookconfiguration/my-webhook
 
   # As an init container
-  certkeeper ensure --service my-webhook --inject crd/widgets.example.com --cert-dir /certs)"};
+  certkeeper ensure --service my-webhook --inject crd/widgets.example.com --cert-dir /certs --wait-for trust)"};
   }
 
   FlagGroups flags() override { return flags_.groups({.delivery = true, .timeout = true}); }
@@ -40,17 +41,22 @@ public:
     if (!options) {
       return usageError(options.error());
     }
+    const auto goal = controllers::parseEnsureGoal(flags_.waitFor);
+    if (!goal) {
+      return usageError(fail("--wait-for: {}", goal.error().message));
+    }
     async::Loop loop;
     const auto manager = startManager(loop, "ensure", std::move(config), {.client = options->manager.client});
     if (!manager) {
       return failure(manager.error());
     }
     // What `run` registers does not exist until the server does, and that may be waiting for us.
-    options->certificate.awaitTargets = options->serving.manifest.configurations.empty();
+    options->certificate.awaitTargets =
+        *goal != controllers::EnsureGoal::Leaf && options->serving.manifest.configurations.empty();
     options->certificate.delivery.serverMayWait = true;
     auto& controller = startCertificate(**manager, std::move(options->certificate), options->serving);
     auto exit = Exit::Failure;
-    loop.run(ensureAndStop(manager->get(), &controller, options->timeout, &exit));
+    loop.run(ensureAndStop(manager->get(), &controller, *goal, options->timeout, &exit));
     return exit;
   }
 

@@ -4,6 +4,13 @@ namespace certkeeper::cmd {
 
 FlagGroups RunFlags::groups(Shown shown) {
   const auto showIf = [](bool show, FlagGroup group) { return show ? std::move(group) : ignored(std::move(group)); };
+  FlagGroup goal{"Goal"};
+  goal.flags.push_back({.name = "wait-for",
+                        .target = &waitFor,
+                        .placeholder = "GOAL",
+                        .help = "leaf: a usable one is stored; trust: and every target trusts it;\n"
+                                "switch (default): and no switch to a new CA is pending",
+                        .choices = "leaf trust switch"});
   return {certificate.names(),
           certificate.lifetimes(),
           showIf(shown.delivery, delivery.group()),
@@ -11,6 +18,7 @@ FlagGroups RunFlags::groups(Shown shown) {
           showIf(shown.daemon, serving.registration()),
           showIf(shown.daemon, daemon.group()),
           showIf(shown.timeout, timeout.group()),
+          showIf(shown.timeout && shown.delivery, std::move(goal)),
           cluster.group()};
 }
 

@@ -31,6 +31,7 @@ struct RunFlags {
   ServingFlags serving;
   DaemonFlags daemon;
   TimeoutFlag timeout;
+  std::string waitFor;
 };
 
 } // namespace certkeeper::cmd

@@ -66,6 +66,36 @@ def test_a_rotation_is_seen_through_to_the_switch_and_its_delay_does_not_count_a
         site.webhook.wait_serving(site.leaf())
 
 
+def test_waiting_for_trust_leaves_the_switch_to_a_later_run(site, tmp_path):
+    site.keeper.ensure()
+    old = site.leaf()
+    site.request_rotation("ca")
+
+    site.keeper.ensure("--wait-for=trust", "--propagation-delay=1h", "--cert-dir", tmp_path)
+
+    assert (tmp_path / "tls.crt").read_bytes() == site.leaf() == old
+    assert len(certs.parse(site.bundle())) == 2
+
+
+def test_waiting_for_trust_makes_the_switch_if_the_old_ca_signs_no_lasting_leaf(site):
+    site.keeper.ensure("--ca-validity=1d", "--tls-validity=1d")
+    old = site.leaf()
+
+    site.keeper.ensure("--wait-for=trust", *QUICK)
+
+    assert certs.signer_id(site.leaf()) != certs.signer_id(old)
+
+
+def test_waiting_for_a_leaf_is_held_up_by_no_target(site, tmp_path):
+    site.create({"kind": "ConfigMap", "metadata": {"name": "frozen"}, "immutable": True})
+    targets = ["--inject=configmap/absent", "--inject=configmap/frozen"]
+
+    done = site.keeper.ensure("--wait-for=leaf", *targets, "--cert-dir", tmp_path)
+
+    assert (tmp_path / "tls.crt").read_bytes() == site.leaf() != b""
+    assert not done.lines("is sound")
+
+
 def test_a_target_that_cannot_be_written_is_the_cause_of_exit_1(site):
     site.create({"kind": "ConfigMap", "metadata": {"name": "frozen"}, "immutable": True})
 

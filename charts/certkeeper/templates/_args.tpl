@@ -39,7 +39,7 @@
 {{- end }}
 
 {{- define "certkeeper.args.ensure" -}}
-{{- include "certkeeper.flags" (dict "timeout" .Values.job.timeout) -}}
+{{- include "certkeeper.flags" (dict "timeout" .Values.job.timeout "wait-for" (and (eq .Values.mode "init") "trust")) -}}
 {{- end }}
 
 {{- define "certkeeper.args.operator" -}}

@@ -1,5 +1,7 @@
 #include "controllers/single/ensure.hpp"
 
+#include "base/text.hpp"
+
 namespace certkeeper::controllers {
 namespace {
 
@@ -11,18 +13,26 @@ struct Progress {
   bool logged = false;
 };
 
-Progress progressOf(SingleCertificate& controller) {
+Progress progressOf(SingleCertificate& controller, EnsureGoal goal, WallTime now) {
   using enum Progress::State;
   const auto& current = controller.state().status();
   if (auto awaited = controller.awaited(); !awaited.empty() || !current) {
     return {controller.serverIsUntrusted() ? Hopeless : Waiting,
             awaited.empty() ? "the API server has not answered the first writes" : std::move(awaited)};
   }
-  if (const auto* problem = current->problem()) {
-    return {problem->severity == rotation::Notice::Severity::Lasting && !controller.busy() ? Hopeless : Waiting,
-            problem->message, true};
+  if (goal == EnsureGoal::Leaf && current->usable) {
+    return {Done, {}};
   }
-  if (current->idle && (current->switchPending || controller.sidecar().withholding())) {
+  if (const auto* problem = current->problem()) {
+    // A leaf can still be issued beside a target that will never take the bundle.
+    const bool lasts = problem->severity == rotation::Notice::Severity::Lasting && goal != EnsureGoal::Leaf;
+    return {lasts && !controller.busy() ? Hopeless : Waiting, problem->message, true};
+  }
+  // Each process starts the propagation delay anew. So with only init containers, one of them must see the switch
+  // through once the old CA can no longer sign a leaf that lasts.
+  const bool leavesSwitch = goal == EnsureGoal::Trust && current->sound &&
+                            current->leaf->notAfter - now > controller.state().spec().renewBefore;
+  if (current->idle && ((current->switchPending && !leavesSwitch) || controller.sidecar().withholding())) {
     return {Planned, "the new CA has not stayed in every target for --propagation-delay"};
   }
   if (current->awaitsProbes) {
@@ -40,13 +50,24 @@ Progress progressOf(SingleCertificate& controller) {
 
 } // namespace
 
-Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCertificate& controller, Duration timeout) {
+Result<EnsureGoal> parseEnsureGoal(std::string_view text) {
+  if (text == "leaf" || text == "trust") {
+    return text == "leaf" ? EnsureGoal::Leaf : EnsureGoal::Trust;
+  }
+  if (text == "switch" || text.empty()) {
+    return EnsureGoal::Switch;
+  }
+  return fail("{} is none of leaf, trust and switch", quote(text));
+}
+
+Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCertificate& controller, EnsureGoal goal,
+                                          Duration timeout) {
   auto& loop = manager.loop();
   auto left = timeout;
   // A rival that keeps restarting the delay must not keep us for ever.
   auto plannedLeft = 3 * controller.state().spec().propagationDelay;
-  for (auto progress = progressOf(controller); progress.state != Progress::State::Done;
-       progress = progressOf(controller)) {
+  for (auto progress = progressOf(controller, goal, loop.now()); progress.state != Progress::State::Done;
+       progress = progressOf(controller, goal, loop.now())) {
     if (progress.state == Progress::State::Hopeless) {
       co_return EnsureFailure{progress.cause, progress.logged};
     }
