@@ -231,10 +231,11 @@ def test_long_releases_get_names_that_fit_and_differ():
 def test_a_sidecar_holds_back_the_server_but_never_makes_it_unready():
     objects = render_example({"metrics": {"serviceMonitor": {"enabled": True}}})
     pod = pod_of(only(objects, "Deployment"))
-    (sidecar,) = pod["spec"]["initContainers"]
+    first, sidecar = pod["spec"]["initContainers"]
+    assert first["args"][:2] == ["ensure", "--wait-for=leaf"] and "restartPolicy" not in first
+    assert first["volumeMounts"] == sidecar["volumeMounts"]
     assert sidecar["restartPolicy"] == "Always"
-    assert sidecar["startupProbe"]["httpGet"]["path"] == "/readyz"
-    assert "readinessProbe" not in sidecar
+    assert "readinessProbe" not in sidecar and "startupProbe" not in sidecar
 
     selector = only(objects, "ServiceMonitor")["spec"]["selector"]["matchLabels"].items()
     (service,) = [each for each in objects if each["kind"] == "Service" and each["spec"].get("clusterIP") == "None"]

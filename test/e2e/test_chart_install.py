@@ -107,6 +107,7 @@ def test_another_chart_embeds_it_and_is_applied_again_without_losing_the_bundle(
     pod = admitted(site, only(objects, "Deployment"))
     process = pod.start()
     if mode == "sidecar":
+        assert pod.path("/var/run/certkeeper/tls.key").exists(), "the server would start without its files"
         pod.wait_probes(process)
     else:
         assert process.wait() == 0

@@ -1,6 +1,7 @@
 """Helm, and a stand-in for the kubelet that runs a rendered container."""
 
 import functools
+import itertools
 import os
 import shutil
 import subprocess
@@ -98,6 +99,7 @@ class Pod:
         self._site = site
         self._run = scratch_directory("pod")
         self.container = container_of(pod)
+        self._earlier = itertools.takewhile(lambda each: each != self.container, pod["spec"].get("initContainers", []))
         self._mount_account(pod["spec"]["serviceAccountName"])
         volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", [])}
         for mount in self.container.get("volumeMounts", []):
@@ -110,12 +112,18 @@ class Pod:
         return self._run / Path(inside).relative_to("/var/run")
 
     def start(self) -> Certkeeper:
+        """Starts it once the init containers before it have succeeded."""
+        for container in self._earlier:
+            assert self._spawn(container).wait() == 0
+        return self._spawn(self.container)
+
+    def _spawn(self, container: Json) -> Certkeeper:
         fields = {"metadata.namespace": self._site.namespace}
         env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(self._site.cluster.port)}
-        for each in self.container["env"]:
+        for each in container["env"]:
             env[each["name"]] = each["value"] if "value" in each else fields[each["valueFrom"]["fieldRef"]["fieldPath"]]
         wrapper = ["unshare", "--mount", "sh", "-c", 'mount -n --bind "$0" /var/run && exec "$@"', self._run]
-        return self._site.keeper.spawn(*self.container["args"], env=env, wrapper=wrapper)
+        return self._site.keeper.spawn(*container["args"], env=env, wrapper=wrapper)
 
     def wait_probes(self, process: Certkeeper) -> None:
         """Waits until each probe of the container succeeds."""

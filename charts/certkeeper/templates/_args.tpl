@@ -81,6 +81,15 @@
 {{- toYaml $args -}}
 {{- end }}
 
+{{/* The sidecar's own arguments, for `ensure`. Reloads and rollouts are left to the sidecar. */}}
+{{- define "certkeeper.args.firstFiles" -}}
+{{- $args := list "ensure" "--wait-for=leaf" "--timeout=10m" -}}
+{{- range include "certkeeper.args" . | fromYamlArray | rest -}}
+  {{- if not (regexMatch "^--(restart|reload-[a-z-]+)=" .) }}{{ $args = append $args . }}{{ end -}}
+{{- end -}}
+{{- toYaml $args -}}
+{{- end }}
+
 {{/* The files that flags name, as a ConfigMap's data. */}}
 {{- define "certkeeper.configFiles" -}}
 {{- with .Values.register.manifests }}

@@ -3,15 +3,33 @@ Another chart includes certkeeper.container, certkeeper.volumes, certkeeper.volu
 certkeeper.roles, each with .Subcharts.certkeeper.
 */}}
 
-{{/* One item of `containers` or, in modes sidecar and init, of `initContainers`. */}}
+{{/*
+Items of `containers` or, in modes sidecar and init, of `initContainers`.
+
+A Pod is unready while its sidecar has not passed its startup or readiness probe, also after a restart. So the sidecar
+has neither, and an init container, which runs only once, holds the server back until its files are there.
+*/}}
 {{- define "certkeeper.container" -}}
-{{- $configFiles := include "certkeeper.configFiles" . -}}
-{{- $embedded := include "certkeeper.isEmbedded" . -}}
+{{- if eq .Values.mode "sidecar" -}}
+- name: certkeeper-init
+  args:
+    {{- include "certkeeper.args.firstFiles" . | nindent 4 }}
+  {{- include "certkeeper.containerFields" . }}
+{{ end -}}
 - name: certkeeper
-  image: {{ include "certkeeper.image" . | quote }}
-  imagePullPolicy: {{ .Values.image.pullPolicy }}
   args:
     {{- include "certkeeper.args" . | nindent 4 }}
+  {{- if include "certkeeper.isStanding" . }}
+  {{- include "certkeeper.probes" . | nindent 2 }}
+  {{- end }}
+  {{- include "certkeeper.containerFields" . }}
+{{- end }}
+
+{{- define "certkeeper.containerFields" }}
+  {{- $configFiles := include "certkeeper.configFiles" . }}
+  {{- $embedded := include "certkeeper.isEmbedded" . }}
+  image: {{ include "certkeeper.image" . | quote }}
+  imagePullPolicy: {{ .Values.image.pullPolicy }}
   env:
     - name: POD_NAMESPACE
       valueFrom:
@@ -25,9 +43,6 @@ certkeeper.roles, each with .Subcharts.certkeeper.
     {{- with .Values.extraEnv }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-  {{- if include "certkeeper.isStanding" . }}
-  {{- include "certkeeper.probes" . | nindent 2 }}
-  {{- end }}
   {{- if or $embedded $configFiles .Values.extraVolumeMounts }}
   volumeMounts:
     {{- if $embedded }}
@@ -55,12 +70,7 @@ livenessProbe:
   httpGet: {path: /healthz, port: {{ .Values.port }}}
   timeoutSeconds: 5
 {{- if eq .Values.mode "sidecar" }}
-{{- /* The server starts once its files are there. There is no readiness probe, which could take it out of service. */}}
 restartPolicy: Always
-startupProbe:
-  httpGet: {path: /readyz, port: {{ .Values.port }}}
-  periodSeconds: 1
-  failureThreshold: 600
 {{- else }}
 readinessProbe:
   httpGet: {path: /readyz, port: {{ .Values.port }}}
