@@ -7,6 +7,7 @@ It serves the certificate in a directory, as `certkeeper run --cert-dir` or a Se
 import argparse
 import contextlib
 import json
+import signal
 import socket
 import socketserver
 import ssl
@@ -95,12 +96,18 @@ def main() -> None:
     parser.add_argument("--cert-dir", type=Path, required=True, help="holds tls.crt and tls.key")
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=9443)
+    parser.add_argument("--shutdown-delay", type=float, default=0, help="seconds to go on serving after SIGTERM")
     options = parser.parse_args()
+    # As process 1 of a container, a program without a handler ignores SIGTERM.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = WebhookServer(options.host, options.port)
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             server.load_directory(options.cert_dir)
             time.sleep(0.2)
+    # Calls still arrive until the API server has seen the Pod leave its Service.
+    time.sleep(options.shutdown_delay)
+    server.close()
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ spec:
       containers:
         - name: webhook
           image: {{ .Values.image }}
-          command: [python3, /app/webhook.py, --host=0.0.0.0, "--cert-dir={{ $certkeeper.Values.files.dir }}"]
+          command: [python3, /app/webhook.py]
+          args: [--host=0.0.0.0, --shutdown-delay=5, "--cert-dir={{ $certkeeper.Values.files.dir }}"]
           readinessProbe:
             tcpSocket: {port: 9443}
           securityContext:
