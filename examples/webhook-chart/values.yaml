@@ -5,6 +5,8 @@
 #     --set certkeeper.image.repository=REGISTRY/certkeeper
 
 image: python:3-slim
+# The image would run as root. This is ignored on OpenShift; set it to null on another cluster that assigns users.
+user: 1000
 script: ""
 replicas: 2
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from support import manifests
-from support.helm import CHART, HelmError, container_of, documents, helm, only, pod_of, render, render_example
+from support.helm import CHART, HelmError, container_of, documents, example_chart, example_values, helm, only, pod_of, render, render_example
 from support.process import scratch_directory
 from support.product import certkeeper
 
@@ -197,6 +197,13 @@ def test_only_an_operator_brings_the_crd_and_it_has_the_version_of_the_chart():
     version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
     assert crd["metadata"]["labels"]["app.kubernetes.io/version"] == version
     assert not crds(CASES["plain"]) + crds(CASES["load balancer"]) + crds({**operator(), "crd": {"install": False}})
+
+
+def test_no_user_or_group_is_fixed_on_openshift():
+    for chart, values in [(CHART, CASES["plain"]), (example_chart(), example_values({}))]:
+        rendered = helm("template", "keeper", chart, "--api-versions=security.openshift.io/v1", values=values)
+        assert "runAsNonRoot: true" in rendered
+        assert not any(field in rendered for field in ("runAsUser", "runAsGroup", "fsGroup"))
 
 
 def test_the_chart_passes_lint():

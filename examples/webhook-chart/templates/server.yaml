@@ -31,9 +31,12 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
+        {{- /* OpenShift assigns a user and an fsGroup from the namespace's range, and refuses any other. */}}
+        {{- if and .Values.user (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+        runAsUser: {{ int .Values.user }}
         # The key is readable by its group.
-        fsGroup: 1000
+        fsGroup: {{ int .Values.user }}
+        {{- end }}
         seccompProfile:
           type: RuntimeDefault
       initContainers:
