@@ -6,9 +6,20 @@ import pytest
 import yaml
 
 from support import manifests
-from support.helm import CHART, HelmError, container_of, documents, example_chart, example_values, helm, only, pod_of, render, render_example
-from support.process import scratch_directory
-from support.product import certkeeper
+from support.helm import (
+    CHART,
+    HelmError,
+    container_of,
+    documents,
+    example_chart,
+    example_values,
+    helm,
+    only,
+    pod_of,
+    render,
+    render_example,
+    run_rbac,
+)
 
 HOOK = {"service": "hook"}
 ARN = "arn:aws:acm:eu-west-1:123456789012:certificate/1234"
@@ -145,15 +156,7 @@ def rights(objects):
 def printed_rights(objects, workload):
     """What `certkeeper rbac` grants to the workload's account for the workload's own arguments."""
     pod = pod_of(workload)
-    config = scratch_directory("config")
-    for config_map in (each for each in objects if each["kind"] == "ConfigMap"):
-        for name, text in config_map["data"].items():
-            (config / name).write_text(text)
-    command, *flags = [word.replace("/var/run/certkeeper-config", str(config)) for word in container_of(pod)["args"]]
-    flags = [flag for flag in flags if not flag.startswith("--timeout")]
-    rbac = ["rbac", "operator"] if command == "operator" else ["rbac"]
-    account = f"--service-account=team/{pod['spec']['serviceAccountName']}"
-    printed = certkeeper(*rbac, account, *flags, env={"POD_NAMESPACE": "team"})
+    printed = run_rbac(objects, container_of(pod), f"team/{pod['spec']['serviceAccountName']}")
     assert printed.exit_code == 0, printed.log
     return rights(documents(printed.stdout))
 
@@ -258,7 +261,7 @@ def test_a_sidecar_holds_back_the_server_but_never_makes_it_unready():
         ({"certificate": {**HOOK, "caSecret": "hook-tls"}}, "must differ"),
         ({"certificate": {**HOOK, "dnsName": "a"}}, "dnsName"),
         ({"certificate": {**HOOK, "tlsValidity": "1 year"}}, "tlsValidity"),
-        ({"certificate": {**HOOK, "inject": ["secret/a"]}}, "knows no kind secret"),
+        ({"certificate": {**HOOK, "inject": ["secret/a"]}}, '"secret/a" is not KIND/NAME'),
         ({"image": {"repository": "example.com:5000/certkeeper:0.1.0"}}, "repository"),
         ({"job": {"timeout": "1m"}}, "job.timeout has no effect in mode deployment"),
         ({"mode": "operator"}, "certificate has no effect in mode operator"),

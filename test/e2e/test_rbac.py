@@ -87,7 +87,10 @@ def test_the_manifests_as_printed_allow_a_rotation_and_nothing_else(site):
 def test_doctor_uses_every_right_of_its_role_and_needs_no_other(site):
     site.keeper.ensure()
     site.api.merge(site.path("Service", SERVICE), {"spec": {"selector": {"app": "hook"}}})
-    spec = {"containers": [{"name": "a", "image": "a"}], "volumes": [{"name": "a", "secret": {"secretName": TLS_SECRET}}]}
+    spec = {
+        "containers": [{"name": "a", "image": "a"}],
+        "volumes": [{"name": "a", "secret": {"secretName": TLS_SECRET}}],
+    }
     site.create({"kind": "Pod", "metadata": {"name": "hook", "labels": {"app": "hook"}}, "spec": spec})
     account = site.account("doctor")
     text = certkeeper("rbac", "doctor", "--service-account", f"{site.namespace}/doctor").stdout

@@ -13,7 +13,7 @@ import yaml
 from support.api import Json
 from support.cluster import Cluster
 from support.process import REPOSITORY, find_program, scratch_directory
-from support.product import Certkeeper
+from support.product import Certkeeper, certkeeper
 from support.site import Site
 from support.wait import PATIENCE, eventually
 
@@ -80,6 +80,17 @@ def container_of(pod: Json) -> Json:
     containers = pod["spec"].get("initContainers", []) + pod["spec"]["containers"]
     (found,) = [container for container in containers if container["name"] == "certkeeper"]
     return dict(found)
+
+
+def run_rbac(objects: list[Json], container: Json, account: str) -> Certkeeper:
+    """Runs `certkeeper rbac` with a rendered container's arguments, and with the files of the rendered ConfigMaps."""
+    config = scratch_directory("config")
+    for config_map in (each for each in objects if each["kind"] == "ConfigMap"):
+        for name, text in config_map["data"].items():
+            (config / name).write_text(text)
+    command, *flags = [word.replace("/var/run/certkeeper-config", str(config)) for word in container["args"]]
+    rbac = ["rbac", "operator"] if command == "operator" else ["rbac"]
+    return certkeeper(*rbac, f"--service-account={account}", *flags, env={"POD_NAMESPACE": "team"})
 
 
 def can_mount() -> bool:

@@ -78,4 +78,5 @@
     {{- end -}}
   {{- end -}}
 {{- end -}}
+{{- range list "durations" "formats" "manifests" }}{{ include (print "certkeeper.check." .) $ }}{{ end -}}
 {{- end }}

@@ -15,11 +15,9 @@ a list of rules, and each rule has the `namespace` of its Role, or none for the 
 {{- $namespaced := dict "configmap" "" "deployment" "apps" "statefulset" "apps" "daemonset" "apps" -}}
 {{- if hasKey $clusterWide $kind -}}
 apiGroups: [{{ get $clusterWide $kind }}]
-{{- else if hasKey $namespaced $kind -}}
+{{- else -}}
 apiGroups: [{{ get $namespaced $kind | quote }}]
 namespace: {{ ternary (index $parts 1) .root.Release.Namespace (eq (len $parts) 3) | quote }}
-{{- else -}}
-{{- fail (printf "%s: certkeeper knows no kind %s; values.yaml lists the kinds" .reference (first $parts)) -}}
 {{- end }}
 resources: [{{ $kind }}s]
 resourceNames: [{{ last $parts | quote }}]
@@ -74,8 +72,6 @@ resourceNames: [{{ last $parts | quote }}]
 
 {{- define "certkeeper.rights.register" -}}
 {{- $service := tpl .Values.certificate.service . | lower }}
-{{- $names := list (printf "%s.%s.svc" $service .Release.Namespace) }}
-{{- range .Values.certificate.dnsNames }}{{ $names = append $names (tpl . $ | lower | trimSuffix ".") }}{{ end }}
 {{- with and .Values.register.unregisterOnExit (include "certkeeper.ownerRole" .) }}
 - { apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ quote . }}], verbs: [get] }
 {{- end }}
@@ -90,7 +86,7 @@ resourceNames: [{{ last $parts | quote }}]
 {{- range $called }}{{ $callsOurs = or $callsOurs (and $service (eq (toString .name) $service)) }}{{ end }}
 {{- range compact $called }}
 {{- $namespace := .namespace | default $.Release.Namespace }}
-{{- $served := or (has (printf "%s.%s.svc" .name $namespace) $names) (has (printf "*.%s.svc" $namespace) $names) }}
+{{- $served := include "certkeeper.serves" (dict "root" $ "host" (printf "%s.%s.svc" .name $namespace)) }}
 {{- $replaced := and $.Values.register.serverAddress (or (not $callsOurs) (eq .name $service)) }}
 {{- if and $served (not $replaced) }}
 {{- include "certkeeper.rights.servers" (dict "name" .name "namespace" $namespace) }}
