@@ -13,11 +13,12 @@ declare -A groups=(
            libyaml-dev libc-ares-dev libcli11-dev catch2 librapidcheck-dev"
   [cluster]='etcd-server openssl curl ca-certificates python3 python3-cryptography python3-yaml'
   [test]='python3-pytest python3-pytest-xdist python3-pytest-timeout nginx prometheus faketime buildah iproute2 zsh fish'
+  [node]='containerd runc containernetworking-plugins catatonit iptables'
   [bench]='gnuplot-nox linux-perf heaptrack'
   [clang]='clang-19 libclang-rt-19-dev openssl'
   [lint]='clang-19 clang-format-19 clang-tidy-19 shellcheck mypy python3-typeshed python3-pytest python3-cryptography'
 )
-declare -A services=([etcd-server]=etcd [nginx]=nginx [prometheus]=prometheus)
+declare -A services=([etcd-server]=etcd [nginx]=nginx [prometheus]=prometheus [containerd]=containerd)
 
 policy=/usr/sbin/policy-rc.d
 

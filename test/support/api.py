@@ -25,7 +25,7 @@ class Kind(NamedTuple):
 KINDS = {
     name: Kind(api_version, namespaced)
     for api_version, namespaced, names in [
-        ("v1", False, "Namespace"),
+        ("v1", False, "Namespace Node"),
         ("v1", True, "ConfigMap Endpoints Pod Secret Service ServiceAccount"),
         ("admissionregistration.k8s.io/v1", False, "MutatingWebhookConfiguration ValidatingWebhookConfiguration"),
         ("apiextensions.k8s.io/v1", False, "CustomResourceDefinition"),

@@ -34,6 +34,15 @@ class Daemon:
 class ControlPlane(Cluster):
     """Running once constructed. `ca` signs its serving certificate, and is trusted for client certificates."""
 
+    # A control plane with a node overrides these two.
+    addresses: Sequence[str] = ("127.0.0.1", "::1")
+    node_flags: Sequence[str] = (
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",  # It refuses a loopback address.
+        "--disable-admission-plugins=ServiceAccount",  # Nothing here makes the default account that Pods need.
+    )
+
     def __init__(self, apiserver_flags: Sequence[str] = ()) -> None:
         directory = scratch_directory("control-plane", in_memory=True)
         # Valid long before and after now, for clients whose clock a test has stepped.
@@ -42,8 +51,7 @@ class ControlPlane(Cluster):
             self.ca,
             "localhost",
             "kubernetes.default.svc",
-            "127.0.0.1",
-            "::1",
+            *self.addresses,
             age=20 * certs.YEAR,
             lifetime=20 * certs.YEAR,
         )
@@ -123,10 +131,7 @@ class ControlPlane(Cluster):
     def _start_apiserver(self, port: int, audit_log: str) -> Daemon:
         flags = [
             f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
-            "--bind-address=127.0.0.1",
             f"--secure-port={port}",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",  # It refuses a loopback address.
             f"--tls-cert-file={self.directory}/serving.crt",
             f"--tls-private-key-file={self.directory}/serving.key",
             f"--client-ca-file={self.ca_file}",
@@ -135,10 +140,10 @@ class ControlPlane(Cluster):
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self.directory}/serving.key",
             f"--service-account-signing-key-file={self.directory}/serving.key",
-            "--disable-admission-plugins=ServiceAccount",  # Nothing here makes the default account that Pods need.
             f"--audit-policy-file={self.directory}/audit-policy.json",
             f"--audit-log-path={self.directory}/{audit_log}",
             "--audit-log-maxsize=100000",  # Never rotated.
+            *self.node_flags,
             *self._apiserver_flags,
         ]
         daemon = self._start("kube-apiserver", flags)

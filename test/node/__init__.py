@@ -1,0 +1,1 @@
+"""Tests on a real node, which `make test-node` runs in namespaces of their own."""
