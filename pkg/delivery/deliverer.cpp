@@ -51,6 +51,9 @@ public:
     }
     if (!options_.reloadUrl.empty()) {
       errands_.push_back({Errand::Kind::Url});
+      if (auto files = readFiles(options_.certDir)) {
+        loaded_ = std::move(*files);
+      }
     }
     for (const auto& workload : options_.restart) {
       errands_.push_back({Errand::Kind::Restart, workload});
@@ -124,10 +127,19 @@ private:
     switch (errand->kind) {
     case Errand::Kind::Files: co_return storeFiles();
     case Errand::Kind::Signal: co_return reloadBySignal(options_.reloadPidFile, *options_.reloadSignal, errand->server);
-    case Errand::Kind::Url: co_return co_await reloadByUrl(loop_, options_.reloadUrl, errand->server);
+    case Errand::Kind::Url: co_return co_await reload(errand);
     case Errand::Kind::Restart: break;
     }
     co_return co_await restart(errand);
+  }
+
+  Task<Result<>> reload(Errand* errand) {
+    const std::vector<Files> delivered{pair_.files, loaded_};
+    auto result = co_await reloadByUrl(loop_, options_.reloadUrl, errand->server, delivered);
+    if (result) {
+      loaded_ = delivered.front();
+    }
+    co_return result;
   }
 
   Result<> storeFiles() {
@@ -224,6 +236,8 @@ private:
 
   std::list<Errand> errands_;
   Pair pair_;
+  /// The files that the server behind the reload URL loaded last, as far as we know.
+  Files loaded_;
   bool filesWritten_ = false;
   bool stopped_ = false;
 };

@@ -5,7 +5,10 @@
 #include "base/text.hpp"
 #include "net/fetch.hpp"
 #include "net/url.hpp"
+#include "pki/bundle.hpp"
+#include "pki/verify.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
@@ -72,13 +75,35 @@ Result<> reloadBySignal(const std::string& pidFile, int signal, ServerIs server)
   return {};
 }
 
-Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server) {
+Result<> verifyReloadServer(const std::vector<Files>& delivered, const pki::Certificates& chain,
+                            const std::string& host, WallTime now) {
+  for (const auto& files : delivered) {
+    const auto own = pki::parseCertificates(files.cert);
+    if (!own) {
+      continue;
+    }
+    // The URL usually names localhost, which the leaf does not, so the leaf's own names count too.
+    auto names = own->front().dnsNames();
+    names.push_back(host);
+    const auto roots = pki::parseCertificates(files.ca);
+    const auto verifies = [&](const std::string& name) {
+      return pki::verifyServer(chain, *roots, name, now).has_value();
+    };
+    if (chain.front() == own->front() || (roots && std::ranges::any_of(names, verifies))) {
+      return {};
+    }
+  }
+  return net::trustRoots(net::systemRoots())(chain, host, now);
+}
+
+Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server, std::vector<Files> delivered) {
   const auto parsed = net::parseUrl(url);
   if (!parsed) {
     co_return parsed.error();
   }
   const auto shown = parsed->text();
-  const auto response = co_await net::fetch(loop, "POST", *parsed, reloadTimeout);
+  const net::Verifier verify = std::bind_front(verifyReloadServer, std::move(delivered));
+  const auto response = co_await net::fetch(loop, "POST", *parsed, verify, reloadTimeout);
   if (!response && excuses(server, response.error())) {
     log::info("no reload: the server does not answer yet", {{"url", shown}, {"error", response.error().message}});
   } else if (!response) {

@@ -2,6 +2,8 @@
 
 #include "async/loop.hpp"
 #include "base/result.hpp"
+#include "delivery/cert_dir.hpp"
+#include "pki/certificate.hpp"
 
 #include <string>
 #include <string_view>
@@ -21,7 +23,12 @@ enum class ServerIs {
 
 [[nodiscard]] Result<> reloadBySignal(const std::string& pidFile, int signal, ServerIs server);
 
-/// An empty POST, which must be answered with 2xx.
-Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server);
+/// Trusts a server that the system's roots trust, or one that serves our certificate. `delivered` are the files that it
+/// may have loaded: it still presents the old leaf when it is asked to reload, and that leaf may have expired.
+[[nodiscard]] Result<> verifyReloadServer(const std::vector<Files>& delivered, const pki::Certificates& chain,
+                                          const std::string& host, WallTime now);
+
+/// Sends an empty POST, which must be answered with 2xx.
+Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server, std::vector<Files> delivered = {});
 
 } // namespace certkeeper::delivery

@@ -6,6 +6,7 @@
 #include "net/proxy.hpp"
 
 #include <cstdlib>
+#include <fstream>
 #include <unistd.h>
 
 namespace certkeeper::kube {
@@ -102,6 +103,9 @@ Result<Config> loadConfig(const ConfigFlags& flags, const Environment& environme
   auto config = findConfig(flags, environment);
   if (!config) {
     return config;
+  }
+  if (auto& plugin = config->user.exec) {
+    plugin->mayPrompt = plugin->interactive || std::ifstream("/dev/tty").is_open();
   }
   if (config->defaultNamespace.empty() && !environment("KUBERNETES_SERVICE_HOST").empty()) {
     config->defaultNamespace = podNamespace(environment);

@@ -20,8 +20,10 @@ struct ExecPlugin {
   /// Added to our own environment; includes `KUBERNETES_EXEC_INFO`.
   std::vector<std::pair<std::string, std::string>> environment;
   std::string installHint;
-  /// Whether the plugin may read our terminal.
+  /// Whether the plugin gets our standard input.
   bool interactive = false;
+  /// Whether it can prompt a person: on standard input, or on /dev/tty as gpg and ssh do.
+  bool mayPrompt = false;
 };
 
 /// A value, or the file to read it from, again and again.

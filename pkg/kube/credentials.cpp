@@ -110,7 +110,7 @@ Task<Result<Credentials>> CredentialSource::current(Duration patience) {
     loop_.spawn(refreshByPlugin(shared_from_this()));
   }
   const auto& plugin = *config_.user.exec;
-  const auto deadline = loop_.monotonic() + (plugin.interactive ? timeLimitOf(plugin) + patience : patience);
+  const auto deadline = loop_.monotonic() + (plugin.mayPrompt ? timeLimitOf(plugin) + patience : patience);
   while (pluginRunning_) {
     if (loop_.monotonic() >= deadline) {
       co_return fail("the exec plugin {} has not answered yet", quote(plugin.command));

@@ -70,8 +70,8 @@ public:
     }
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1); // Asio's sockets survive an exec
 
-    // In a group of its own, a script's children are killed with it; but only our group may read the terminal.
-    ownGroup_ = !plugin.interactive;
+    // A separate process group lets us kill a script's children too, but the kernel stops it if it reads the terminal.
+    ownGroup_ = !plugin.mayPrompt;
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, ownGroup_ ? POSIX_SPAWN_SETPGROUP : 0);
@@ -176,7 +176,7 @@ Result<ExecCredential> parseExecCredential(std::string_view output, std::string_
   return credential;
 }
 
-Duration timeLimitOf(const ExecPlugin& plugin) { return plugin.interactive ? 5min : 30s; }
+Duration timeLimitOf(const ExecPlugin& plugin) { return plugin.mayPrompt ? 5min : 30s; }
 
 Task<Result<ExecCredential>> runPlugin(async::Loop& loop, ExecPlugin plugin) {
   const auto output = co_await outputOf(loop, plugin);

@@ -32,28 +32,13 @@ void tune(int socket) {
   set(IPPROTO_TCP, TCP_USER_TIMEOUT, 45'000);
 }
 
-bool expectName(SSL* session, std::string name) {
-  if (isIpAddress(name)) {
-    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) == 1;
-  }
+/// Sends the name by SNI, which allows no IP address and no trailing dot.
+bool askForName(SSL* session, std::string name) {
   if (name.ends_with('.')) {
     name.pop_back();
   }
-  // To OpenSSL, an empty name matches any name, and one with a leading dot any subdomain.
-  return !name.empty() && name.front() != '.' && SSL_set_tlsext_host_name(session, name.c_str()) == 1 &&
-         X509_VERIFY_PARAM_set1_host(SSL_get0_param(session), name.data(), name.size()) == 1;
-}
-
-Failure handshakeFailure(const SSL* session, const std::string& serverName, const error_code& error) {
-  const auto verdict = SSL_get_verify_mode(session) == SSL_VERIFY_NONE ? X509_V_OK : SSL_get_verify_result(session);
-  if (verdict == X509_V_OK) {
-    return {Failure::Kind::Refused, "the TLS handshake failed: " + error.message()};
-  }
-  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
-    return {Failure::Kind::Untrusted, "its certificate is not valid for the name " + quote(serverName)};
-  }
-  return {Failure::Kind::Untrusted,
-          fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verdict))};
+  return isIpAddress(name) ||
+         (!name.empty() && name.front() != '.' && SSL_set_tlsext_host_name(session, name.c_str()) == 1);
 }
 
 Failure brokenBy(const error_code& error) {
@@ -95,13 +80,14 @@ Task<Outcome<>> Connection::dial(std::string host, std::uint16_t port) {
 
 Task<Outcome<>> Connection::startTls(TlsContext context, std::string serverName) {
   if (tls_) {
-    nestedTls_.emplace(*tls_, *context);
+    nestedTls_.emplace(*tls_, *context->openssl);
   } else {
-    tls_.emplace(socket_, *context);
+    tls_.emplace(socket_, *context->openssl);
   }
-  if (!expectName(topSession(), serverName)) {
-    co_return Failure{Failure::Kind::Untrusted, quote(serverName) + " is no name that a certificate can have"};
+  if (!askForName(topSession(), serverName)) {
+    co_return Failure{Failure::Kind::Untrusted, quote(serverName) + " is not a valid name for a certificate"};
   }
+  const ChainCheck check(topSession(), context, serverName, loop_.now());
   error_code error;
   auto handshake = nestedTls_ ? nestedTls_->async_handshake(TlsStream::client, into(error))
                               : tls_->async_handshake(TlsStream::client, into(error));
@@ -109,8 +95,11 @@ Task<Outcome<>> Connection::startTls(TlsContext context, std::string serverName)
   if (aborted_) {
     co_return *aborted_;
   }
+  if (!check.verdict()) {
+    co_return Failure{Failure::Kind::Untrusted, check.verdict().error().message};
+  }
   if (error) {
-    co_return handshakeFailure(topSession(), serverName, error);
+    co_return Failure{Failure::Kind::Refused, "the TLS handshake failed: " + error.message()};
   }
   co_return Outcome<>();
 }

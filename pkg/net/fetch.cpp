@@ -21,14 +21,10 @@ Request requestFor(std::string method, const Url& url) {
 
 } // namespace
 
-Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Duration timeout) {
+Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Verifier verify, Duration timeout) {
   HttpClient client(loop, {.server = url});
   if (url.scheme == "https") {
-    const auto tls = verifyingContext({});
-    if (!tls) {
-      co_return Failure{Failure::Kind::Untrusted, tls.error().message};
-    }
-    client.useTls(*tls);
+    client.useTls(anonymousContext(std::move(verify)));
   }
   const auto exchange = co_await client.send(requestFor(std::move(method), url), timeout);
   if (!exchange) {

@@ -4,6 +4,7 @@
 #include "base/result.hpp"
 #include "net/failure.hpp"
 #include "net/http.hpp"
+#include "net/tls.hpp"
 #include "net/url.hpp"
 
 #include <cstdint>
@@ -12,9 +13,9 @@
 /// Single exchanges, each on a connection of its own and never through a proxy.
 namespace certkeeper::net {
 
-/// Sends a request without a body. Any status is a result; a reply over 1 MiB is an error. An `https` server is
-/// verified against the system's roots.
-Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Duration timeout);
+/// Sends a request without a body. Any status is a result; a reply over 1 MiB is an error. `verify` judges an
+/// `https` server.
+Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Verifier verify, Duration timeout);
 
 struct Greeting {
   /// Leaf first, as PEM.

@@ -1,11 +1,15 @@
 #include "net/tls.hpp"
 
 #include "async/task.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
+#include "pki/bundle.hpp"
+#include "pki/verify.hpp"
 
 #include <boost/asio/ssl/context.hpp>
 
 #include <cstdlib>
+#include <filesystem>
 
 namespace certkeeper::net {
 namespace {
@@ -14,36 +18,46 @@ namespace ssl = boost::asio::ssl;
 
 std::string tidyPem(std::string_view text) { return join(split(toUtf8(text), '\n'), "\n") + '\n'; }
 
-void trustSystemRoots(ssl::context& context) {
-  boost::system::error_code error;
-  if (std::getenv("SSL_CERT_FILE") == nullptr && std::getenv("SSL_CERT_DIR") == nullptr) {
-    // A static binary knows only where the system that built it keeps its roots.
-    for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-      context.load_verify_file(file, error);
-      if (!error) {
-        return;
-      }
-    }
-  }
-  context.set_default_verify_paths(error);
+std::vector<std::string> pathsFrom(const char* variable, std::vector<std::string> defaults) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0' ? split(value, ':') : std::move(defaults);
 }
 
-/// Like Go, skips the blocks that do not parse.
-Result<> trustAuthorities(ssl::context& context, std::string_view pem) {
-  constexpr std::string_view begin = "-----BEGIN CERTIFICATE-----";
-  bool any = false;
-  for (auto start = pem.find(begin); start != std::string_view::npos;) {
-    const auto next = pem.find(begin, start + 1);
-    boost::system::error_code error;
-    context.add_certificate_authority(boost::asio::buffer(pem.substr(start, next - start)), error);
-    any = any || !error;
-    start = next;
+/// Returns whether the file holds any certificate.
+bool addRoots(const std::string& file, pki::Certificates& roots) {
+  const auto text = readFile(file);
+  const auto found = text ? pki::parseCertificates(*text) : text.error();
+  for (const auto& root : found ? *found : pki::Certificates()) {
+    if (std::ranges::find(roots, root) == roots.end()) {
+      roots.push_back(root);
+    }
   }
-  if (!any) {
-    return fail("the certificate authority holds no PEM certificate");
+  return found.has_value();
+}
+
+int chainCheckIndex() {
+  static const int index = SSL_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
+  return index;
+}
+
+/// An unreadable certificate fails the whole chain: skipping the leaf would verify a key that the server never proved.
+Result<pki::Certificates> readChain(const STACK_OF(X509) * presented) {
+  pki::Certificates chain;
+  for (int i = 0; i < sk_X509_num(presented); ++i) {
+    const X509* raw = sk_X509_value(presented, i);
+    std::string der(static_cast<std::size_t>(std::max(i2d_X509(raw, nullptr), 0)), '\0');
+    auto* position = reinterpret_cast<unsigned char*>(der.data());
+    const auto certificate =
+        !der.empty() && i2d_X509(raw, &position) > 0 ? pki::Certificate::fromDer(der) : std::nullopt;
+    if (!certificate) {
+      return fail("certificate {} of its chain cannot be parsed", i + 1);
+    }
+    chain.push_back(*certificate);
   }
-  return {};
+  if (chain.empty()) {
+    return fail("it presents no certificate");
+  }
+  return chain;
 }
 
 /// As in Go, the contents tell a key's encoding, whatever its label says.
@@ -85,38 +99,97 @@ Result<> presentCertificate(ssl::context& context, const std::string& certificat
 
 } // namespace
 
-Result<TlsContext> verifyingContext(const TlsMaterial& material) {
-  auto context = std::make_shared<ssl::context>(ssl::context::tls_client);
-  context->set_verify_mode(ssl::verify_peer);
-  SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
-  // As in Go: any certificate that we are given is an anchor, and only alternative names count.
-  auto* rules = SSL_CTX_get0_param(context->native_handle());
-  X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
-  X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+ChainCheck::ChainCheck(ssl_st* session, TlsContext context, std::string serverName, WallTime now)
+    : session_(session), context_(std::move(context)), serverName_(std::move(serverName)), now_(now) {
+  SSL_up_ref(session_);
+  SSL_set_ex_data(session_, chainCheckIndex(), this);
+}
 
-  Result<> loaded;
-  if (material.authority.empty()) {
-    trustSystemRoots(*context);
-  } else {
-    loaded = trustAuthorities(*context, tidyPem(material.authority));
+ChainCheck::~ChainCheck() {
+  SSL_set_ex_data(session_, chainCheckIndex(), nullptr);
+  SSL_free(session_);
+}
+
+int ChainCheck::run(x509_store_ctx_st* store, void* /*unused*/) {
+  const auto* session = static_cast<SSL*>(X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  auto* self = static_cast<ChainCheck*>(SSL_get_ex_data(session, chainCheckIndex()));
+  if (self != nullptr && self->context_->verify) {
+    const auto chain = readChain(X509_STORE_CTX_get0_untrusted(store));
+    self->verdict_ = chain ? self->context_->verify(*chain, self->serverName_, self->now_) : chain.error();
   }
-  if (loaded && !(material.certificate.empty() && material.key.empty())) {
-    loaded = presentCertificate(*context, tidyPem(material.certificate), tidyPem(material.key));
+  const bool trusted = self != nullptr && self->context_->verify && self->verdict_.has_value();
+  X509_STORE_CTX_set_error(store, trusted ? X509_V_OK : X509_V_ERR_CERT_REJECTED);
+  return trusted ? 1 : 0;
+}
+
+Verifier trustRoots(pki::Certificates roots) {
+  return [roots = std::move(roots)](const pki::Certificates& chain, const std::string& name, WallTime now) -> Result<> {
+    if (!chain.front().covers(name)) {
+      return fail("its certificate is not valid for the name {}", quote(name));
+    }
+    const auto verified = pki::verifyServer(chain, roots, name, now);
+    return verified ? Result<>() : fail("its certificate is not trusted: {}", verified.error().message);
+  };
+}
+
+pki::Certificates systemRoots() {
+  namespace fs = std::filesystem;
+  pki::Certificates roots;
+  for (const auto& file :
+       pathsFrom("SSL_CERT_FILE", {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                   "/etc/ssl/ca-bundle.pem", "/etc/pki/tls/cacert.pem",
+                                   "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem"})) {
+    if (addRoots(file, roots)) {
+      break;
+    }
   }
-  ERR_clear_error();
-  if (!loaded) {
-    return loaded.error();
+  for (const auto& folder : pathsFrom("SSL_CERT_DIR", {"/etc/ssl/certs", "/etc/pki/tls/certs"})) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator(); entry.increment(error)) {
+      if (entry->is_regular_file(error)) {
+        addRoots(entry->path(), roots);
+      }
+    }
+  }
+  return roots;
+}
+
+TlsContext anonymousContext(Verifier verify) {
+  auto context = std::make_shared<ssl::context>(ssl::context::tls_client);
+  auto* native = context->native_handle();
+  // Debian's default, level 2, refuses the RSA keys of 1,024 bits that Go accepts.
+  SSL_CTX_set_security_level(native, 1);
+  SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
+  SSL_CTX_set_cipher_list(native, "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES+SHA1:!aNULL");
+  SSL_CTX_set1_groups_list(native, "X25519:P-256:P-384:P-521");
+  // Go never renegotiates, so it does not ask a server to support secure renegotiation.
+  SSL_CTX_set_options(native, SSL_OP_NO_RENEGOTIATION | SSL_OP_LEGACY_SERVER_CONNECT);
+  SSL_CTX_set_verify(native, SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_cert_verify_callback(native, ChainCheck::run, nullptr);
+  return std::make_shared<TlsClient>(TlsClient{std::move(context), std::move(verify)});
+}
+
+Result<TlsContext> verifyingContext(const TlsMaterial& material) {
+  auto roots = material.authority.empty() ? systemRoots() : pki::parseCertificates(material.authority);
+  if (!roots) {
+    return fail("the certificate authority {}", roots.error().message);
+  }
+  auto context = anonymousContext(trustRoots(std::move(*roots)));
+  if (!material.certificate.empty() || !material.key.empty()) {
+    const auto loaded = presentCertificate(*context->openssl, tidyPem(material.certificate), tidyPem(material.key));
+    ERR_clear_error();
+    if (!loaded) {
+      return loaded.error();
+    }
   }
   return context;
 }
 
 TlsContext inspectingContext() {
-  auto context = std::make_shared<ssl::context>(ssl::context::tls_client);
+  auto context = anonymousContext(nullptr);
+  context->openssl->set_verify_mode(ssl::verify_none);
   // A weak key is something to report, so it must not fail the handshake.
-  SSL_CTX_set_security_level(context->native_handle(), 0);
-  SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
-  SSL_CTX_set_cipher_list(context->native_handle(), "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES+SHA1:!aNULL");
-  SSL_CTX_set1_groups_list(context->native_handle(), "X25519:P-256:P-384:P-521");
+  SSL_CTX_set_security_level(context->openssl->native_handle(), 0);
   return context;
 }
 

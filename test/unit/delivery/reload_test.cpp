@@ -1,7 +1,7 @@
 #include "delivery/reload.hpp"
 
 #include "net/server.hpp"
-#include "support/catch.hpp"
+#include "support/certificates.hpp"
 
 #include <boost/asio/ip/tcp.hpp>
 
@@ -33,6 +33,22 @@ TEST_CASE("a server that refuses the POST is never excused") {
   Result<> result;
   loop.run(post(&loop, (*onlyGets)->port(), ServerIs::PerhapsNotStarted, &result));
   CHECK_THAT(result.error().message, Mentions("status 405"));
+}
+
+TEST_CASE("an https server is trusted if it serves our certificate, even an expired one") {
+  using namespace pki::fixtures;
+  const auto ca = makeCa();
+  const auto leaf = makeLeaf(ca);
+  const std::vector<Files> delivered{{}, {leaf.pem(), "", ca.certificate.pem()}};
+  const auto trusts = [&delivered](const pki::Certificate& presented, Duration age) {
+    return verifyReloadServer(delivered, {presented}, "localhost", epoch + age).has_value();
+  };
+  CHECK(trusts(leaf, 500h));
+  CHECK(trusts(makeLeaf(ca), 1h));
+  CHECK(trusts(makeLeaf(ca, {"localhost"}), 1h));
+  CHECK_FALSE(trusts(makeLeaf(ca), 500h));
+  CHECK_FALSE(trusts(makeLeaf(ca, {"other.shop.svc"}), 1h));
+  CHECK_FALSE(trusts(makeLeaf(makeCa(), {"localhost", "hook.shop.svc"}), 1h));
 }
 
 } // namespace certkeeper::delivery

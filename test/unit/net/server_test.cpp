@@ -31,7 +31,7 @@ struct Served {
   }
 
   Task<> fetchInto(std::optional<Outcome<Response>>* result, std::string method, Url url) {
-    *result = co_await fetch(loop, method, url, 5s);
+    *result = co_await fetch(loop, method, url, nullptr, 5s);
   }
 
   test::FakeLoop loop;
