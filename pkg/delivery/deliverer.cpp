@@ -11,7 +11,7 @@ namespace certkeeper::delivery {
 namespace {
 
 constexpr Duration firstErrandRetry = 250ms;
-constexpr Duration lastErrandRetry = 30s;
+constexpr Duration lastErrandRetry = 10s;
 /// Nothing tells us when somebody deletes or changes the files.
 constexpr Duration filesCheckInterval = 10s;
 

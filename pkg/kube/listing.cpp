@@ -24,7 +24,10 @@ Task<Reply<std::vector<Json>>> listAll(Client& client, Resource resource, Select
     }
     const auto& items = itemsAt(*page, {"items"});
     objects.insert(objects.end(), items.begin(), items.end());
-    options.continueToken = stringAt(*page, {"metadata", "continue"});
+    const auto sent = std::exchange(options.continueToken, stringAt(*page, {"metadata", "continue"}));
+    if (!sent.empty() && options.continueToken == sent) {
+      co_return ApiError(ApiError::Kind::BadReply, "the reply to a list repeats its continue token");
+    }
     if (options.continueToken.empty()) {
       co_return objects;
     }

@@ -159,7 +159,7 @@ std::optional<Duration> retryAfter(const net::Response& response) {
   if (!seconds) {
     return std::nullopt;
   }
-  return std::min(std::chrono::seconds(*seconds), longestRetryAfter);
+  return std::clamp(std::chrono::seconds(*seconds), 1s, longestRetryAfter);
 }
 
 std::vector<std::string> warningsOf(const net::Response& response) {

@@ -29,7 +29,7 @@ inline constexpr std::size_t maxReplyBytes = std::size_t{16} << 20U;
 /// One line of a watch. An ERROR event is an error.
 [[nodiscard]] Reply<WatchEvent> decodeEvent(std::string_view line);
 
-/// How long to wait, if the response asks for another try.
+/// How long to wait, if the response asks for another try. It is at least a second, so that retries cannot spin.
 [[nodiscard]] std::optional<Duration> retryAfter(const net::Response& response);
 
 /// The texts of the `Warning` headers.

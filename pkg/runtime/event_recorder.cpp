@@ -155,7 +155,7 @@ private:
       series.stored = true;
       series.countSent = 1;
       co_return;
-    } else if (series.stored && reply.error().notFound()) {
+    } else if (series.stored && reply.error().notFound() && ++series.failures < maxEventTries) {
       // Events expire, so a long series is made again.
       series.stored = false;
       co_return;

@@ -1,6 +1,7 @@
 #include "runtime/leader_elector.hpp"
 
 #include "base/log.hpp"
+#include "runtime/backoff.hpp"
 #include "runtime/fault.hpp"
 #include "runtime/informer.hpp"
 
@@ -108,6 +109,13 @@ private:
       }
       if (!stopped_) {
         announce();
+      }
+      // Each event cuts a wait short, so something that keeps rewriting the Lease could make us spin.
+      if (step.action != LeaseStep::Action::Wait) {
+        const auto resumeAt = loop_.monotonic() + calls_.reserve(loop_.monotonic(), timing_.retryPeriod);
+        while (!stopped_ && loop_.monotonic() < resumeAt) {
+          co_await wake_.waitFor(resumeAt - loop_.monotonic());
+        }
       }
     }
     campaigning_ = false;
@@ -271,6 +279,7 @@ private:
   /// Only for speed. Without it a standby finds out by trying, whenever the term that it last saw has run out.
   std::optional<Informer<SeenLease>> watch_;
 
+  TokenBucket calls_{timing_.retryPeriod / 4, 10};
   LeaseView view_;
   MonotonicTime leadUntil_;
   async::Timer deadline_;

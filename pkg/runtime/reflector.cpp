@@ -12,9 +12,11 @@ enum class Recovery { Rewatch, PauseAndRewatch, PauseAndRelist };
 
 namespace {
 
-// Jitter makes each up to twice as long.
+// Jitter makes each pause up to twice as long.
 constexpr Duration firstListRetry = 100ms;
 constexpr Duration lastListRetry = 15s;
+/// Trying a server that is down costs it nothing, and work should resume soon after it is back.
+constexpr Duration lastOutageRetry = 2s;
 /// A watch that brings nothing and ends sooner has failed.
 constexpr Duration shortestWatch = 1s;
 /// A watch that lasts as long clears the backoff.
@@ -85,11 +87,19 @@ private:
         recovery = co_await watch();
       }
       listed = recovery != Recovery::PauseAndRelist;
-      if (recovery != Recovery::Rewatch && !stopped_) {
-        const auto pause = backoff(++failures_, firstListRetry, lastListRetry) * (1 + loop_.random());
-        co_await pause_.waitFor(std::chrono::floor<Duration>(pause));
+      const auto pause = recovery == Recovery::Rewatch ? rewatches_.reserve(loop_.monotonic(), 1s) : nextBackoff();
+      if (pause > 0ms && !stopped_) {
+        co_await pause_.waitFor(pause);
       }
     }
+  }
+
+  /// Outages are counted apart, so that a long one does not lengthen the pause after a starting server's first 403.
+  Duration nextBackoff() {
+    const bool outage = lastError_ && (lastError_->transport() || lastError_->code >= 500);
+    const auto pause = outage ? backoff(++outages_, firstListRetry, lastOutageRetry)
+                              : backoff(++failures_, firstListRetry, lastListRetry);
+    return std::chrono::floor<Duration>(pause * (1 + loop_.random()));
   }
 
   Task<bool> list() {
@@ -117,8 +127,12 @@ private:
       for (const auto& object : itemsAt(*page, {"items"})) {
         sink_->addListed(object);
       }
-      options.continueToken = stringAt(*page, {"metadata", "continue"});
+      const auto sent = std::exchange(options.continueToken, stringAt(*page, {"metadata", "continue"}));
       more = !options.continueToken.empty();
+      if (more && options.continueToken == sent) {
+        failed(Phase::List, {kube::ApiError::Kind::BadReply, "the reply to a list repeats its continue token"});
+        co_return false;
+      }
     }
     sink_->endList(version_);
     succeeded(Phase::List);
@@ -140,7 +154,7 @@ private:
     stream_.reset();
     const auto lasted = loop_.monotonic() - began;
     if (lasted >= healthyWatch) {
-      failures_ = 0;
+      failures_ = outages_ = 0;
       streamError_.reset();
     }
     if (!ending && !ending.error().transport()) {
@@ -234,6 +248,9 @@ private:
   std::unique_ptr<kube::WatchStream> stream_;
   std::string version_;
   int failures_ = 0;
+  int outages_ = 0;
+  /// Paces watches that each bring an event and end at once.
+  TokenBucket rewatches_{1s, 5};
   bool stopped_ = false;
   bool synced_ = false;
   std::optional<kube::ApiError> lastError_;

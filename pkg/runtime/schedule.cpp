@@ -18,6 +18,11 @@ void Schedule::remove(const std::string& key) {
   }
 }
 
+std::optional<Duration> Schedule::timeOf(const std::string& key) const {
+  const auto found = slots_.find(key);
+  return found == slots_.end() ? std::nullopt : std::optional(found->second.time);
+}
+
 std::optional<Duration> Schedule::earliest() const {
   return order_.empty() ? std::nullopt : std::optional(order_.begin()->first);
 }

@@ -25,6 +25,7 @@ public:
   /// The earlier time and the higher priority win.
   void add(const std::string& key, Duration time, Priority priority);
   void remove(const std::string& key);
+  [[nodiscard]] std::optional<Duration> timeOf(const std::string& key) const;
   [[nodiscard]] std::optional<Duration> earliest() const;
   [[nodiscard]] std::optional<WorkItem> takeDue(Duration now);
 

@@ -72,7 +72,17 @@ void WorkQueue::addAt(const std::string& key, WallTime deadline, Priority priori
 void WorkQueue::addRateLimited(const std::string& key, Priority priority) {
   retries_.increment();
   const auto own = backoff(++failures_[key], options_.baseDelay, options_.maxDelay);
-  addAfter(key, std::max(own, bucket_.reserve(loop_.monotonic(), options_.maxDelay)), priority);
+  auto delay = std::max(own, bucket_.reserve(loop_.monotonic(), options_.maxDelay));
+  if (const auto deadline = deadlines_.timeOf(key)) {
+    delay = std::min(delay, std::max((WallTime(*deadline) - loop_.now()) / 2, options_.baseDelay));
+  }
+  addAfter(key, delay, priority);
+}
+
+void WorkQueue::retryFailed() {
+  for (const auto& [key, failures] : std::exchange(failures_, {})) {
+    add(key, Priority::Urgent);
+  }
 }
 
 void WorkQueue::forget(const std::string& key) { failures_.erase(key); }

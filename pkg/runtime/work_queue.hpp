@@ -36,8 +36,11 @@ public:
   void addAfter(const std::string& key, Duration delay, Priority priority = Priority::Normal);
   /// The same by the wall clock, which is read at least once a minute in case it jumps.
   void addAt(const std::string& key, WallTime deadline, Priority priority = Priority::Normal);
-  /// Counts a failure, and adds the key after its backoff or its turn in the bucket, whichever is later.
+  /// Counts a failure, and adds the key after its backoff or its turn in the bucket, whichever is later. If the key
+  /// has a deadline, it waits half of the remaining time at most, so that retries get closer as the deadline nears.
   void addRateLimited(const std::string& key, Priority priority = Priority::Normal);
+  /// Ends every backoff now, for when the API server is back.
+  void retryFailed();
   /// Clears the key's failures.
   void forget(const std::string& key);
   /// Cancels the key's delayed adds, for an object that is gone.

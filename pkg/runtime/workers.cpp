@@ -5,8 +5,12 @@ namespace {
 
 constexpr Duration stuckAfter = 30min;
 
-void requeue(WorkQueue& queue, const WorkItem& item, const Outcome& outcome) {
+void requeue(WorkQueue& queue, const WorkItem& item, const Outcome& outcome, WallTime now) {
   if (outcome.kind == Outcome::Kind::Failed) {
+    // A deadline that has passed would retry at once, again and again.
+    if (outcome.deadline > now) {
+      queue.addAt(item.key, outcome.deadline, Priority::Urgent);
+    }
     queue.addRateLimited(item.key, item.priority);
     return;
   }
@@ -35,7 +39,7 @@ struct Workers::State {
       if (self->abandoned) {
         co_return;
       }
-      requeue(self->queue, *item, outcome);
+      requeue(self->queue, *item, outcome, self->loop.now());
       self->queue.done(item->key);
       self->passEnded.notifyAll();
       // A pass that finds nothing to do never suspends. Thousands in a row must not starve leases and probes.

@@ -23,6 +23,8 @@ struct Outcome {
   }
   /// Retried with backoff, for ever, at the priority that the key had.
   [[nodiscard]] static Outcome failed() { return {.kind = Kind::Failed}; }
+  /// Like `failed`, but no backoff sleeps past `deadline`, such as a leaf's expiry.
+  [[nodiscard]] static Outcome failedBefore(WallTime deadline) { return {.kind = Kind::Failed, .deadline = deadline}; }
 
   Kind kind = Kind::Done;
   Duration delay{};

@@ -101,6 +101,7 @@ TEST_CASE("an error comes from the Status, or else from the HTTP code") {
 TEST_CASE("only 429 and 5xx with a number of seconds ask for another try") {
   CHECK(retryAfter(responseWith(429, {{"retry-after", "2"}})) == 2s);
   CHECK(retryAfter(responseWith(503, {{"Retry-After", "999999999999999999"}})) == 2min);
+  CHECK(retryAfter(responseWith(429, {{"Retry-After", "0"}})) == 1s);
   CHECK_FALSE(retryAfter(responseWith(503, {})));
   CHECK_FALSE(retryAfter(responseWith(403, {{"Retry-After", "2"}})));
   CHECK_FALSE(retryAfter(responseWith(429, {{"Retry-After", "Fri, 31 Dec 1999 23:59:59 GMT"}})));

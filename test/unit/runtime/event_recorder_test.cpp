@@ -101,4 +101,15 @@ TEST_CASE_METHOD(RecorderFixture, "a flush sends without delay, and waits no lon
   CHECK(flushed);
 }
 
+TEST_CASE_METHOD(RecorderFixture, "an Event that both exists and is missing is given up") {
+  record();
+  record();
+  int rounds = 0;
+  for (; rounds < 50 && client.pending("create") > 0; ++rounds) {
+    client.refuse("create", test::alreadyExists);
+    client.refuse("patch", test::notFound);
+  }
+  CHECK(rounds == 12);
+}
+
 } // namespace certkeeper::runtime

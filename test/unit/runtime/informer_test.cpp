@@ -152,6 +152,37 @@ TEST_CASE_METHOD(InformerFixture, "retries are quick at first and never 30 s apa
   CHECK_FALSE(informer->lastError());
 }
 
+TEST_CASE_METHOD(InformerFixture, "however long an outage lasts, the next try is within 4 s") {
+  loop.chance = 0.999;
+  for (int attempt = 0; attempt < 40; ++attempt) {
+    client.refuse("list", attempt % 2 == 0 ? test::unreachable : kube::ApiError(503, "", ""));
+    loop.advance(4s);
+  }
+  client.refuse("list", test::forbidden);
+  loop.advance(200ms);
+  CHECK(client.pending("list") == 1);
+}
+
+TEST_CASE_METHOD(InformerFixture, "watches that each bring an event and end at once are paced") {
+  client.answer("list", page("10", {}));
+  int watches = 0;
+  for (int tenths = 0; tenths < 100; ++tenths, loop.advance(100ms)) {
+    while (watches < 100 && client.pending("watch") > 0) {
+      client.answer("watch");
+      client.send(Bookmark, object("", std::to_string(11 + watches++)));
+      client.endWatch();
+    }
+  }
+  CHECK(watches == 15);
+}
+
+TEST_CASE_METHOD(InformerFixture, "a list that repeats its continue token has failed") {
+  client.answer("list", page("10", {}, "again"));
+  client.answer("list", page("10", {}, "again"));
+  CHECK(client.pending("list") == 0);
+  CHECK(informer->lastError().has_value());
+}
+
 TEST_CASE_METHOD(InformerFixture, "a list does not clear the refusal of a watch") {
   for (int attempt = 0; attempt < 3; ++attempt) {
     client.answer("list", page("10", {}));

@@ -223,4 +223,26 @@ TEST_CASE("a ticker ticks until it is destroyed") {
   CHECK(ticks == 3);
 }
 
+TEST_CASE_METHOD(QueueFixture, "retries get closer as a deadline nears, and back off again after it") {
+  passTime = 0s;
+  outcome = Outcome::failedBefore(loop.now() + 15s);
+  const Workers workers(loop, queue, 1, reconciler());
+  queue.add("a");
+  loop.advance();
+  for (const auto pause : {1s, 2s, 4s, 4s, 2s, 1s, 1s, 5s, 5s}) {
+    started.clear();
+    loop.advance(pause - 1ms);
+    CHECK(started.empty());
+    loop.advance(1ms);
+    CHECK(started == "a");
+  }
+}
+
+TEST_CASE_METHOD(QueueFixture, "every backoff can be ended at once") {
+  queue.addRateLimited("a");
+  queue.addAfter("b", 1s);
+  queue.retryFailed();
+  CHECK(serve() == "a");
+}
+
 } // namespace certkeeper::runtime
