@@ -1,2 +1,2 @@
 certkeeper_package(kube PUBLIC pkg::net pkg::encoding)
-certkeeper_optimise_for_speed(framing.cpp)
+certkeeper_optimise_for_speed(decoder.cpp framing.cpp)

@@ -7,13 +7,11 @@ Selection::Selection() = default;
 ListOptions::ListOptions() = default;
 ListOptions::ListOptions(Selection selection) : Selection(std::move(selection)) {}
 
-bool ListOptions::shrinkAfter(const ApiError& error) {
-  // So many objects of any size fit in a reply.
-  constexpr int smallest = 5;
-  if (error.kind != ApiError::Kind::BadReply || limit <= smallest) {
+bool ListOptions::shrinkPage() {
+  if (limit <= 1) {
     return false;
   }
-  limit = std::max(limit / 8, smallest);
+  limit = std::max(limit / 8, 1);
   return true;
 }
 

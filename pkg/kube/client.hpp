@@ -48,17 +48,23 @@ struct Selection {
   std::vector<std::string> skipKeys;
 };
 
+/// If `defect` is not empty, it says which limit the object is past, and `object` has only the plain fields of its
+/// metadata.
+using ItemHandler = std::function<void(const Json& object, const std::string& defect)>;
+
 struct ListOptions : CallOptions, Selection {
   ListOptions();
   explicit ListOptions(Selection selection);
 
-  /// Makes the page smaller if its size may be the cause of `error`, and says whether it did.
-  [[nodiscard]] bool shrinkAfter(const ApiError& error);
+  /// Asks for fewer objects in a page. Returns false if it cannot be smaller.
+  [[nodiscard]] bool shrinkPage();
 
   /// Objects in a page; 0 for all.
   int limit = 0;
   /// `metadata.continue` of the page before.
   std::string continueToken;
+  /// If set, it gets the items as they arrive and the reply has none, so that the size of a page has no limit.
+  ItemHandler onItem;
 };
 
 /// `timeout` bounds the opening of the watch.
@@ -95,6 +101,8 @@ struct WatchEvent {
 
   Type type = Type::Added;
   Json object;
+  /// See `ItemHandler`.
+  std::string defect;
 };
 
 class WatchStream {

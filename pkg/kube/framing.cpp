@@ -1,7 +1,5 @@
 #include "kube/framing.hpp"
 
-#include "base/text.hpp"
-
 #include <algorithm>
 
 namespace certkeeper::kube {
@@ -41,37 +39,10 @@ std::string SubtreeFilter::feed(std::string_view piece) {
       skippedDepth_ += opens ? 1 : 0;
       skippedDepth_ -= c == '}' || c == ']' ? 1 : 0;
     } else if (c > ' ') {
-      afterKey_ = c == ':' && std::ranges::find(keys_, latest_) != keys_.end();
+      afterKey_ = c == ':' && (std::ranges::count(keys_, latest_) > 0) == (mode_ == Mode::DropThese);
     }
   }
   return kept;
-}
-
-Result<> LineSplitter::feed(std::string_view piece) {
-  while (true) {
-    const auto end = piece.find('\n');
-    const auto part = piece.substr(0, end);
-    if (partial_.size() + part.size() > longestLine_) {
-      return fail("a line is over the limit of {} KiB", longestLine_ >> 10U);
-    }
-    partial_ += part;
-    if (end == std::string_view::npos) {
-      return {};
-    }
-    if (auto line = std::exchange(partial_, {}); !trim(line).empty()) {
-      lines_.push_back(std::move(line));
-    }
-    piece.remove_prefix(end + 1);
-  }
-}
-
-std::optional<std::string> LineSplitter::next() {
-  if (lines_.empty()) {
-    return std::nullopt;
-  }
-  auto line = std::move(lines_.front());
-  lines_.pop_front();
-  return line;
 }
 
 } // namespace certkeeper::kube

@@ -1,20 +1,19 @@
 #pragma once
 
-#include "base/result.hpp"
-
-#include <deque>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-/// What happens to a reply's bytes, in pieces of any size, before they are parsed.
 namespace certkeeper::kube {
 
-/// Copies JSON text, with `null` in place of each object or array that stands under one of the given keys.
+/// Copies JSON text that arrives in pieces of any size, and writes `null` for some of its objects and arrays. They are
+/// chosen by their key, at any depth.
 class SubtreeFilter {
 public:
-  explicit SubtreeFilter(std::vector<std::string> keys) : keys_(std::move(keys)) {}
+  enum class Mode { DropThese, KeepOnlyThese };
+
+  explicit SubtreeFilter(std::vector<std::string> keys, Mode mode = Mode::DropThese)
+      : keys_(std::move(keys)), mode_(mode) {}
 
   /// Returns what is left of `piece`.
   [[nodiscard]] std::string feed(std::string_view piece);
@@ -23,27 +22,13 @@ private:
   void readInString(char c);
 
   std::vector<std::string> keys_;
+  Mode mode_;
   /// The start of the latest string, which is a key if a colon follows.
   std::string latest_;
   bool inString_ = false;
   bool escaped_ = false;
   bool afterKey_ = false;
   std::size_t skippedDepth_ = 0;
-};
-
-class LineSplitter {
-public:
-  explicit LineSplitter(std::size_t longestLine) : longestLine_(longestLine) {}
-
-  /// Fails as soon as a line is too long, complete or not.
-  [[nodiscard]] Result<> feed(std::string_view piece);
-  /// The next complete line that is not blank, without its newline.
-  [[nodiscard]] std::optional<std::string> next();
-
-private:
-  std::size_t longestLine_;
-  std::deque<std::string> lines_;
-  std::string partial_;
 };
 
 } // namespace certkeeper::kube

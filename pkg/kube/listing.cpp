@@ -16,7 +16,7 @@ Task<Reply<std::vector<Json>>> listAll(Client& client, Resource resource, Select
       options.limit = 0;
       continue;
     }
-    if (!page && options.shrinkAfter(page.error())) {
+    if (!page && page.error().kind == ApiError::Kind::BadReply && options.shrinkPage()) {
       continue;
     }
     if (!page) {

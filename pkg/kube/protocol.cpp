@@ -127,29 +127,6 @@ Result<Json> parseReply(std::string_view text) {
   return whole ? std::move(whole) : parseJson(SubtreeFilter({"managedFields"}).feed(text));
 }
 
-Reply<WatchEvent> decodeEvent(std::string_view line) {
-  auto event = parseReply(line);
-  if (!event) {
-    return ApiError(ApiError::Kind::BadReply, "a watch event is " + event.error().message);
-  }
-  if (!at(*event, {"object"}).is_object()) {
-    return ApiError(ApiError::Kind::BadReply, "a watch event holds no object");
-  }
-  auto& object = (*event)["object"];
-  const auto name = stringAt(*event, {"type"});
-  if (name == "ERROR") {
-    return ApiError::fromStatus(object);
-  }
-  using enum WatchEvent::Type;
-  for (const auto& [known, type] :
-       {std::pair{"ADDED", Added}, {"MODIFIED", Modified}, {"DELETED", Deleted}, {"BOOKMARK", Bookmark}}) {
-    if (name == known) {
-      return WatchEvent{type, std::move(object)};
-    }
-  }
-  return ApiError(ApiError::Kind::BadReply, "a watch event has the unknown type " + quote(name));
-}
-
 std::optional<Duration> retryAfter(const net::Response& response) {
   const auto values = net::headerValues(response.headers, "Retry-After");
   if ((response.status != 429 && response.status < 500) || values.empty()) {

@@ -6,7 +6,8 @@
 /// The API's requests and replies as pure functions.
 namespace certkeeper::kube {
 
-/// Of a reply or a watch event. The API server stores no object of over 1.5 MiB.
+/// The limit for one object as JSON. etcd stores 1.5 MiB at most by default, and escapes can make that six times
+/// longer.
 inline constexpr std::size_t maxReplyBytes = std::size_t{16} << 20U;
 
 [[nodiscard]] net::Request getRequest(std::string path);
@@ -25,9 +26,6 @@ inline constexpr std::size_t maxReplyBytes = std::size_t{16} << 20U;
 /// As `parseJson`, but drops managedFields if they are past its limits: any client may write those, and one object must
 /// not make a whole list unreadable.
 [[nodiscard]] Result<Json> parseReply(std::string_view text);
-
-/// One line of a watch. An ERROR event is an error.
-[[nodiscard]] Reply<WatchEvent> decodeEvent(std::string_view line);
 
 /// How long to wait, if the response asks for another try. It is at least a second, so that retries cannot spin.
 [[nodiscard]] std::optional<Duration> retryAfter(const net::Response& response);

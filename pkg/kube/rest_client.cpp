@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "kube/client.hpp"
-#include "kube/framing.hpp"
+#include "kube/decoder.hpp"
 #include "kube/protocol.hpp"
 #include "kube/transport.hpp"
 
@@ -17,8 +17,8 @@ public:
 
   Task<Reply<std::optional<WatchEvent>>> next() override {
     while (!ended_) {
-      if (const auto line = lines_.next()) {
-        auto event = decodeEvent(*line);
+      if (auto next = decoder_.next()) {
+        auto& event = *next;
         if (!event) {
           co_return endWith(event.error());
         }
@@ -31,9 +31,7 @@ public:
       if (!piece) {
         co_return endWith(errorFrom(piece.error(), server_));
       }
-      if (const auto fed = lines_.feed(filter_.feed(*piece)); !fed) {
-        co_return endWith(errorFrom({net::Failure::Kind::Malformed, "in a watch, " + fed.error().message}, server_));
-      }
+      decoder_.feed(filter_.feed(*piece));
     }
     co_return std::optional<WatchEvent>();
   }
@@ -52,7 +50,7 @@ private:
   std::unique_ptr<net::Exchange> exchange_;
   net::Url server_;
   SubtreeFilter filter_;
-  LineSplitter lines_{maxReplyBytes};
+  WatchDecoder decoder_;
   bool ended_ = false;
 };
 
@@ -71,7 +69,7 @@ public:
   }
 
   Task<Reply<Json>> list(Resource resource, ListOptions options) override {
-    return transport_.call(listRequest(resource, options), options, options.skipKeys);
+    return transport_.call(listRequest(resource, options), options, options.skipKeys, options.onItem);
   }
 
   Task<Reply<std::unique_ptr<WatchStream>>> watch(Resource resource, WatchOptions options) override {

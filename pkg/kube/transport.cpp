@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "kube/framing.hpp"
+#include "kube/decoder.hpp"
 #include "kube/protocol.hpp"
 
 namespace certkeeper::kube {
@@ -12,8 +12,10 @@ constexpr int maxRetries = 10;
 constexpr std::size_t maxErrorBytes = std::size_t{1} << 20U;
 constexpr std::size_t maxRememberedWarnings = 256;
 
-Task<net::Outcome<std::string>> readFiltered(net::Exchange& exchange, std::vector<std::string> skipKeys) {
+Task<net::Outcome<std::string>> readFiltered(net::Exchange& exchange, std::vector<std::string> skipKeys,
+                                             ItemHandler onItem) {
   SubtreeFilter filter(std::move(skipKeys));
+  ListDecoder items(onItem);
   std::string text;
   while (true) {
     const auto piece = co_await exchange.read();
@@ -23,12 +25,15 @@ Task<net::Outcome<std::string>> readFiltered(net::Exchange& exchange, std::vecto
     if (piece->empty()) {
       co_return text;
     }
-    const auto kept = filter.feed(*piece);
-    if (text.size() + kept.size() > maxReplyBytes) {
+    const auto kept = onItem ? items.feed(filter.feed(*piece)) : filter.feed(*piece);
+    if (!kept) {
+      co_return net::Failure{net::Failure::Kind::Malformed, "an item of the list is " + kept.error().message};
+    }
+    if (text.size() + kept->size() > maxReplyBytes) {
       co_return net::Failure{net::Failure::Kind::Malformed,
                              fmt::format("the answer is over the limit of {} MiB", maxReplyBytes >> 20U)};
     }
-    text += kept;
+    text += *kept;
   }
 }
 
@@ -174,13 +179,14 @@ Task<Transport::Opened> Transport::open(net::Request request, CallOptions option
   co_return error;
 }
 
-Task<Reply<Json>> Transport::call(net::Request request, CallOptions options, std::vector<std::string> skipKeys) {
+Task<Reply<Json>> Transport::call(net::Request request, CallOptions options, std::vector<std::string> skipKeys,
+                                  ItemHandler onItem) {
   const bool writes = request.method != "GET";
   const auto exchange = co_await open(std::move(request), options);
   if (!exchange) {
     co_return exchange.error();
   }
-  const auto text = co_await readFiltered(**exchange, std::move(skipKeys));
+  const auto text = co_await readFiltered(**exchange, std::move(skipKeys), std::move(onItem));
   auto body = text ? parseReply(*text) : Json();
   if (body && body->is_object()) {
     co_return std::move(*body);

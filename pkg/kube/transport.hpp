@@ -22,7 +22,8 @@ public:
   /// A successful response, with its body still to be read.
   Task<Opened> open(net::Request request, CallOptions options);
   /// The body of a successful response.
-  Task<Reply<Json>> call(net::Request request, CallOptions options, std::vector<std::string> skipKeys = {});
+  Task<Reply<Json>> call(net::Request request, CallOptions options, std::vector<std::string> skipKeys = {},
+                         ItemHandler onItem = {});
 
   [[nodiscard]] const net::Url& server() const { return server_; }
 

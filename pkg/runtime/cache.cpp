@@ -57,6 +57,12 @@ void Cache::addListed(const Json& object) {
   }
 }
 
+void Cache::skipListed(const Json& object) {
+  if (const auto known = entries_.find(keyOf(object)); known != entries_.end()) {
+    listed_.insert_or_assign(known->first, known->second);
+  }
+}
+
 void Cache::endList(const std::string& resourceVersion) {
   std::map<std::string, std::pair<Value, Value>> changes;
   forEach([&changes](const std::string& key, const Value& value) { changes[key].first = value; });

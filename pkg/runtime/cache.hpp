@@ -34,6 +34,7 @@ public:
   /// A list shows only once it is complete.
   void beginList() override;
   void addListed(const Json& object) override;
+  void skipListed(const Json& object) override;
   void endList(const std::string& resourceVersion) override;
 
   void update(const Json& object) override;

@@ -41,7 +41,7 @@ Result<std::unique_ptr<Manager>> Manager::start(async::Loop& loop, kube::Config 
 
   if (!options.listen.empty()) {
     HealthChecks checks{.alive = [self] { return std::ranges::all_of(self->controllers_, &Controller::alive); },
-                        .ready = [self] { return std::ranges::all_of(self->controllers_, &Controller::ready); }};
+                        .ready = [self] { return self->ready(); }};
     auto server = serveHealth(loop, options.listen, std::move(checks), self->registry_);
     if (!server) {
       return fail("--listen: {}", server.error().message);
@@ -63,6 +63,11 @@ Result<std::unique_ptr<Manager>> Manager::start(async::Loop& loop, kube::Config 
     self->progress_.notifyAll();
   });
   return manager;
+}
+
+bool Manager::ready() const {
+  return std::ranges::all_of(controllers_, &Controller::ready) &&
+         !(std::ranges::any_of(controllers_, &Controller::needsWatches) && watches_.stale());
 }
 
 Task<> Manager::serve() {

@@ -5,6 +5,7 @@
 #include "metrics/registry.hpp"
 #include "runtime/event_recorder.hpp"
 #include "runtime/leader_elector.hpp"
+#include "runtime/watch_monitor.hpp"
 
 #include <memory>
 #include <optional>
@@ -24,6 +25,9 @@ public:
   virtual void leadershipChanged() = 0;
   [[nodiscard]] virtual bool alive() const = 0;
   [[nodiscard]] virtual bool ready() const = 0;
+  /// Whether stale caches fail `/readyz`. They must not in a process that may share its Pod with a server, which an
+  /// API server outage would then take out of its Service.
+  [[nodiscard]] virtual bool needsWatches() const { return false; }
   /// Finishes the work in progress, within `limit`, and starts no more.
   virtual Task<> stop(Duration limit) = 0;
 };
@@ -60,6 +64,7 @@ public:
   [[nodiscard]] async::Loop& loop() { return loop_; }
   [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] metrics::Registry& registry() { return registry_; }
+  [[nodiscard]] WatchMonitor& watches() { return watches_; }
   [[nodiscard]] EventRecorder& events() { return *events_; }
 
   /// True without an election too, and while that is suspended.
@@ -76,10 +81,13 @@ public:
   Task<> shutDown();
 
 private:
+  [[nodiscard]] bool ready() const;
+
   async::Loop& loop_;
   async::Condition progress_;
   bool stopRequested_ = false;
   metrics::Registry registry_;
+  WatchMonitor watches_{loop_, registry_};
   std::unique_ptr<kube::Client> client_;
   std::unique_ptr<EventRecorder> events_;
   std::unique_ptr<LeaderElector> elector_;

@@ -1,9 +1,13 @@
 #include "runtime/reflector.hpp"
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/fault.hpp"
 #include "runtime/sink.hpp"
+#include "runtime/watch_monitor.hpp"
+
+#include <set>
 
 namespace certkeeper::runtime {
 
@@ -21,11 +25,27 @@ constexpr Duration lastOutageRetry = 2s;
 constexpr Duration shortestWatch = 1s;
 /// A watch that lasts as long clears the backoff.
 constexpr Duration healthyWatch = 10s;
+/// A page that fails after this long may be too large to send in time. Pages grow again while they are quick.
+constexpr Duration slowPage = 20s;
+constexpr Duration quickPage = 2s;
+constexpr std::size_t maxSkippedNames = 256;
 
 /// Only a busy server is asked to resume. One that was away may be back with a restored etcd, and a watch from a
 /// version in its future would stay silent.
 Recovery recoveryFrom(const kube::ApiError& error) {
   return error.tooManyRequests() ? Recovery::PauseAndRewatch : Recovery::PauseAndRelist;
+}
+
+std::optional<kube::ApiError> checkPage(const Json& page, const kube::ListOptions& options) {
+  using enum kube::ApiError::Kind;
+  // Taking some proxy's JSON for an empty list would report every object as deleted.
+  if (kube::resourceVersionOf(page).empty()) {
+    return kube::ApiError(BadReply, "the reply to a list has no resourceVersion");
+  }
+  if (!options.continueToken.empty() && stringAt(page, {"metadata", "continue"}) == options.continueToken) {
+    return kube::ApiError(BadReply, "the reply to a list repeats its continue token");
+  }
+  return std::nullopt;
 }
 
 log::Fields describeQuery(const Query& query) {
@@ -63,6 +83,7 @@ public:
 
   void stop() {
     stopped_ = true;
+    health_.reset();
     sink_->mute();
     pause_.notifyAll();
     if (stream_) {
@@ -87,6 +108,9 @@ private:
         recovery = co_await watch();
       }
       listed = recovery != Recovery::PauseAndRelist;
+      if (recovery != Recovery::Rewatch && health_ && !health_->failingSince) {
+        health_->failingSince = loop_.monotonic();
+      }
       const auto pause = recovery == Recovery::Rewatch ? rewatches_.reserve(loop_.monotonic(), 1s) : nextBackoff();
       if (pause > 0ms && !stopped_) {
         co_await pause_.waitFor(pause);
@@ -102,41 +126,69 @@ private:
     return std::chrono::floor<Duration>(pause * (1 + loop_.random()));
   }
 
+  /// A query for one named object fails instead, so that the object counts as unreadable and not as absent.
+  [[nodiscard]] bool skipsUnusable() const { return !query_.selection.fieldSelector.starts_with(kube::selectName("")); }
+
   Task<bool> list() {
     kube::ListOptions options(query_.selection);
     options.limit = query_.pageSize;
-    sink_->beginList();
+    if (skipsUnusable()) {
+      options.onItem = [this](const Json& object, const std::string& defect) { addListed(object, defect); };
+    }
     for (bool more = true; more;) {
+      if (options.continueToken.empty()) {
+        sink_->beginList();
+      }
+      const auto began = loop_.monotonic();
       const auto page = co_await client_.list(query_.resource, options);
+      const auto took = loop_.monotonic() - began;
+      const auto error = page ? checkPage(*page, options) : std::optional(page.error());
       if (stopped_) {
         co_return false;
       }
-      if (!page && options.shrinkAfter(page.error())) {
-        continue;
-      }
-      if (!page) {
-        failed(Phase::List, page.error());
+      if (error) {
+        failed(Phase::List, *error);
+        if (took >= slowPage && error->transient() && options.shrinkPage()) {
+          continue;
+        }
         co_return false;
       }
-      version_ = kube::resourceVersionOf(*page);
-      if (version_.empty()) {
-        // Taking some proxy's JSON for an empty list would report every object as deleted.
-        failed(Phase::List, {kube::ApiError::Kind::BadReply, "the reply to a list has no resourceVersion"});
-        co_return false;
+      if (took < quickPage) {
+        options.limit = std::min(2 * options.limit, query_.pageSize);
       }
       for (const auto& object : itemsAt(*page, {"items"})) {
         sink_->addListed(object);
       }
-      const auto sent = std::exchange(options.continueToken, stringAt(*page, {"metadata", "continue"}));
+      version_ = kube::resourceVersionOf(*page);
+      options.continueToken = stringAt(*page, {"metadata", "continue"});
       more = !options.continueToken.empty();
-      if (more && options.continueToken == sent) {
-        failed(Phase::List, {kube::ApiError::Kind::BadReply, "the reply to a list repeats its continue token"});
-        co_return false;
-      }
     }
     sink_->endList(version_);
     succeeded(Phase::List);
     co_return true;
+  }
+
+  void addListed(const Json& object, const std::string& defect) {
+    if (stopped_) {
+      return;
+    }
+    if (defect.empty()) {
+      sink_->addListed(object);
+    } else {
+      sink_->skipListed(object);
+      warnOfSkipped(object, defect);
+    }
+  }
+
+  void warnOfSkipped(const Json& object, const std::string& defect) {
+    if (skipped_.size() > maxSkippedNames) {
+      skipped_.clear();
+    }
+    const kube::ObjectRef ref(query_.resource, kube::namespaceOf(object), kube::nameOf(object));
+    if (const auto name = shorten(ref.text(), 400); skipped_.insert(name).second) {
+      log::warning("skipping an object that cannot be read; make it smaller, or delete it",
+                   {{"object", name}, {"error", "it is " + defect}});
+    }
   }
 
   Task<Recovery> watch() {
@@ -174,12 +226,19 @@ private:
       if (!*event || stopped_) {
         break;
       }
-      const auto& [type, object] = **event;
+      const auto& [type, object, defect] = **event;
       auto version = kube::resourceVersionOf(object);
       if (version.empty()) {
         co_return kube::ApiError(kube::ApiError::Kind::BadReply, "a watch event has no resourceVersion");
       }
       version_ = std::move(version);
+      if (!defect.empty() && type != kube::WatchEvent::Type::Deleted) {
+        if (!skipsUnusable()) {
+          co_return kube::ApiError(kube::ApiError::Kind::BadReply, "a watch event is " + defect);
+        }
+        warnOfSkipped(object, defect);
+        continue;
+      }
       switch (type) {
       case kube::WatchEvent::Type::Added:
       case kube::WatchEvent::Type::Modified: sink_->update(object); break;
@@ -197,8 +256,25 @@ private:
       lastError_.reset();
       log::info("watching again", describeQuery(query_));
     }
+    tellMonitor(phase, recovered);
     if (!std::exchange(synced_, true) || recovered) {
       announceStatus();
+    }
+  }
+
+  void tellMonitor(Phase phase, bool recovered) {
+    if (query_.monitor == nullptr || stopped_) {
+      return;
+    }
+    if (!health_) {
+      const auto& selection = query_.selection;
+      health_ = query_.monitor->add(join({query_.resource.plural, selection.labelSelector, selection.fieldSelector}));
+    }
+    if (phase == Phase::Watch) {
+      health_->failingSince.reset();
+    }
+    if (recovered) {
+      query_.monitor->reportRecovery();
     }
   }
 
@@ -256,6 +332,8 @@ private:
   std::optional<kube::ApiError> lastError_;
   Phase failedPhase_ = Phase::List;
   std::optional<kube::ApiError> streamError_;
+  std::set<std::string> skipped_;
+  std::shared_ptr<WatchMonitor::Status> health_;
 };
 
 Reflector::Reflector(async::Loop& loop, kube::Client& client, Query query, std::shared_ptr<Sink> sink,

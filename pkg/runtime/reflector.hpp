@@ -10,6 +10,8 @@
 
 namespace certkeeper::runtime {
 
+class WatchMonitor;
+
 /// The objects to follow.
 struct Query {
   /// All of a kind, in one namespace or in all. Narrow it through `selection`.
@@ -19,16 +21,19 @@ struct Query {
 
   kube::Resource resource;
   kube::Selection selection;
-  /// Bounds the memory that a list takes, since only one page is held as JSON.
   int pageSize = 250;
   /// The owner explains a first list that is forbidden, so it is not logged here too.
   bool ownerReportsDenial = false;
+  /// Optional. It is told of failures once the first list has succeeded.
+  WatchMonitor* monitor = nullptr;
 };
 
 class Sink;
 
 /// Keeps a sink equal to the cluster by list and watch, and retries for ever, at most 30 s apart. It may be made and
 /// destroyed at any time, from a callback too; nothing is called once it is gone.
+///
+/// An object that is past a limit is skipped with a warning, and the sink keeps its last usable version.
 class Reflector {
 public:
   /// `onStatus` may be empty. It is called when `synced` or `lastError` changes.

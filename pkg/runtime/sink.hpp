@@ -12,6 +12,8 @@ public:
   /// A list that is begun again starts from nothing.
   virtual void beginList() = 0;
   virtual void addListed(const Json& object) = 0;
+  /// The list has this object, but it cannot be used. `object` has only its metadata.
+  virtual void skipListed(const Json& /*object*/) {}
   virtual void endList(const std::string& resourceVersion) = 0;
 
   virtual void update(const Json& object) = 0;

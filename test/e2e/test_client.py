@@ -1,11 +1,12 @@
 """The connection to the API server: from a Pod, over kept-alive connections, and against replies past the limits."""
 
 import itertools
+import json
 import time
 
 import pytest
 
-from support import faults
+from support import declared, faults
 from support.endpoints import run_isolated
 from support.kubeconfig import Kubeconfig
 from support.site import SERVICE
@@ -143,3 +144,55 @@ def test_a_reply_past_a_limit_is_refused_and_the_next_one_is_used(site, in_watch
 
 def test_name_lookups():
     run_isolated("isolated_lookups.py")
+
+
+def test_bulky_secrets_do_not_stop_the_operators_lists(site):
+    # Each < takes six bytes in JSON, so one page has 18 MB.
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "uid": "1", "name": "<" * 10**6}
+    for number in range(3):
+        metadata = {"name": f"bulky-{number}", "labels": {"certkeeper.dev/managed": "true"}, "ownerReferences": [owner]}
+        site.api.create({"kind": "Secret", "metadata": {**metadata, "namespace": site.namespace}})
+    declared.install_crd(site.api)
+    declared.declare(site)
+    declared.opt_in(site)
+
+    operator = declared.start_operator(site)
+
+    site.wait_sound()
+    site.delete_secret("bulky-0", "bulky-1", "bulky-2")
+    assert not operator.lines("cannot list")
+
+
+def test_an_object_past_a_limit_is_skipped_and_named_once(site):
+    def add_deep_object(exchange):
+        if "/servingcertificates" not in exchange.path or exchange.command != "GET":
+            exchange.relay()
+        elif exchange.is_watch:
+            exchange.relay(lambda lines: itertools.chain([b'{"type":"MODIFIED","object":%b}\n' % deep], lines))
+        else:
+            exchange.relay(lambda pieces: [b"".join(pieces).replace(b'"items":[{', b'"items":[%b,{' % deep)])
+
+    declared.install_crd(site.api)
+    version = declared.declare(site)["metadata"]["resourceVersion"]
+    declared.opt_in(site)
+    metadata = json.dumps({"name": "deep", "namespace": site.namespace, "resourceVersion": version}).encode()
+    deep = b'{"spec":%b,"metadata":%b}' % (b"[" * 300 + b"]" * 300, metadata)
+    proxy = site.proxy()
+    proxy.fault = add_deep_object
+    kubeconfig = site.cluster.kubeconfig(site.keeper.admin().token, proxy.port)
+    flags = ["--namespace", site.namespace, "--lease-namespace", site.namespace, "--controllers", "certificates"]
+
+    operator = site.keeper.spawn("operator", "--kubeconfig", kubeconfig, *flags)
+
+    declared.wait_reason(site)
+    assert len(operator.lines("skipping", f"servingcertificate {site.namespace}/deep", "256 levels")) == 1
+    assert not operator.lines("retrying")
+
+
+def test_retry_after_zero_is_taken_for_one_second(site):
+    proxy = site.proxy()
+    proxy.fault = faults.refuse(429, retry_after=0)
+
+    site.keeper.ensure("--timeout", "2s", port=proxy.port, expect=1)
+
+    assert proxy.requests <= 15

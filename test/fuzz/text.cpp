@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 
 #include "encoding/yaml.hpp"
-#include "kube/framing.hpp"
+#include "kube/decoder.hpp"
 #include "kube/kubeconfig.hpp"
 #include "kube/protocol.hpp"
 #include "net/wire.hpp"
@@ -11,29 +11,36 @@
 namespace certkeeper::fuzz {
 namespace {
 
-std::vector<std::string> linesOf(std::string_view stream, std::size_t pieceSize) {
+/// Reads the stream both as a watch and as a list, each up to its first error.
+std::vector<std::string> decodedFrom(std::string_view stream, std::size_t pieceSize) {
+  constexpr std::size_t limit = 512;
+  std::vector<std::string> events;
+  std::vector<std::string> items;
   kube::SubtreeFilter filter({"managedFields", "schema"});
-  kube::LineSplitter splitter(kube::maxReplyBytes);
-  std::vector<std::string> lines;
+  kube::WatchDecoder watch(limit);
+  kube::ListDecoder list(
+      [&items](const Json& item, const std::string& defect) { items.push_back(dumpJson(item) + defect); }, limit);
+  bool watching = true;
+  bool listing = true;
   for (std::size_t start = 0; start < stream.size(); start += pieceSize) {
-    expect(splitter.feed(filter.feed(stream.substr(start, pieceSize))).has_value());
-    while (auto line = splitter.next()) {
-      lines.push_back(std::move(*line));
+    const auto piece = filter.feed(stream.substr(start, pieceSize));
+    listing = listing && list.feed(piece).has_value();
+    watch.feed(watching ? piece : "");
+    for (auto event = watch.next(); event && watching; event = watch.next()) {
+      watching = event->has_value();
+      expect(!watching || (*event)->object.is_object());
+      events.push_back(watching ? dumpJson((*event)->object) + (*event)->defect : event->error().message);
     }
   }
-  return lines;
+  events.insert(events.end(), items.begin(), items.end());
+  return events;
 }
 
 } // namespace
 
-/// The events do not depend on how the stream was cut.
+/// The events and items do not depend on how the stream was cut.
 void watch(std::string_view input) {
-  const auto lines = linesOf(input, input.size());
-  expect(lines == linesOf(input, 1 + input.size() % 7));
-  for (const auto& line : lines) {
-    const auto event = kube::decodeEvent(line);
-    expect(!event || event->object.is_object());
-  }
+  expect(decodedFrom(input, input.size()) == decodedFrom(input, 1 + input.size() % 7));
 }
 
 /// It gives a server or a reason. Nothing is opened, run or called.

@@ -14,7 +14,7 @@ runtime::Query secretsLabelled(bool labelled) {
   if (!labelled) {
     query.selection.metadataOnly = true;
     // kubectl's last-applied annotation holds a Secret's whole data.
-    query.selection.skipKeys = {"managedFields", "annotations", "labels", "data"};
+    query.selection.skipKeys = {"managedFields", "annotations", "labels", "data", "ownerReferences", "finalizers"};
     query.pageSize = 1000;
   }
   return query;
@@ -64,6 +64,7 @@ void SecretIndex::watchOthers(const std::string& ns) {
   }
   auto query = secretsLabelled(false);
   query.selection.ns = ns;
+  query.monitor = &manager_.watches();
   others_.try_emplace(ns, manager_.loop(), manager_.client(), std::move(query),
                       std::make_shared<MetadataSink>(*this, ns), onStatus_);
 }

@@ -23,6 +23,7 @@ QueuedController::QueuedController(runtime::Manager& manager, Scope& scope, std:
       metrics_(manager.registry().collect([this](metrics::Scrape& scrape) {
         scrape.gauge(unservedMetric, {{"controller", name_}}, static_cast<double>(unloaded_.size()));
       })) {
+  manager.watches().onRecovery([this] { queue_.retryFailed(); });
   scope.listen([this] {
     wakeAllIfStarted();
     startIfSynced();

@@ -17,6 +17,7 @@ public:
   [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
   /// No single object or namespace can make it unready.
   [[nodiscard]] bool ready() const override { return started_; }
+  [[nodiscard]] bool needsWatches() const override { return true; }
   Task<> stop(Duration limit) override { return workers_.drain(limit); }
 
 protected:

@@ -6,8 +6,10 @@ Scope::Scope(runtime::Manager& manager, ScopeOptions options) : manager_(manager
   if (!options_.settings) {
     return;
   }
+  runtime::Query query(*options_.settings);
+  query.monitor = &manager.watches();
   informer_.emplace(
-      manager.loop(), manager.client(), runtime::Query(*options_.settings),
+      manager.loop(), manager.client(), query,
       [](const Json& object) { return Edit{kube::uidOf(object), parseLiveSettings(at(object, {"data"}))}; },
       [this](const std::string&, const Edit*, const Edit* after) { apply(after); }, [this] { notify(); });
 }

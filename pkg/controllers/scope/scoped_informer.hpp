@@ -22,6 +22,7 @@ public:
   ScopedInformer(runtime::Manager& manager, const Scope& scope, runtime::Query query,
                  const typename Informer::Transform& transform, const typename Informer::OnChange& onChange,
                  const std::function<void()>& onStatus) {
+    query.monitor = &manager.watches();
     for (const auto& ns :
          query.resource.namespaced ? scope.options().watchedNamespaces() : std::vector<std::string>{""}) {
       query.selection.ns = ns;

@@ -7,8 +7,9 @@
 namespace certkeeper::controllers {
 namespace {
 
-runtime::Query queryFor(const kube::ObjectRef& ref) {
+runtime::Query queryFor(runtime::Manager& manager, const kube::ObjectRef& ref) {
   runtime::Query query(ref);
+  query.monitor = &manager.watches();
   query.ownerReportsDenial = true;
   if (const auto* kind = targets::kindOf(ref.resource)) {
     query.selection.skipKeys = split(kind->skippedKey, ',');
@@ -25,7 +26,7 @@ NamedObjects::NamedObjects(runtime::Manager& manager, const secrets::Spec& spec,
     const auto ref = reconcile::secretRef(spec, name);
     const auto changed = [onChange](const std::string&, const reconcile::StoredSecret*,
                                     const reconcile::StoredSecret*) { onChange(); };
-    secrets_.try_emplace(ref, loop, manager.client(), queryFor(ref), reconcile::readSecret, changed, onChange);
+    secrets_.try_emplace(ref, loop, manager.client(), queryFor(manager, ref), reconcile::readSecret, changed, onChange);
   }
   for (const auto& name : targetNames_) {
     const auto read = [kind = name.kind](const Json& object) { return reconcile::readTarget(kind, object); };
@@ -34,7 +35,7 @@ NamedObjects::NamedObjects(runtime::Manager& manager, const secrets::Spec& spec,
       trustClock_.see(name, before, after, loop.monotonic());
       onChange();
     };
-    targets_.try_emplace(name.ref(), loop, manager.client(), queryFor(name.ref()), read, changed, onChange);
+    targets_.try_emplace(name.ref(), loop, manager.client(), queryFor(manager, name.ref()), read, changed, onChange);
   }
 }
 

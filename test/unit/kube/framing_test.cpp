@@ -10,18 +10,6 @@
 namespace certkeeper::kube {
 namespace {
 
-std::vector<std::string> linesOf(const std::string& text, std::size_t cut) {
-  LineSplitter splitter(text.size());
-  std::vector<std::string> lines;
-  for (const auto& piece : {text.substr(0, cut), text.substr(cut)}) {
-    splitter.feed(piece).value();
-    while (auto line = splitter.next()) {
-      lines.push_back(*line);
-    }
-  }
-  return lines;
-}
-
 std::string drawText(const std::string& alphabet) {
   return *rc::gen::scale(0.2, rc::gen::container<std::string>(rc::gen::elementOf(alphabet)));
 }
@@ -49,26 +37,6 @@ std::pair<Json, Json> drawJson(int depth) {
 }
 
 } // namespace
-
-TEST_CASE("lines are the same wherever the stream is cut") {
-  CHECK(rc::check([] {
-    std::vector<std::string> lines;
-    for (int count = *rc::gen::inRange(1, 6); count > 0; --count) {
-      lines.push_back('{' + drawText("a \r\"\xC3"));
-    }
-    const auto text = join(lines, drawText("\n") + '\n') + '\n' + drawText("unfinished");
-    for (std::size_t cut = 0; cut <= text.size(); ++cut) {
-      RC_ASSERT(linesOf(text, cut) == lines);
-    }
-  }));
-}
-
-TEST_CASE("the limit is on one line, and holds before the line ends") {
-  LineSplitter splitter(4);
-  CHECK(splitter.feed("1234\n1234\n12").has_value());
-  CHECK(splitter.feed("34").has_value());
-  CHECK(splitter.feed("5").has_error());
-}
 
 TEST_CASE("the filter drops the named subtrees and nothing else, byte by byte") {
   CHECK(rc::check([] {

@@ -75,16 +75,6 @@ TEST_CASE("writes name their manager, and carry their guards") {
       R"({"apiVersion":"v1","kind":"Secret","metadata":{"labels":{},"name":"s","namespace":"n","resourceVersion":"1"}})");
 }
 
-TEST_CASE("a watch line is an event or an error") {
-  const auto event = decodeEvent(R"({"type":"DELETED","object":{"metadata":{"name":"a"}}})").value();
-  CHECK(event.type == WatchEvent::Type::Deleted);
-  CHECK(nameOf(event.object) == "a");
-  CHECK(decodeEvent(R"({"type":"ERROR","object":{"code":410,"reason":"Expired"}})").error().gone());
-  for (const char* line : {"{", "[]", R"({"type":"ADDED","object":7})", R"({"type":"NEW","object":{}})"}) {
-    CHECK(decodeEvent(line).error().kind == ApiError::Kind::BadReply);
-  }
-}
-
 TEST_CASE("an error comes from the Status, or else from the HTTP code") {
   const auto status = ApiError::fromResponse(
       504, R"({"kind":"Status","message":"m","details":{"causes":[{"reason":"NamespaceTerminating"},7]}})");

@@ -1,5 +1,6 @@
 #include "runtime/informer.hpp"
 
+#include "runtime/watch_monitor.hpp"
 #include "support/scripted_client.hpp"
 
 namespace certkeeper::runtime {
@@ -21,8 +22,10 @@ struct InformerFixture {
   }
 
   InformerFixture() {
+    Query query(kube::resources::secret, "ns");
+    query.monitor = &monitor;
     informer.emplace(
-        loop, client, Query(kube::resources::secret, "ns"), dataOf,
+        loop, client, query, dataOf,
         [this](const std::string& key, const std::string* before, const std::string* after) {
           changes += fmt::format("{}:{}>{} ", key, before != nullptr ? *before : "", after != nullptr ? *after : "");
           if (destroyOnChange) {
@@ -55,25 +58,68 @@ struct InformerFixture {
 
   test::FakeLoop loop;
   test::ScriptedClient client{loop};
+  metrics::Registry registry;
+  WatchMonitor monitor{loop, registry};
   std::string changes;
   int statusCalls = 0;
   bool destroyOnChange = false;
   std::optional<Informer<std::string>> informer;
 };
 
-TEST_CASE_METHOD(InformerFixture, "a page that is too large is asked for again in smaller ones") {
-  const kube::ApiError tooLarge{kube::ApiError::Kind::BadReply, "over the limit"};
-  CHECK(client.refuse("list", tooLarge).body["limit"] == 250);
-  CHECK(client.answer("list", page("10", {object("a", "5", "1")}, "more")).body["limit"] == 31);
-  CHECK(client.refuse("list", tooLarge).body["limit"] == 31);
-  SECTION("they fit") {
-    CHECK(client.answer("list", page("10", {object("b", "6", "2")})).body["continue"] == "more");
-    CHECK(contents() == "a=1 b=2 ");
+TEST_CASE_METHOD(InformerFixture, "pages shrink when one times out, and grow while they are quick") {
+  for (const int limit : {250, 31, 3}) {
+    loop.advance(40s);
+    CHECK(client.refuse("list", test::unreachable).body["limit"] == limit);
   }
-  SECTION("the smallest fails too") {
-    CHECK(client.refuse("list", tooLarge).body["limit"] == 5);
-    CHECK(informer->lastError().has_value());
+  CHECK(client.answer("list", page("10", {object("a", "5", "1")}, "more")).body["limit"] == 1);
+  CHECK(client.answer("list", page("10", {object("b", "6", "2")})).body["limit"] == 2);
+  CHECK(contents() == "a=1 b=2 ");
+  CHECK_FALSE(informer->lastError());
+}
+
+TEST_CASE_METHOD(InformerFixture,
+                 "an unusable object is skipped, and keeps its last usable value until it is deleted") {
+  sync();
+  client.send(Modified, object("a", "11"), "too large");
+  client.endWatch();
+  CHECK(client.answer("watch").body["from"] == "11");
+  expire();
+  auto items = Json::array_t{object("a", "11"), object("b", "12"), object("c", "13", "3")};
+  items[0]["defect"] = items[1]["defect"] = "too large";
+  client.answer("list", page("20", items));
+  CHECK(contents() == "a=1 c=3 ");
+  client.answer("watch");
+  client.send(Deleted, object("a", "21"), "too large");
+  CHECK(changes == "c:>3 a:1> ");
+}
+
+TEST_CASE_METHOD(InformerFixture, "the monitor reports a watch that stays lost, and its recovery") {
+  int recoveries = 0;
+  monitor.onRecovery([&recoveries] { ++recoveries; });
+  sync();
+  expire();
+  client.refuse("list", test::forbidden);
+  loop.advance(28s);
+  CHECK_FALSE(monitor.stale());
+  loop.advance(1s);
+  CHECK(monitor.stale());
+  CHECK_THAT(registry.render(), Mentions("certkeeper_failing_watches 1\n"));
+  SECTION("it works again") {
+    sync();
+    CHECK(recoveries == 1);
   }
+  SECTION("it is destroyed") { informer.reset(); }
+  CHECK_FALSE(monitor.stale());
+}
+
+TEST_CASE_METHOD(InformerFixture, "one namespace of several does not make the caches stale") {
+  const auto one = monitor.add("pods");
+  const auto other = monitor.add("pods");
+  one->failingSince = loop.monotonic();
+  loop.advance(1h);
+  CHECK_FALSE(monitor.stale());
+  other->failingSince = one->failingSince;
+  CHECK(monitor.stale());
 }
 
 TEST_CASE_METHOD(InformerFixture, "a paged list shows only when whole, and the watch starts from it") {

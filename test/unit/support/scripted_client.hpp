@@ -43,8 +43,8 @@ public:
   }
 
   // These act on the watch that was opened last.
-  void send(kube::WatchEvent::Type type, Json object) {
-    feed(std::optional(kube::WatchEvent{type, std::move(object)}));
+  void send(kube::WatchEvent::Type type, Json object, std::string defect = "") {
+    feed(std::optional(kube::WatchEvent{type, std::move(object), std::move(defect)}));
   }
   void endWatch() { feed(std::optional<kube::WatchEvent>()); }
   void breakWatch(kube::ApiError error) { feed(std::move(error)); }
@@ -57,9 +57,17 @@ public:
     return call("get", path, {}, options);
   }
   Task<JsonReply> list(kube::Resource resource, kube::ListOptions options) override {
-    return call("list", resource.path(options.ns),
-                {{"fields", options.fieldSelector}, {"limit", options.limit}, {"continue", options.continueToken}},
-                options);
+    Json parameters{{"fields", options.fieldSelector}, {"limit", options.limit}, {"continue", options.continueToken}};
+    auto listing = call("list", resource.path(options.ns), std::move(parameters), options);
+    auto page = co_await std::move(listing);
+    if (page && options.onItem) {
+      // An item's "defect" field stands for a limit that it is past.
+      for (const auto& item : itemsAt(*page, {"items"})) {
+        options.onItem(item, stringAt(item, {"defect"}));
+      }
+      page->erase("items");
+    }
+    co_return page;
   }
   Task<kube::Reply<std::unique_ptr<kube::WatchStream>>> watch(kube::Resource resource,
                                                               kube::WatchOptions options) override {
