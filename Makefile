@@ -1,10 +1,10 @@
 JOBS ?= $(shell nproc)
 # End-to-end tests mostly wait, so they use more workers than there are cores.
 WORKERS ?= 8
-# Debian's own, which sees the python3-* packages.
+# Only Debian's own Python sees the python3-* packages.
 PYTHON ?= /usr/bin/python3
 
-# Unset, any Kubernetes on this machine will do, and 1.34 is installed if there is none.
+# If this is unset, any Kubernetes on this machine will do, and 1.34 is installed if there is none.
 export KUBERNETES_VERSION
 TOOLS := $(CURDIR)/build/tools$(KUBERNETES_VERSION:%=-%)
 WITH_TOOLS := KUBEBUILDER_ASSETS=$(TOOLS) PYTHONPATH=test:examples $(PYTHON)

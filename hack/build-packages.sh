@@ -26,7 +26,7 @@ build_tarball() {
 
 build_deb() {
   local file=$directory/certkeeper_${version}_$architecture.deb size
-  # Where Debian's zsh looks.
+  # Debian's zsh looks for completions in vendor-completions.
   mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
   size=$(du --summarize --apparent-size --block-size=1K "$root/usr" | cut -f1)
   mkdir "$root/DEBIAN"

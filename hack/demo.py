@@ -46,7 +46,7 @@ def step(site: Site, title: str) -> Iterator[Traffic]:
     print(f"   {len(traffic.failures)} of {traffic.calls} calls failed; CAs in the caBundle: {trusted}", flush=True)
 
 
-def show_promise(site: Site) -> list[Traffic]:
+def show_rotation_and_loss(site: Site) -> list[Traffic]:
     with step(site, "Rotating the CA key: trust the new CA, switch the leaf, retire the old CA") as rotation:
         site.webhook.wait_serving(site.rotate("ca", retire_after="5s"))
         eventually("the old CA is retired", lambda: len(certs.parse(site.bundle())) == 1)
@@ -90,7 +90,7 @@ def main() -> None:
         with echoing(site.keeper.run("--propagation-delay", "2s")):
             site.webhook.mount_secret(lag=1)
             site.webhook.wait_working()
-            promised = show_promise(site)
+            promised = show_rotation_and_loss(site)
             wipe = show_repair(site)
             failures = [failure for traffic in promised for failure in traffic.failures]
             heading(

@@ -27,7 +27,7 @@ prefix_of() {
   if [[ $1 == ruff ]]; then echo "$cache/ruff"; else echo "$cache/kubernetes-$version"; fi
 }
 
-suits() {
+is_usable() {
   local file=$1
   [[ -x $file ]] || return
   if [[ -n ${KUBERNETES_VERSION:-} && ${file##*/} == kube-* ]]; then
@@ -39,7 +39,7 @@ locate() {
   local program=$1 file
   for file in "${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS/$program}" "${beside_server:+$beside_server/$program}" \
     "$(command -v "$program")" "$(prefix_of "$program")/bin/$program"; do
-    if suits "$file"; then
+    if is_usable "$file"; then
       realpath "$file"
       return
     fi

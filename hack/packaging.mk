@@ -2,7 +2,7 @@ PREFIX ?= /usr/local
 IMAGE ?= certkeeper:$(shell hack/binary-version.sh "$(BINARY)")
 PACKAGE_DIR ?= build/packages
 
-# BINARY names one that is built already.
+# If BINARY is given, that file is used and nothing is built.
 NEEDS_BINARY := $(if $(BINARY),,build)
 BINARY ?= build/certkeeper
 

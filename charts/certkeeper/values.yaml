@@ -2,7 +2,7 @@
 # "{{ .Release.Name }}-webhook".
 
 # deployment  a Deployment keeps one certificate
-# job         no standing Pod: a Job for each revision, and a CronJob that renews
+# job         no long-running Pod: a Job for each revision, and a CronJob that renews
 # operator    a Deployment keeps every ServingCertificate
 # sidecar     no workload: a chart that depends on this one adds `certkeeper.container` to its Pod
 # init        the same, as an init container that exits
@@ -18,13 +18,13 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The one certificate of every mode but operator. It needs a service, or else a tlsSecret and dnsNames or ips.
+# The certificate, in every mode but operator. It needs a service, or else a tlsSecret and dnsNames or ips.
 certificate:
   service: ""
   clusterDomain: "" # cluster.local
   dnsNames: []
   ips: []
-  # Who must trust it: validatingwebhookconfiguration/NAME, mutatingwebhookconfiguration/NAME, crd/NAME,
+  # The objects that get its CA bundle: validatingwebhookconfiguration/NAME, mutatingwebhookconfiguration/NAME, crd/NAME,
   # apiservice/NAME, configmap/NAME or configmap/NAMESPACE/NAME.
   inject: []
   caSecret: "" # <service>-ca
@@ -71,7 +71,7 @@ register:
   webhookTimeout: ""
 
 job:
-  # Must come round several times within certificate.renewBefore.
+  # The CronJob must run several times within certificate.renewBefore.
   schedule: "17 * * * *"
   timeout: "" # 2m
   backoffLimit: 6
@@ -79,7 +79,7 @@ job:
   alertAfterHours: 24
 
 operator:
-  # Of certificates, services and load-balancer. By default the first two, and the third with an ARN.
+  # Choose from certificates, services and load-balancer. By default the first two, and the third with an ARN.
   controllers: []
   # By default every namespace.
   namespaces: []
@@ -98,11 +98,11 @@ crd:
   # Mode operator: install the ServingCertificate CRD, unless the cluster has one from elsewhere or a newer one.
   install: true
 
-# More than one brings an election, a disruption budget and a spread over nodes and zones.
+# More than one adds leader election, a PodDisruptionBudget, and a spread over nodes and zones.
 replicas: 1
 
 leaderElection:
-  # null: with more than one replica.
+  # null turns it on when there is more than one replica.
   enabled: null
   leaseName: "" # the TLS Secret's name; for an operator, the Deployment's
   leaseNamespace: "" # the release's
@@ -110,7 +110,7 @@ leaderElection:
   renewDeadline: "" # 10s
   retryPeriod: "" # 2s
 
-# Of /healthz, /readyz and /metrics.
+# The port that serves /healthz, /readyz and /metrics.
 port: 9402
 
 metrics:
@@ -136,14 +136,14 @@ kubeApi:
   burst: null # 100
 
 serviceAccount:
-  # Modes sidecar and init make none, and need the name of the Pod's.
+  # Modes sidecar and init create no account. Set `name` to the one that your Pod runs as.
   create: true
   name: ""
   annotations: {}
 rbac:
   create: true
 
-# The roles do not follow these two: grant what they need yourself.
+# The roles ignore extraArgs and extraEnv. Grant any rights that those need yourself.
 extraArgs: []
 extraEnv: []
 extraVolumeMounts: []
@@ -155,7 +155,7 @@ resources:
   limits:
     memory: 256Mi
 
-# The restricted Pod Security level. The image's user is 65532.
+# These settings meet the restricted Pod Security level. The image's user is 65532.
 securityContext:
   runAsNonRoot: true
   allowPrivilegeEscalation: false
@@ -165,7 +165,7 @@ securityContext:
   seccompProfile:
     type: RuntimeDefault
 
-# The Pod, in the modes that make one.
+# The values below apply to the Pod of modes deployment, job and operator.
 podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}

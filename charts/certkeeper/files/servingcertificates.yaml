@@ -152,7 +152,7 @@ spec:
                     maxLength: 45
                     anyOf: [{format: ipv4}, {format: ipv6}]
                     x-kubernetes-validations:
-                      # The formats above let leading zeros pass.
+                      # The ipv4 format accepts leading zeros, which certkeeper refuses.
                       - message: must be an IP address, such as 10.0.0.1 or fd00::1, with no port or prefix length
                         rule: self.matches(r'^(?i)([0-9a-f]{0,4}:)*([0-9a-f]{0,4}|((0|[1-9]\d*)\.){3}(0|[1-9]\d*))$')
                 caSecret:

@@ -64,8 +64,8 @@
 {{- if ne $command "operator" }}{{ include "certkeeper.args.certificate" . }}{{ end -}}
 {{- include (print "certkeeper.args." $command) . -}}
 {{- if include "certkeeper.isEmbedded" . }}{{ include "certkeeper.args.files" . }}{{ end -}}
-{{- if include "certkeeper.elects" . }}{{ include "certkeeper.args.election" . }}{{ end -}}
-{{- if include "certkeeper.isStanding" . -}}
+{{- if include "certkeeper.usesElection" . }}{{ include "certkeeper.args.election" . }}{{ end -}}
+{{- if include "certkeeper.isLongRunning" . -}}
 {{- include "certkeeper.flags" (dict "listen" (printf ":%d" (int .Values.port)) "resync" .Values.resync
   "owner-role" (include "certkeeper.ownerRole" .)) -}}
 {{- end -}}
@@ -90,7 +90,7 @@
 {{- toYaml $args -}}
 {{- end }}
 
-{{/* The files that flags name, as a ConfigMap's data. */}}
+{{/* Gives the ConfigMap data for the files that --register and --probe-request read. */}}
 {{- define "certkeeper.configFiles" -}}
 {{- with .Values.register.manifests }}
 register.yaml: |

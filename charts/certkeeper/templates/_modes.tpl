@@ -2,39 +2,39 @@
 {{- get (dict "deployment" "run" "sidecar" "run" "job" "ensure" "init" "ensure" "operator" "operator") .Values.mode -}}
 {{- end }}
 
-{{/* The next three give "true" or nothing. */}}
+{{/* The next three templates are conditions: each gives "true" or an empty string. */}}
 {{- define "certkeeper.isEmbedded" -}}
 {{- if has .Values.mode (list "sidecar" "init") }}true{{ end -}}
 {{- end }}
 
-{{- define "certkeeper.isStanding" -}}
+{{- define "certkeeper.isLongRunning" -}}
 {{- if ne (include "certkeeper.command" .) "ensure" }}true{{ end -}}
 {{- end }}
 
-{{- define "certkeeper.elects" -}}
+{{- define "certkeeper.usesElection" -}}
 {{- $chosen := .Values.leaderElection.enabled -}}
 {{- $wanted := ternary $chosen (gt (int .Values.replicas) 1) (kindIs "bool" $chosen) -}}
-{{- if and $wanted (include "certkeeper.isStanding" .) }}true{{ end -}}
+{{- if and $wanted (include "certkeeper.isLongRunning" .) }}true{{ end -}}
 {{- end }}
 
 {{/* Refuses values that the mode would ignore, and those that contradict each other. */}}
 {{- define "certkeeper.validate" -}}
 {{- $values := .Values -}}
-{{- $standing := list "deployment" "sidecar" -}}
+{{- $running := list "deployment" "sidecar" -}}
 {{- $single := list "deployment" "job" "sidecar" "init" -}}
 {{- range list
   (list "certificate" $values.certificate $single)
   (list "restart" (dict "workloads" $values.restart) $single)
-  (list "probe" $values.probe (append $standing "operator"))
-  (list "probe.request" (pick $values.probe "request") $standing)
-  (list "register" $values.register $standing)
+  (list "probe" $values.probe (append $running "operator"))
+  (list "probe.request" (pick $values.probe "request") $running)
+  (list "register" $values.register $running)
   (list "operator" $values.operator (list "operator"))
   (list "files" (omit $values.files "dir") (list "sidecar" "init"))
-  (list "leaderElection" $values.leaderElection (append $standing "operator"))
-  (list "metrics.serviceMonitor" (pick $values.metrics.serviceMonitor "enabled") (append $standing "operator"))
-  (list "metrics.alerts" (pick $values.metrics.alerts "enabled") (concat $standing (list "operator" "job")))
+  (list "leaderElection" $values.leaderElection (append $running "operator"))
+  (list "metrics.serviceMonitor" (pick $values.metrics.serviceMonitor "enabled") (append $running "operator"))
+  (list "metrics.alerts" (pick $values.metrics.alerts "enabled") (concat $running (list "operator" "job")))
   (list "job.timeout" (pick $values.job "timeout") (list "job" "init"))
-  (list "resync" (pick $values "resync") (append $standing "operator"))
+  (list "resync" (pick $values "resync") (append $running "operator"))
   (list "replicas" (dict "several" (gt (int $values.replicas) 1)) (list "deployment" "operator"))
 -}}
   {{- if and (index . 1 | values | compact) (not (has $values.mode (last .))) -}}
@@ -68,7 +68,7 @@
 {{- if and $values.operator.settings $values.operator.settingsConfigMap -}}
   {{- fail "set operator.settings or operator.settingsConfigMap, not both" -}}
 {{- end -}}
-{{- if and $values.metrics.alerts.enabled (include "certkeeper.isStanding" .) (not $values.metrics.serviceMonitor.enabled) -}}
+{{- if and $values.metrics.alerts.enabled (include "certkeeper.isLongRunning" .) (not $values.metrics.serviceMonitor.enabled) -}}
   {{- fail "metrics.alerts needs metrics.serviceMonitor.enabled, which collects what the alerts read" -}}
 {{- end -}}
 {{- range $values.register.manifests -}}

@@ -1,4 +1,4 @@
-{{/* At most 52 characters, as a CronJob needs. A longer name ends in a hash, so that two releases never share one. */}}
+{{/* A CronJob's name may have at most 52 characters. A longer name ends in a hash, so that two releases never share one. */}}
 {{- define "certkeeper.fullname" -}}
 {{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name (kebabcase .Chart.Name)) (contains .Chart.Name .Release.Name) -}}
 {{- $name = tpl .Values.fullnameOverride . | default $name | replace "." "-" -}}
@@ -9,7 +9,7 @@
 {{- end -}}
 {{- end }}
 
-{{/* Marks the Pods that run this release's container. It is a label of our own, so that it fits in another chart's Pod. */}}
+{{/* Selects the Pods that run certkeeper. The key is our own, so it cannot clash with the labels of another chart's Pod. */}}
 {{- define "certkeeper.podLabels" -}}
 certkeeper.dev/instance: {{ include "certkeeper.fullname" . | quote }}
 {{- end }}
@@ -45,7 +45,7 @@ labels:
 {{ .Release.Namespace }}/{{ include "certkeeper.fullname" . }}
 {{- end }}
 
-{{/* The Secrets' names, with certkeeper's own defaults. */}}
+{{/* The next two templates repeat the binary's default Secret names, because the roles must name the Secrets. */}}
 {{- define "certkeeper.tlsSecret" -}}
 {{- with .Values.certificate -}}
 {{- tpl .tlsSecret $ | default (printf "%s-tls" (tpl .service $ | lower)) -}}
@@ -71,7 +71,7 @@ labels:
 
 {{/* Our roles own the Lease and the webhooks to unregister, so that these are deleted when the release is. */}}
 {{- define "certkeeper.ownerRole" -}}
-{{- if and .Values.rbac.create (or (include "certkeeper.elects" .) .Values.register.unregisterOnExit) -}}
+{{- if and .Values.rbac.create (or (include "certkeeper.usesElection" .) .Values.register.unregisterOnExit) -}}
 {{ include "certkeeper.roleName" . }}
 {{- end -}}
 {{- end }}

@@ -19,7 +19,7 @@ has neither, and an init container, which runs only once, holds the server back 
 - name: certkeeper
   args:
     {{- include "certkeeper.args" . | nindent 4 }}
-  {{- if include "certkeeper.isStanding" . }}
+  {{- if include "certkeeper.isLongRunning" . }}
   {{- include "certkeeper.probes" . | nindent 2 }}
   {{- end }}
   {{- include "certkeeper.containerFields" . }}
@@ -110,7 +110,7 @@ metadata:
 spec:
   serviceAccountName: {{ include "certkeeper.serviceAccountName" . | quote }}
   automountServiceAccountToken: true
-  {{- /* A Service named certkeeper would set CERTKEEPER_ variables, which are flags. */}}
+  {{- /* With service links, a Service named certkeeper would set CERTKEEPER_ variables, which are read as flags. */}}
   enableServiceLinks: false
   {{- if eq .Values.mode "job" }}
   restartPolicy: Never

@@ -3,7 +3,7 @@ The rights are those that `certkeeper rbac` prints for the container's arguments
 a list of rules, and each rule has the `namespace` of its Role, or none for the ClusterRole.
 */}}
 
-{{/* Where the object KIND/NAME or KIND/NAMESPACE/NAME is, as a rule without verbs. Takes `reference` and `root`. */}}
+{{/* Turns a `reference`, KIND/NAME or KIND/NAMESPACE/NAME, into a rule without verbs. It takes the chart's scope as `root`. */}}
 {{- define "certkeeper.rights.object" -}}
 {{- $parts := tpl .reference .root | splitList "/" -}}
 {{- $spelling := first $parts | lower | splitList "." | first -}}
@@ -49,7 +49,7 @@ resourceNames: [{{ last $parts | quote }}]
 {{- end }}
 {{- end }}
 
-{{/* To find the servers behind the Service with this `name` and `namespace`. */}}
+{{/* Gives the rights to find the endpoints of the Service with this `name` and `namespace`. */}}
 {{- define "certkeeper.rights.servers" }}
 - { namespace: {{ quote .namespace }}, apiGroups: [""], resources: [services], resourceNames: [{{ quote .name }}], verbs: [get] }
 - { namespace: {{ quote .namespace }}, apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
@@ -81,7 +81,7 @@ resourceNames: [{{ last $parts | quote }}]
   {{- include "certkeeper.rights.object" (dict "reference" (print .kind "/" .metadata.name) "root" $) | nindent 2 }}
   {{- range .webhooks }}{{ $called = append $called (dig "clientConfig" "service" dict .) }}{{ end }}
 {{- end }}
-{{- /* serverAddress takes the place of our Service or, if no webhook calls that one, of every Service. */}}
+{{- /* serverAddress replaces certificate.service in the webhooks. If none calls that Service, it replaces every Service. */}}
 {{- $callsOurs := false }}
 {{- range $called }}{{ $callsOurs = or $callsOurs (and $service (eq (toString .name) $service)) }}{{ end }}
 {{- range compact $called }}
@@ -149,7 +149,7 @@ resourceNames: [{{ last $parts | quote }}]
 {{- range ternary (list "operator") (list "certificate" "probe" "register") (eq .Values.mode "operator") }}
 {{ include (print "certkeeper.rights." .) $ }}
 {{- end }}
-{{- if include "certkeeper.elects" . }}{{ include "certkeeper.rights.election" . }}{{ end }}
+{{- if include "certkeeper.usesElection" . }}{{ include "certkeeper.rights.election" . }}{{ end }}
 {{- end }}
 
 {{/* The roles and their bindings to serviceAccount.name, as YAML documents. */}}

@@ -1,9 +1,11 @@
 {{- if eq .Values.mode "job" }}
 {{- $pod := include "certkeeper.podTemplate" . }}
 {{- /*
-No hook: one before the install would wait for targets that do not exist yet, and one after it would never start under
---wait, which waits for Pods that need the Secret. A Job's Pod cannot be changed, so each revision has its own Job; the
-hash does the same for tools that render every revision as the first.
+The Job is not a Helm hook. A pre-install hook would wait for targets that do not exist yet. Under --wait, a post-install
+hook would never start, because Helm first waits for the Pods that need the Secret.
+
+A Job cannot be changed, so its name holds the revision. It also holds a hash of the Pod, for tools such as Argo CD that
+always render revision 1.
 */}}
 {{- $fullname := include "certkeeper.fullname" . }}
 {{- $hash := print $fullname $pod | sha256sum | trunc 6 }}
@@ -23,7 +25,7 @@ metadata:
   {{- include "certkeeper.metadata" (dict "root" .) | nindent 2 }}
 spec:
   schedule: {{ .Values.job.schedule | quote }}
-  {{- /* A run may be cut short at any point, whereas under Forbid one that never starts would stop all renewals. */}}
+  {{- /* Replacing a run is safe at any point. Under Forbid, one stuck Pod would stop all later renewals. */}}
   concurrencyPolicy: Replace
   successfulJobsHistoryLimit: 1
   jobTemplate:

@@ -5,7 +5,7 @@ metadata:
   {{- include "certkeeper.metadata" (dict "root" . "labels" .Values.metrics.alerts.labels) | nindent 2 }}
 spec:
   {{- if eq .Values.mode "job" }}
-  {{- /* Nothing stands to be scraped, so this reads kube-state-metrics. */}}
+  {{- /* There is no running Pod to scrape, so this alert reads kube-state-metrics. */}}
   {{- $cronJob := printf "{namespace=%q, cronjob=%q}" .Release.Namespace (include "certkeeper.fullname" .) }}
   groups:
     - name: certkeeper

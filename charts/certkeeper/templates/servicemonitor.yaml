@@ -6,7 +6,7 @@ metadata:
   {{- include "certkeeper.metadata" (dict "root" $ "suffix" "-metrics") | nindent 2 }}
 spec:
   clusterIP: None
-  {{- /* An unready replica has the most to tell. */}}
+  {{- /* The metrics of an unready replica show why it is not ready, so it is scraped too. */}}
   publishNotReadyAddresses: true
   selector:
     {{- include "certkeeper.podLabels" $ | nindent 4 }}
@@ -25,7 +25,7 @@ spec:
   endpoints:
     - port: metrics
       interval: {{ .interval }}
-      {{- /* `namespace` and `pod` are the certificate's and the server's, not certkeeper's. */}}
+      {{- /* Our `namespace` and `pod` labels name the certificate and its server, so Prometheus must keep them. */}}
       honorLabels: true
       relabelings:
         - action: replace
