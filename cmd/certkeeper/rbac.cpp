@@ -55,9 +55,10 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
   const auto& spec = options.certificate.spec;
   rbac::Roles roles;
   // A Secret is created by server-side apply, the one way to create that a role can limit by name.
-  const rbac::Verbs keep{"get", "list", "watch", "create", "patch"};
-  roles.allow(reconcile::secretRef(spec, spec.tlsSecret), keep);
-  roles.allow(reconcile::secretRef(spec, spec.caSecret), spec.externalCa ? rbac::Verbs{"get", "list", "watch"} : keep);
+  const rbac::Verbs readWrite{"get", "list", "watch", "create", "patch"};
+  roles.allow(reconcile::secretRef(spec, spec.tlsSecret), readWrite);
+  roles.allow(reconcile::secretRef(spec, spec.caSecret),
+              spec.externalCa ? rbac::Verbs{"get", "list", "watch"} : readWrite);
   for (const auto& target : spec.targets) {
     roles.allow(target.ref(), {"get", "list", "watch", "patch"});
   }
@@ -72,13 +73,13 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
 
 void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const std::string& ns, bool probes) {
   using api::servingCertificates;
-  const rbac::Verbs mend{"get", "list", "watch", "patch"};
+  const rbac::Verbs readAndPatch{"get", "list", "watch", "patch"};
   if (options.certificates) {
     roles.allowAll(kube::resources::secret, ns, {"get", "list", "watch", "create", "patch"});
-    roles.allowAll(servingCertificates, ns, mend);
+    roles.allowAll(servingCertificates, ns, readAndPatch);
     roles.allowAll(servingCertificates, ns, {"patch"}, "status");
     for (const auto& kind : targets::kinds()) {
-      roles.allowAll(kind.resource, ns, mend);
+      roles.allowAll(kind.resource, ns, readAndPatch);
     }
   }
   if (options.certificates && probes) {

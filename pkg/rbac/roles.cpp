@@ -16,13 +16,13 @@ void Roles::allowAll(const kube::Resource& resource, const std::string& ns, cons
 
 Json Roles::rulesOf(const Rights& rights) {
   std::map<std::tuple<std::string, std::string, bool, Verbs>, Json> rules;
-  for (const auto& [subject, verbs] : rights) {
-    auto& rule = rules[{subject.group, subject.resource, subject.name.empty(), verbs}];
-    rule["apiGroups"] = Json::array({subject.group});
-    rule["resources"] = Json::array({subject.resource});
+  for (const auto& [object, verbs] : rights) {
+    auto& rule = rules[{object.group, object.resource, object.name.empty(), verbs}];
+    rule["apiGroups"] = Json::array({object.group});
+    rule["resources"] = Json::array({object.resource});
     rule["verbs"] = std::vector(verbs.begin(), verbs.end());
-    if (!subject.name.empty()) {
-      rule["resourceNames"].push_back(subject.name);
+    if (!object.name.empty()) {
+      rule["resourceNames"].push_back(object.name);
     }
   }
   auto list = Json::array();

@@ -25,15 +25,15 @@ public:
                                             const std::string& purpose) const;
 
 private:
-  struct Subject {
+  struct Object {
     std::string group;
     std::string resource;
     /// Empty for all.
     std::string name;
 
-    auto operator<=>(const Subject&) const = default;
+    auto operator<=>(const Object&) const = default;
   };
-  using Rights = std::map<Subject, Verbs>;
+  using Rights = std::map<Object, Verbs>;
 
   [[nodiscard]] static Json rulesOf(const Rights& rights);
 

@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "controllers/registration/merge.hpp"
-#include "controllers/registration/withdrawal.hpp"
+#include "controllers/registration/unregister.hpp"
 #include "pki/verify.hpp"
 #include "reconcile/informers.hpp"
 #include "runtime/owner.hpp"
@@ -52,14 +52,16 @@ Registrar::Registrar(runtime::Manager& manager, secrets::Spec spec, Registration
     runtime::Query query(entry.ref);
     query.selection.metadataOnly = true;
     query.ownerReportsDenial = true;
-    entry.informer = std::make_unique<runtime::Informer<Seen>>(
+    entry.informer = std::make_unique<runtime::Informer<CachedConfiguration>>(
         manager.loop(), manager.client(), std::move(query),
-        [](const Json& object) { return Seen{!at(object, {"metadata", "annotations", leavingAnnotation}).is_null()}; },
-        [this, key](const std::string&, const Seen*, const Seen*) { queue_.add(key); });
+        [](const Json& object) {
+          return CachedConfiguration{!at(object, {"metadata", "annotations", leavingAnnotation}).is_null()};
+        },
+        [this, key](const std::string&, const CachedConfiguration*, const CachedConfiguration*) { queue_.add(key); });
   }
 }
 
-void Registrar::wakeAll() {
+void Registrar::enqueueAll() {
   for (const auto& [key, entry] : entries_) {
     queue_.add(key);
   }
@@ -70,7 +72,7 @@ void Registrar::leadershipChanged() {
     for (auto& [key, entry] : entries_) {
       entry.written = false;
     }
-    wakeAll();
+    enqueueAll();
   }
 }
 
@@ -80,27 +82,27 @@ void Registrar::review(const secrets::Observation& observation, const rotation::
     roots.push_back(observation.roots.at(id));
   }
   if (std::exchange(roots_, roots) != roots) {
-    wakeAll();
+    enqueueAll();
   }
 }
 
 Task<runtime::Outcome> Registrar::reconcile(std::string key) {
   auto& entry = entries_.at(key);
-  const auto seen = entry.informer->get(reconcile::cacheKey(entry.ref));
-  if (seen && seen->leaving && !manager_.stopRequested()) {
-    const auto answered = co_await markLeaving(manager_.client(), entry.ref, false);
-    if (!answered && !answered.error().notFound()) {
+  const auto cached = entry.informer->get(reconcile::cacheKey(entry.ref));
+  if (cached && cached->leaving && !manager_.stopRequested()) {
+    const auto unmarked = co_await markLeaving(manager_.client(), entry.ref, false);
+    if (!unmarked && !unmarked.error().notFound()) {
       co_return runtime::Outcome::failed();
     }
   }
-  if ((seen && entry.written) || roots_.empty() || !manager_.leads()) {
+  if ((cached && entry.written) || roots_.empty() || !manager_.leads()) {
     co_return runtime::Outcome::done();
   }
   const auto callees = calleesOf(entry.configuration, spec_);
   for (const auto& callee : callees) {
     const auto verified = co_await verify(callee);
     if (!verified) {
-      if (const auto& why = verified.error().message; std::exchange(entry.notReady, why) != why) {
+      if (const auto& why = verified.error().message; std::exchange(entry.lastLoggedCause, why) != why) {
         log::info("waiting for the server before registering", {{"target", key}, {"cause", why}});
       }
       co_return runtime::Outcome::failed();
@@ -158,7 +160,7 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
                          ? fmt::format("cannot write {}: {}; correct the manifest of --register and restart",
                                        entry.ref.text(), error.message)
                          : reconcile::explainRefusal(entry.ref, error).message;
-    if (!error.conflict() && !error.alreadyExists() && std::exchange(entry.notReady, why) != why) {
+    if (!error.conflict() && !error.alreadyExists() && std::exchange(entry.lastLoggedCause, why) != why) {
       log::error(why);
       onEvent_(
           {.type = runtime::Event::Type::Warning, .reason = "RegistrationFailed", .action = "Register", .note = why});
@@ -166,7 +168,7 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
     co_return runtime::Outcome::failed();
   }
   entry.written = true;
-  entry.notReady.clear();
+  entry.lastLoggedCause.clear();
   entry.informer->put(*reply);
   if (kube::resourceVersionOf(*reply) != kube::resourceVersionOf(live)) {
     const auto note = fmt::format("{} {}", absent ? "registered" : "updated", entry.configuration.name.text());
@@ -176,10 +178,10 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
   co_return runtime::Outcome::done();
 }
 
-Task<> Registrar::withdrawOne(const Entry& entry) {
+Task<> Registrar::unregisterOne(const Entry& entry) {
   const auto callees = calleesOf(entry.configuration, spec_);
-  co_await withdraw(manager_.loop(), manager_.client(), entry.ref, callees);
-  --withdrawing_;
+  co_await unregister(manager_.loop(), manager_.client(), entry.ref, callees);
+  --unregistering_;
   manager_.progress().notifyAll();
 }
 
@@ -190,14 +192,14 @@ Task<> Registrar::stop(Duration limit) {
   if (!unregisterOnExit_) {
     co_return;
   }
-  withdrawing_ = entries_.size();
+  unregistering_ = entries_.size();
   for (const auto& [key, entry] : entries_) {
-    loop.spawn(withdrawOne(entry));
+    loop.spawn(unregisterOne(entry));
   }
-  while (withdrawing_ > 0 && loop.monotonic() < deadline) {
+  while (unregistering_ > 0 && loop.monotonic() < deadline) {
     co_await manager_.progress().waitFor(deadline - loop.monotonic());
   }
-  if (withdrawing_ > 0) {
+  if (unregistering_ > 0) {
     log::error(
         "the API server was too slow to unregister; if nothing serves the webhooks, delete their configurations");
   }

@@ -35,24 +35,24 @@ public:
   void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
 private:
-  struct Seen {
+  struct CachedConfiguration {
     bool leaving = false;
   };
 
   struct Entry {
     Configuration configuration;
     kube::ObjectRef ref;
-    std::unique_ptr<runtime::Informer<Seen>> informer;
+    std::unique_ptr<runtime::Informer<CachedConfiguration>> informer;
     bool written = false;
     /// Why it is not written, as last logged.
-    std::string notReady;
+    std::string lastLoggedCause;
   };
 
-  void wakeAll();
+  void enqueueAll();
   Task<runtime::Outcome> reconcile(std::string key);
   Task<Result<>> verify(Callee callee);
   Task<runtime::Outcome> write(Entry& entry);
-  Task<> withdrawOne(const Entry& entry);
+  Task<> unregisterOne(const Entry& entry);
 
   runtime::Manager& manager_;
   secrets::Spec spec_;
@@ -62,7 +62,7 @@ private:
   /// Empty while there is no usable leaf.
   pki::Certificates roots_;
   bool leading_;
-  std::size_t withdrawing_ = 0;
+  std::size_t unregistering_ = 0;
   runtime::WorkQueue queue_;
   std::map<std::string, Entry> entries_;
   runtime::Workers workers_;

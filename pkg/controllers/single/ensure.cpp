@@ -6,7 +6,7 @@ namespace certkeeper::controllers {
 namespace {
 
 struct Progress {
-  enum class State { Done, Planned, Waiting, Hopeless };
+  enum class State { Done, Propagating, Waiting, Failed };
 
   State state = State::Waiting;
   std::string cause;
@@ -17,7 +17,7 @@ Progress progressOf(SingleCertificate& controller, EnsureGoal goal, WallTime now
   using enum Progress::State;
   const auto& current = controller.state().status();
   if (auto awaited = controller.awaited(); !awaited.empty() || !current) {
-    return {controller.serverIsUntrusted() ? Hopeless : Waiting,
+    return {controller.serverIsUntrusted() ? Failed : Waiting,
             awaited.empty() ? "the API server has not answered the first writes" : std::move(awaited)};
   }
   if (goal == EnsureGoal::Leaf && current->usable) {
@@ -26,14 +26,14 @@ Progress progressOf(SingleCertificate& controller, EnsureGoal goal, WallTime now
   if (const auto* problem = current->problem()) {
     // A leaf can still be issued beside a target that will never take the bundle.
     const bool lasts = problem->severity == rotation::Notice::Severity::Lasting && goal != EnsureGoal::Leaf;
-    return {lasts && !controller.busy() ? Hopeless : Waiting, problem->message, true};
+    return {lasts && !controller.busy() ? Failed : Waiting, problem->message, true};
   }
   // Each process starts the propagation delay anew. So with only init containers, one of them must see the switch
   // through once the old CA can no longer sign a leaf that lasts.
   const bool leavesSwitch = goal == EnsureGoal::Trust && current->sound &&
                             current->leaf->notAfter - now > controller.state().spec().renewBefore;
   if (current->idle && ((current->switchPending && !leavesSwitch) || controller.sidecar().withholding())) {
-    return {Planned, "the new CA has not stayed in every target for --propagation-delay"};
+    return {Propagating, "the new CA has not stayed in every target for --propagation-delay"};
   }
   if (current->awaitsProbes) {
     return {Waiting, "the old CA is due to retire, but the servers have not been probed"};
@@ -65,16 +65,16 @@ Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCerti
   auto& loop = manager.loop();
   auto left = timeout;
   // A rival that keeps restarting the delay must not keep us for ever.
-  auto plannedLeft = 3 * controller.state().spec().propagationDelay;
+  auto propagationLeft = 3 * controller.state().spec().propagationDelay;
   for (auto progress = progressOf(controller, goal, loop.now()); progress.state != Progress::State::Done;
        progress = progressOf(controller, goal, loop.now())) {
-    if (progress.state == Progress::State::Hopeless) {
+    if (progress.state == Progress::State::Failed) {
       co_return EnsureFailure{progress.cause, progress.logged};
     }
     if (manager.stopRequested()) {
       co_return EnsureFailure{"stopped before the certificate was sound: " + progress.cause};
     }
-    auto& budget = progress.state == Progress::State::Planned && plannedLeft > 0ms ? plannedLeft : left;
+    auto& budget = progress.state == Progress::State::Propagating && propagationLeft > 0ms ? propagationLeft : left;
     if (budget <= 0ms) {
       co_return EnsureFailure{fmt::format("gave up after --timeout {}: {}", formatDuration(timeout), progress.cause)};
     }

@@ -1,4 +1,4 @@
-#include "controllers/registration/withdrawal.hpp"
+#include "controllers/registration/unregister.hpp"
 
 #include "base/log.hpp"
 #include "tlsprobe/service.hpp"
@@ -11,7 +11,7 @@ namespace certkeeper::controllers {
 namespace {
 
 /// A replica that is slower than this restores the configuration instead.
-constexpr Duration answerTime = 1500ms;
+constexpr Duration markRemovalTime = 1500ms;
 constexpr int deleteAttempts = 3;
 
 std::string ownPodName() {
@@ -48,8 +48,8 @@ Task<Result<std::string>> otherReadyPod(kube::Client& client, std::set<Callee> c
   co_return std::string();
 }
 
-/// False if another replica has answered.
-Task<kube::Reply<bool>> deleteUnanswered(kube::Client& client, kube::ObjectRef configuration) {
+/// False if another replica has unmarked.
+Task<kube::Reply<bool>> deleteIfStillMarked(kube::Client& client, kube::ObjectRef configuration) {
   for (int attempt = 1;; ++attempt) {
     const auto live = co_await client.get(configuration);
     if (!live) {
@@ -72,7 +72,7 @@ Task<kube::Reply<bool>> deleteUnanswered(kube::Client& client, kube::ObjectRef c
 }
 
 /// Why it stays; empty if it is gone.
-Task<Result<std::string>> tryWithdrawal(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration,
+Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration,
                                         std::set<Callee> callees) {
   const auto goneOrFailed = [](const kube::ApiError& error) {
     return error.notFound() ? Result<std::string>("") : Result<std::string>(Error{error.message});
@@ -89,12 +89,12 @@ Task<Result<std::string>> tryWithdrawal(async::Loop& loop, kube::Client& client,
     co_return goneOrFailed(marked.error());
   }
   // Pods that stop with ours leave their endpoints meanwhile.
-  co_await loop.sleep(answerTime);
+  co_await loop.sleep(markRemovalTime);
   const auto pod = co_await otherReadyPod(client, callees);
   if (!pod || !pod->empty()) {
     co_return pod ? Result<std::string>(fmt::format("pod {} still serves it", *pod)) : pod;
   }
-  const auto deleted = co_await deleteUnanswered(client, configuration);
+  const auto deleted = co_await deleteIfStillMarked(client, configuration);
   if (!deleted) {
     co_return goneOrFailed(deleted.error());
   }
@@ -109,8 +109,8 @@ Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef config
   return client.patch(std::move(configuration), kube::PatchType::Merge, std::move(patch));
 }
 
-Task<> withdraw(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees) {
-  const auto whyItStays = co_await tryWithdrawal(loop, client, configuration, callees);
+Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees) {
+  const auto whyItStays = co_await tryUnregister(loop, client, configuration, callees);
   const auto name = configuration.text();
   if (!whyItStays) {
     log::error(fmt::format("cannot unregister {0}: {1}; if nothing serves it, run `kubectl delete {0}`", name,

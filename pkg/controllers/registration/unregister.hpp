@@ -14,6 +14,6 @@ Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef config
 
 /// Deletes a configuration, unless it calls none of `callees`, another replica stays, or another Pod is ready behind
 /// one of them. It logs the outcome.
-Task<> withdraw(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees);
+Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees);
 
 } // namespace certkeeper::controllers
