@@ -43,9 +43,9 @@ void allowServing(rbac::Roles& roles, const ServingOptions& options, const secre
       roles.allow(configuration.name.ref(), {"delete"});
       allowOwning(roles, configuration.name.ref(), ownerRole);
     }
-    for (const auto& callee : controllers::calleesOf(configuration, spec)) {
-      if (callee.service) {
-        allowFindingServers(*callee.service);
+    for (const auto& destination : controllers::servedDestinations(configuration, spec)) {
+      if (destination.isService()) {
+        allowFindingServers({kube::resources::service, destination.ns, destination.service});
       }
     }
   }

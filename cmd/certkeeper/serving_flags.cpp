@@ -72,7 +72,7 @@ Result<> validate(const ServingOptions& options, const secrets::Spec& spec) {
   if (spec.probe && spec.service.empty() && !options.serverAddress) {
     return fail("--probe: it needs --service or --server-address, to find the servers");
   }
-  if (const auto checked = controllers::checkCallees(options.manifest, spec); !checked) {
+  if (const auto checked = controllers::checkDestinations(options.manifest, spec); !checked) {
     return fail("--register: {}", checked.error().message);
   }
   return {};

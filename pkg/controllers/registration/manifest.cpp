@@ -6,8 +6,6 @@
 #include "net/url.hpp"
 #include "pki/bundle.hpp"
 #include "pki/names.hpp"
-#include "reconcile/objects.hpp"
-#include "tlsprobe/service.hpp"
 
 #include <algorithm>
 
@@ -16,13 +14,12 @@ namespace {
 
 constexpr std::size_t maxConfigurations = 64;
 
-std::optional<Callee> calleeOf(const Json& webhook) {
-  const auto called = targets::readClientConfig(at(webhook, {"clientConfig"})).destination;
-  if (called.isService()) {
-    return Callee{called.serverName(), called.port,
-                  kube::ObjectRef(kube::resources::service, called.ns, called.service)};
-  }
-  return called.host.empty() ? std::nullopt : std::optional(Callee{called.host, called.port});
+std::vector<targets::ClientConfig> clientConfigsOf(const Configuration& configuration, const Json& object) {
+  return targets::readClientConfigs(configuration.name.kind->resource, object);
+}
+
+Json::json_pointer pointerTo(const targets::ClientConfig& config) {
+  return Json::json_pointer(config.bundlePath).parent_pointer();
 }
 
 Result<Configuration> readConfiguration(const kube::Resource& resource, const Json& object, const std::string& ns) {
@@ -46,16 +43,15 @@ Result<Configuration> readConfiguration(const kube::Resource& resource, const Js
   if (itemsAt(object, {"webhooks"}).empty()) {
     return fail("{} has no webhooks", read.name.text());
   }
-  for (auto webhook : itemsAt(object, {"webhooks"})) {
-    const auto callee = calleeOf(webhook);
-    if (!callee) {
-      return fail("webhook {} of {} calls nothing: give its clientConfig a service or a url",
-                  quote(stringAt(webhook, {"name"})), read.name.text());
+  read.object["webhooks"] = at(object, {"webhooks"});
+  for (const auto& config : clientConfigsOf(read, object)) {
+    if (config.destination.serverName().empty()) {
+      return fail("webhook {} of {} calls nothing: give its clientConfig a service or a url", quote(config.webhook),
+                  read.name.text());
     }
-    if (callee->service && callee->service->ns.empty()) {
-      webhook["clientConfig"]["service"]["namespace"] = ns;
+    if (config.destination.isService() && config.destination.ns.empty()) {
+      read.object[pointerTo(config) / "service" / "namespace"] = ns;
     }
-    read.object["webhooks"].push_back(std::move(webhook));
   }
   return read;
 }
@@ -85,27 +81,14 @@ Result<> addObject(Manifest& manifest, const Json& object, const std::string& ns
   return {};
 }
 
-std::vector<Json*> webhooksIn(Manifest& manifest) {
-  std::vector<Json*> webhooks;
-  for (auto& configuration : manifest.configurations) {
-    for (auto& webhook : configuration.object["webhooks"]) {
-      webhooks.push_back(&webhook);
-    }
-  }
-  return webhooks;
-}
-
-std::string bundleFor(const Json& webhook, const pki::Certificates& roots, const Json& live) {
-  pki::Certificates present;
-  for (const auto& each : itemsAt(live, {"webhooks"})) {
-    if (stringAt(each, {"name"}) == stringAt(webhook, {"name"})) {
-      const auto bundle = pki::parseBundle(decodeBase64(stringAt(each, {"clientConfig", "caBundle"})).value_or(""));
-      present = bundle ? bundle->certificates : present;
-    }
-  }
-  auto lacking = roots;
-  std::erase_if(lacking, [&present](const auto& root) { return std::ranges::count(present, root) > 0; });
-  return pki::encodeBundle(lacking) + pki::encodeBundle(present);
+/// Returns the certificates that the webhook of this name has in `live`, after those of `roots` that it lacks.
+std::string extendedBundle(const std::vector<targets::ClientConfig>& live, const std::string& webhook,
+                           pki::Certificates roots) {
+  const auto found = std::ranges::find(live, webhook, &targets::ClientConfig::webhook);
+  const auto bundle = pki::parseBundle(found == live.end() ? "" : found->bundle);
+  const auto present = bundle ? bundle->certificates : pki::Certificates();
+  std::erase_if(roots, [&present](const auto& root) { return std::ranges::count(present, root) > 0; });
+  return pki::encodeBundle(roots) + pki::encodeBundle(present);
 }
 
 } // namespace
@@ -151,69 +134,66 @@ Result<int> parseWebhookTimeout(std::string_view text) {
 }
 
 void redirect(Manifest& manifest, const tlsprobe::Endpoint& address, const std::string& service) {
-  const auto callsOurs = [&service](const Json* webhook) {
-    return !service.empty() && stringAt(*webhook, {"clientConfig", "service", "name"}) == service;
-  };
-  const auto webhooks = webhooksIn(manifest);
-  const bool all = std::ranges::none_of(webhooks, callsOurs);
-  for (auto* webhook : webhooks) {
-    auto& client = (*webhook)["clientConfig"];
-    if (at(client, {"service"}).is_object() && (all || callsOurs(webhook))) {
-      client["url"] = fmt::format("https://{}{}", net::joinHostPort(address.host, address.port),
-                                  stringAt(client, {"service", "path"}));
-      client.erase("service");
+  const bool callsOurs = std::ranges::any_of(manifest.configurations, [&service](const Configuration& each) {
+    return std::ranges::any_of(clientConfigsOf(each, each.object), [&service](const auto& config) {
+      return config.destination.isService() && config.destination.service == service;
+    });
+  });
+  for (auto& configuration : manifest.configurations) {
+    for (const auto& config : clientConfigsOf(configuration, configuration.object)) {
+      if (config.destination.isService() && (!callsOurs || config.destination.service == service)) {
+        auto& client = configuration.object[pointerTo(config)];
+        client["url"] = fmt::format("https://{}{}", net::joinHostPort(address.host, address.port),
+                                    stringAt(client, {"service", "path"}));
+        client.erase("service");
+      }
     }
   }
 }
 
 void setTimeouts(Manifest& manifest, int seconds) {
-  for (auto* webhook : webhooksIn(manifest)) {
-    (*webhook)["timeoutSeconds"] = seconds;
-  }
-}
-
-std::set<Callee> calleesOf(const Configuration& configuration, const secrets::Spec& spec) {
-  std::set<Callee> callees;
-  for (const auto& webhook : itemsAt(configuration.object, {"webhooks"})) {
-    if (const auto callee = calleeOf(webhook); callee && spec.serves(callee->host)) {
-      callees.insert(*callee);
+  for (auto& configuration : manifest.configurations) {
+    for (auto& webhook : configuration.object["webhooks"]) {
+      webhook["timeoutSeconds"] = seconds;
     }
   }
-  return callees;
 }
 
-bool callsAny(const Json& configuration, const std::set<Callee>& callees) {
-  return std::ranges::any_of(itemsAt(configuration, {"webhooks"}), [&callees](const Json& webhook) {
-    const auto callee = calleeOf(webhook);
-    return callee && callees.contains(*callee);
-  });
+Destinations servedDestinations(const Configuration& configuration, const secrets::Spec& spec) {
+  Destinations served;
+  for (const auto& config : clientConfigsOf(configuration, configuration.object)) {
+    if (spec.serves(config.destination.serverName())) {
+      served.insert(config.destination);
+    }
+  }
+  return served;
 }
 
 std::vector<std::string> warningsAbout(const Manifest& manifest, const secrets::Spec& spec) {
   std::vector<std::string> warnings;
   for (const auto& configuration : manifest.configurations) {
-    for (const auto& webhook : itemsAt(configuration.object, {"webhooks"})) {
-      const auto callee = calleeOf(webhook);
-      if (callee && callee->service && !spec.serves(callee->host) && stringAt(webhook, {"failurePolicy"}) != "Ignore" &&
-          stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
+    for (const auto& config : clientConfigsOf(configuration, configuration.object)) {
+      const auto& webhook = configuration.object.at(pointerTo(config).parent_pointer());
+      if (config.destination.isService() && !spec.serves(config.destination.serverName()) && config.bundle.empty() &&
+          stringAt(webhook, {"failurePolicy"}) != "Ignore") {
         warnings.push_back(fmt::format(
             "webhook {} of {} calls {}, which this certificate is not for, and will block its requests until "
             "something else gives it a caBundle: correct its service, or register it apart",
-            quote(stringAt(webhook, {"name"})), configuration.name.text(), quote(callee->host)));
+            quote(config.webhook), configuration.name.text(), quote(config.destination.serverName())));
       }
     }
   }
   return warnings;
 }
 
-Result<> checkCallees(const Manifest& manifest, const secrets::Spec& spec) {
+Result<> checkDestinations(const Manifest& manifest, const secrets::Spec& spec) {
   for (const auto& configuration : manifest.configurations) {
-    if (calleesOf(configuration, spec).empty()) {
-      const auto callee = calleeOf(itemsAt(configuration.object, {"webhooks"}).front());
+    if (servedDestinations(configuration, spec).empty()) {
+      const auto called = clientConfigsOf(configuration, configuration.object).front().destination;
       auto names = spec.dnsNames;
       names.insert(names.end(), spec.ips.begin(), spec.ips.end());
       return fail("{} calls {}, but the certificate is for {}: correct the one or the other", configuration.name.text(),
-                  quote(callee ? callee->host : ""), shorten(join(names), 400));
+                  quote(called.serverName()), shorten(join(names), 400));
     }
   }
   return {};
@@ -222,12 +202,12 @@ Result<> checkCallees(const Manifest& manifest, const secrets::Spec& spec) {
 Json registrationBody(const Configuration& configuration, const secrets::Spec& spec, const pki::Certificates& roots,
                       const Json& live) {
   auto body = configuration.object;
-  for (auto& webhook : body["webhooks"]) {
-    if (const auto callee = calleeOf(webhook); callee && spec.serves(callee->host)) {
-      webhook["clientConfig"]["caBundle"] = encodeBase64(bundleFor(webhook, roots, live));
-    } else if (const auto theirs = bundleFor(webhook, {}, live);
-               !theirs.empty() && stringAt(webhook, {"clientConfig", "caBundle"}).empty()) {
-      webhook["clientConfig"]["caBundle"] = encodeBase64(theirs);
+  const auto liveConfigs = clientConfigsOf(configuration, live);
+  for (const auto& config : clientConfigsOf(configuration, body)) {
+    const bool ours = spec.serves(config.destination.serverName());
+    const auto bundle = extendedBundle(liveConfigs, config.webhook, ours ? roots : pki::Certificates());
+    if (ours || (config.bundle.empty() && !bundle.empty())) {
+      body[Json::json_pointer(config.bundlePath)] = encodeBase64(bundle);
     }
   }
   if (!live.is_null()) {

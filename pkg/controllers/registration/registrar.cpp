@@ -18,18 +18,19 @@ constexpr Duration handshakeTimeout = 5s;
 /// Only a write in progress is worth waiting for at a stop; a handshake is not.
 constexpr Duration writeDrainLimit = 500ms;
 
-Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(kube::Client& client, Callee callee) {
-  if (!callee.service) {
-    co_return std::vector<tlsprobe::Endpoint>(1, {callee.host, callee.port});
+Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(kube::Client& client, targets::Destination destination) {
+  if (!destination.isService()) {
+    co_return std::vector<tlsprobe::Endpoint>(1, {destination.host, destination.port});
   }
-  const auto service = co_await client.get(*callee.service);
+  const kube::ObjectRef ref(kube::resources::service, destination.ns, destination.service);
+  const auto service = co_await client.get(ref);
   if (!service) {
-    co_return fail("{} {}", callee.service->text(),
+    co_return fail("{} {}", ref.text(),
                    service.error().notFound() ? "does not exist" : kube::explainUnreadable(service.error()));
   }
-  auto servers = co_await tlsprobe::serversBehind(client, *service, callee.port);
+  auto servers = co_await tlsprobe::serversBehind(client, *service, destination.port);
   if (servers && servers->empty()) {
-    co_return fail("{} has no ready endpoint", callee.service->text());
+    co_return fail("{} has no ready endpoint", ref.text());
   }
   co_return servers;
 }
@@ -98,9 +99,9 @@ Task<runtime::Outcome> Registrar::reconcile(std::string key) {
   if ((cached && entry.written) || roots_.empty() || !manager_.leads()) {
     co_return runtime::Outcome::done();
   }
-  const auto callees = calleesOf(entry.configuration, spec_);
-  for (const auto& callee : callees) {
-    const auto verified = co_await verify(callee);
+  const auto destinations = servedDestinations(entry.configuration, spec_);
+  for (const auto& destination : destinations) {
+    const auto verified = co_await verify(destination);
     if (!verified) {
       if (const auto& why = verified.error().message; std::exchange(entry.lastLoggedCause, why) != why) {
         log::info("waiting for the server before registering", {{"target", key}, {"cause", why}});
@@ -112,18 +113,18 @@ Task<runtime::Outcome> Registrar::reconcile(std::string key) {
   co_return outcome;
 }
 
-Task<Result<>> Registrar::verify(Callee callee) {
-  const auto servers = co_await serversOf(manager_.client(), callee);
+Task<Result<>> Registrar::verify(targets::Destination destination) {
+  const auto name = destination.serverName();
+  const auto servers = co_await serversOf(manager_.client(), destination);
   if (!servers) {
     co_return servers.error();
   }
-  const auto handshakes = co_await tlsprobe::shakeHands(manager_.loop(), *servers, callee.host, handshakeTimeout);
+  const auto handshakes = co_await tlsprobe::shakeHands(manager_.loop(), *servers, name, handshakeTimeout);
   for (const auto& handshake : handshakes) {
     if (handshake.chain.empty()) {
       co_return fail("{}: {}", handshake.endpoint.text(), handshake.cause);
     }
-    if (const auto verified = pki::verifyServer(handshake.chain, roots_, callee.host, manager_.loop().now());
-        !verified) {
+    if (const auto verified = pki::verifyServer(handshake.chain, roots_, name, manager_.loop().now()); !verified) {
       co_return fail("{}: {}", handshake.endpoint.text(), verified.error().message);
     }
   }
@@ -179,8 +180,8 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
 }
 
 Task<> Registrar::unregisterOne(const Entry& entry) {
-  const auto callees = calleesOf(entry.configuration, spec_);
-  co_await unregister(manager_.loop(), manager_.client(), entry.ref, callees);
+  const auto destinations = servedDestinations(entry.configuration, spec_);
+  co_await unregister(manager_.loop(), manager_.client(), entry.ref, destinations);
   --unregistering_;
   manager_.progress().notifyAll();
 }

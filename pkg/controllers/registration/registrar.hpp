@@ -50,7 +50,7 @@ private:
 
   void enqueueAll();
   Task<runtime::Outcome> reconcile(std::string key);
-  Task<Result<>> verify(Callee callee);
+  Task<Result<>> verify(targets::Destination destination);
   Task<runtime::Outcome> write(Entry& entry);
   Task<> unregisterOne(const Entry& entry);
 

@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "tlsprobe/service.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <unistd.h>
@@ -23,19 +24,20 @@ std::string ownPodName() {
 }
 
 /// Empty if there is none.
-Task<Result<std::string>> otherReadyPod(kube::Client& client, std::set<Callee> callees) {
-  for (const auto& callee : callees) {
-    if (!callee.service) {
+Task<Result<std::string>> otherReadyPod(kube::Client& client, Destinations destinations) {
+  for (const auto& destination : destinations) {
+    if (!destination.isService()) {
       continue;
     }
-    const auto service = co_await client.get(*callee.service);
+    const kube::ObjectRef ref(kube::resources::service, destination.ns, destination.service);
+    const auto service = co_await client.get(ref);
     if (!service && service.error().notFound()) {
       continue;
     }
     if (!service) {
       co_return Error{service.error().message};
     }
-    const auto ready = co_await tlsprobe::listReadyEndpoints(client, *service, callee.port);
+    const auto ready = co_await tlsprobe::listReadyEndpoints(client, *service, destination.port);
     if (!ready) {
       co_return Error{ready.error().message};
     }
@@ -73,7 +75,7 @@ Task<kube::Reply<bool>> deleteIfStillMarked(kube::Client& client, kube::ObjectRe
 
 /// Why it stays; empty if it is gone.
 Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration,
-                                        std::set<Callee> callees) {
+                                        Destinations destinations) {
   const auto goneOrFailed = [](const kube::ApiError& error) {
     return error.notFound() ? Result<std::string>("") : Result<std::string>(Error{error.message});
   };
@@ -81,7 +83,8 @@ Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client,
   if (!live) {
     co_return goneOrFailed(live.error());
   }
-  if (!callsAny(*live, callees)) {
+  if (std::ranges::none_of(targets::readClientConfigs(configuration.resource, *live),
+                           [&destinations](const auto& config) { return destinations.contains(config.destination); })) {
     co_return std::string("it calls another server than ours");
   }
   const auto marked = co_await markLeaving(client, configuration, true);
@@ -90,7 +93,7 @@ Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client,
   }
   // Pods that stop with ours leave their endpoints meanwhile.
   co_await loop.sleep(markRemovalTime);
-  const auto pod = co_await otherReadyPod(client, callees);
+  const auto pod = co_await otherReadyPod(client, destinations);
   if (!pod || !pod->empty()) {
     co_return pod ? Result<std::string>(fmt::format("pod {} still serves it", *pod)) : pod;
   }
@@ -109,8 +112,8 @@ Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef config
   return client.patch(std::move(configuration), kube::PatchType::Merge, std::move(patch));
 }
 
-Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees) {
-  const auto whyItStays = co_await tryUnregister(loop, client, configuration, callees);
+Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, Destinations destinations) {
+  const auto whyItStays = co_await tryUnregister(loop, client, configuration, destinations);
   const auto name = configuration.text();
   if (!whyItStays) {
     log::error(fmt::format("cannot unregister {0}: {1}; if nothing serves it, run `kubectl delete {0}`", name,

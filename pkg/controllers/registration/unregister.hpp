@@ -12,8 +12,8 @@ inline constexpr auto leavingAnnotation = "certkeeper.dev/leaving";
 /// Sets or removes it.
 Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving);
 
-/// Deletes a configuration, unless it calls none of `callees`, another replica stays, or another Pod is ready behind
-/// one of them. It logs the outcome.
-Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, std::set<Callee> callees);
+/// Deletes a configuration, unless it calls none of `destinations`, another replica stays, or another Pod is ready
+/// behind one of them. It logs the outcome.
+Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, Destinations destinations);
 
 } // namespace certkeeper::controllers
