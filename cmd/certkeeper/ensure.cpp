@@ -50,7 +50,7 @@ public:
     if (!manager) {
       return failure(manager.error());
     }
-    // What `run` registers does not exist until the server does, and that may be waiting for us.
+    // A target of --register is created only once the server runs, and the server may be waiting for our files.
     options->certificate.awaitTargets =
         *goal != controllers::EnsureGoal::Leaf && options->serving.manifest.configurations.empty();
     options->certificate.delivery.serverMayWait = true;

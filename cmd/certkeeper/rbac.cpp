@@ -144,7 +144,7 @@ public:
 
   FlagGroups flags() override {
     auto groups = run_.groups({.delivery = true, .daemon = true});
-    // The operator's, which may be repeated, serves both.
+    // The operator has its own --namespace, which can be repeated. That one is used for `run` too.
     std::erase_if(groups.back().flags, [](const Flag& flag) { return flag.name == "namespace"; });
     groups.push_back(operator_.group());
     groups.insert(
@@ -166,7 +166,7 @@ public:
       return usageError(fail("--service-account: {}", account.error().message));
     }
     auto [home, name] = *account;
-    // In its Pod, a controller's namespace is its account's.
+    // In a Pod, the default namespace is that of the ServiceAccount.
     run_.cluster.ns = operator_.namespaces.empty() ? home : operator_.namespaces.back();
     const auto ns = run_.cluster.namespaceIn(run_.cluster.load());
     home = home.empty() ? ns : home;

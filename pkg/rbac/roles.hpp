@@ -13,14 +13,14 @@ using Verbs = std::set<std::string>;
 /// Collects rights, and turns them into as few roles as can hold them.
 class Roles {
 public:
-  /// On that object alone.
+  /// Grants the verbs on this one object.
   void allow(const kube::ObjectRef& object, const Verbs& verbs);
-  /// On all of a kind in `ns`, or everywhere if that is empty.
+  /// Grants the verbs on all objects of a resource in `ns`, or in every namespace if that is empty.
   void allowAll(const kube::Resource& resource, const std::string& ns, const Verbs& verbs,
                 std::string_view subresource = {});
 
-  /// A Role for each namespace and a ClusterRole, as needed, each with its binding. `purpose` goes into their names,
-  /// so that one account may hold several sets.
+  /// Returns a Role for each namespace and a ClusterRole, as needed, each with its binding. `purpose` goes into their
+  /// names, so that one account may hold several sets.
   [[nodiscard]] std::vector<Json> manifests(const std::string& accountNamespace, const std::string& account,
                                             const std::string& purpose) const;
 
@@ -28,7 +28,7 @@ private:
   struct Object {
     std::string group;
     std::string resource;
-    /// Empty for all.
+    /// An empty name means every object of the resource.
     std::string name;
 
     auto operator<=>(const Object&) const = default;
@@ -37,7 +37,7 @@ private:
 
   [[nodiscard]] static Json rulesOf(const Rights& rights);
 
-  /// By namespace; empty for the cluster.
+  /// The key is a namespace, or empty for the rights of the ClusterRole.
   std::map<std::string, Rights> rights_;
 };
 

@@ -15,7 +15,7 @@ namespace certkeeper::controllers {
 namespace {
 
 constexpr Duration handshakeTimeout = 5s;
-/// Only a write in progress is worth waiting for at a stop; a handshake is not.
+/// At a stop, this is long enough for a write to finish. A slow handshake is abandoned.
 constexpr Duration writeDrainLimit = 500ms;
 
 Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(kube::Client& client, targets::Destination destination) {
@@ -42,7 +42,7 @@ Registrar::Registrar(runtime::Manager& manager, secrets::Spec spec, Registration
       unregisterOnExit_(options.unregisterOnExit), ownerRole_(unregisterOnExit_ ? options.ownerRole : ""),
       leading_(manager.leads()),
       queue_(manager.loop(), manager.registry(), {.name = "registration", .baseDelay = 100ms, .maxDelay = 3s}),
-      // One each, so that a silent server does not keep another configuration waiting.
+      // Each configuration has a worker, so that a silent server does not delay the others.
       workers_(manager.loop(), queue_, static_cast<int>(options.configurations.size()),
                [this](const std::string& key) { return reconcile(key); }) {
   for (auto& configuration : options.configurations) {

@@ -17,8 +17,8 @@ struct RegistrationOptions {
 
 /// Writes webhook configurations once their server answers with a trusted leaf, and again if they are deleted.
 ///
-/// It writes an existing one once, when it starts or comes to lead. So the replicas of a rolling upgrade do not fight
-/// over their manifests, and an edit made in an emergency stays.
+/// An existing configuration is written only when this replica starts or becomes the leader. So the replicas of a
+/// rolling upgrade do not overwrite each other in a loop, and an edit made in an emergency stays.
 class Registrar : public runtime::Controller {
 public:
   using OnEvent = std::function<void(runtime::Event)>;
@@ -27,11 +27,11 @@ public:
 
   void leadershipChanged() override;
   [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
-  /// The server is found only once its Pod is ready, so that cannot wait for us.
+  /// Registration needs a ready Pod behind the Service, so readiness must not depend on registration.
   [[nodiscard]] bool ready() const override { return true; }
   Task<> stop(Duration limit) override;
 
-  /// Call it with each plan.
+  /// Takes the CAs to register from each plan of the certificate.
   void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
 private:
@@ -44,7 +44,7 @@ private:
     kube::ObjectRef ref;
     std::unique_ptr<runtime::Informer<CachedConfiguration>> informer;
     bool written = false;
-    /// Why it is not written, as last logged.
+    /// A cause that keeps it from being written is logged only when it changes.
     std::string lastLoggedCause;
   };
 
@@ -59,7 +59,7 @@ private:
   OnEvent onEvent_;
   bool unregisterOnExit_;
   std::string ownerRole_;
-  /// Empty while there is no usable leaf.
+  /// The CAs to register. There are none until a usable leaf is stored.
   pki::Certificates roots_;
   bool leading_;
   std::size_t unregistering_ = 0;

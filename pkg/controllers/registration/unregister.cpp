@@ -11,7 +11,7 @@
 namespace certkeeper::controllers {
 namespace {
 
-/// A replica that is slower than this restores the configuration instead.
+/// Other replicas have this long to remove the annotation. A slower one registers the configuration again.
 constexpr Duration markRemovalTime = 1500ms;
 constexpr int deleteAttempts = 3;
 
@@ -23,7 +23,7 @@ std::string ownPodName() {
   return gethostname(host.data(), host.size() - 1) == 0 ? host.data() : "";
 }
 
-/// Empty if there is none.
+/// Returns the name of a ready Pod other than ours, or an empty string.
 Task<Result<std::string>> otherReadyPod(kube::Client& client, Destinations destinations) {
   for (const auto& destination : destinations) {
     if (!destination.isService()) {
@@ -50,7 +50,7 @@ Task<Result<std::string>> otherReadyPod(kube::Client& client, Destinations desti
   co_return std::string();
 }
 
-/// False if another replica has unmarked.
+/// Returns false if another replica has removed the annotation.
 Task<kube::Reply<bool>> deleteIfStillMarked(kube::Client& client, kube::ObjectRef configuration) {
   for (int attempt = 1;; ++attempt) {
     const auto live = co_await client.get(configuration);
@@ -73,7 +73,7 @@ Task<kube::Reply<bool>> deleteIfStillMarked(kube::Client& client, kube::ObjectRe
   }
 }
 
-/// Why it stays; empty if it is gone.
+/// Returns why the configuration stays, or an empty string if it is gone.
 Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration,
                                         Destinations destinations) {
   const auto goneOrFailed = [](const kube::ApiError& error) {
@@ -91,7 +91,7 @@ Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client,
   if (!marked) {
     co_return goneOrFailed(marked.error());
   }
-  // Pods that stop with ours leave their endpoints meanwhile.
+  // The wait also lets Pods that stop together with ours leave the Service.
   co_await loop.sleep(markRemovalTime);
   const auto pod = co_await otherReadyPod(client, destinations);
   if (!pod || !pod->empty()) {

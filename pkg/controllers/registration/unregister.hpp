@@ -5,15 +5,15 @@
 
 namespace certkeeper::controllers {
 
-/// A replica that stops sets this on a configuration, and any replica that stays removes it. So replicas know of each
-/// other without a heartbeat, and one that crashed leaves nothing behind that could be taken for life.
+/// A stopping replica sets this annotation on a configuration, and any running replica removes it. If it is still there
+/// after a short wait, no other replica runs. Unlike a heartbeat, this needs no writes at rest and survives crashes.
 inline constexpr auto leavingAnnotation = "certkeeper.dev/leaving";
 
-/// Sets or removes it.
+/// Sets or removes that annotation.
 Task<kube::Reply<Json>> markLeaving(kube::Client& client, kube::ObjectRef configuration, bool leaving);
 
-/// Deletes a configuration, unless it calls none of `destinations`, another replica stays, or another Pod is ready
-/// behind one of them. It logs the outcome.
+/// Deletes a configuration and logs the outcome. It is kept if it calls none of `destinations`, if another replica
+/// runs, or if another Pod is ready behind one of those Services.
 Task<> unregister(async::Loop& loop, kube::Client& client, kube::ObjectRef configuration, Destinations destinations);
 
 } // namespace certkeeper::controllers

@@ -64,7 +64,7 @@ Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCerti
                                           Duration timeout) {
   auto& loop = manager.loop();
   auto left = timeout;
-  // A rival that keeps restarting the delay must not keep us for ever.
+  // Another client can restart the propagation delay by editing a target, so only three delays are free of the timeout.
   auto propagationLeft = 3 * controller.state().spec().propagationDelay;
   for (auto progress = progressOf(controller, goal, loop.now()); progress.state != Progress::State::Done;
        progress = progressOf(controller, goal, loop.now())) {
@@ -82,7 +82,7 @@ Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCerti
     co_await manager.progress().waitFor(budget);
     budget -= loop.monotonic() - began;
   }
-  // In short spells, so that a signal is heard.
+  // The wait for delivery is split up, so that a signal can end it.
   const auto deadline = loop.monotonic() + std::max<Duration>(left, 1s);
   auto delivered = co_await controller.sidecar().deliverer().settle(200ms);
   while (!delivered && !manager.stopRequested() && loop.monotonic() < deadline) {
