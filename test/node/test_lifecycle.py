@@ -1,5 +1,6 @@
 """Restarting and uninstalling, where the order of events is up to kubelet, Helm and the garbage collector."""
 
+import json
 import time
 
 import yaml
@@ -62,11 +63,11 @@ def test_doctor_reaches_real_pods_with_the_role_that_rbac_prints(release):
     site.webhook.wait_working()
     account = site.account("doctor")
     printed = certkeeper("rbac", "doctor", f"--service-account={site.namespace}/doctor")
-    for manifest in yaml.safe_load_all(printed.stdout):
-        account.wait_for(site.create(manifest))
+    role, _ = [site.create(manifest) for manifest in yaml.safe_load_all(printed.stdout)]
+    account.wait_for(role)
 
     report = certkeeper("doctor", "--kubeconfig", site.cluster.kubeconfig(account.token), "--output=json")
 
     assert report.exit_code == 0, report.stdout + report.log
-    assert all(pod["status"]["podIP"] in report.stdout for pod in release.pods())
+    assert [each["healthy"] for each in json.loads(report.stdout)["examined"]] == [True]
     assert not site.audit.forbidden()
