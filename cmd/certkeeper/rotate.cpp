@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "subject_flags.hpp"
+#include "lookup_flags.hpp"
 
 #include <cstdio>
 
@@ -29,7 +29,7 @@ public:
   }
 
   FlagGroups flags() override {
-    return subject_.groups(
+    return lookup_.groups(
         {"Request",
          {{"leaf", &leaf_, "", "A new leaf, with a new key"},
           {"ca", &ca_, "", "A new CA, and a leaf from it once every target trusts it"},
@@ -37,10 +37,10 @@ public:
           {"wait", &wait_, "", "Until the new leaf is published or, with --retire-after, the old CA is gone"}}});
   }
 
-  std::optional<Flag> argument() override { return subject_.argument(); }
+  std::optional<Flag> argument() override { return lookup_.argument(); }
 
   Exit run() override {
-    const auto& flags = subject_.run;
+    const auto& flags = lookup_.run;
     auto config = flags.cluster.load();
     const auto ns = flags.cluster.namespaceIn(config);
     FlagChecker check;
@@ -52,21 +52,21 @@ public:
     async::Loop loop;
     const auto client = config ? kube::connect(loop, std::move(*config), clientOptions) : config.error();
     if (!client) {
-      return subject_.blame(client.error(), ns);
+      return lookup_.reportError(client.error(), ns);
     }
     Result<> result;
     loop.run(rotateInto(&loop, client->get(), options, &result));
-    return result ? Exit::Success : subject_.blame(result.error(), ns);
+    return result ? Exit::Success : lookup_.reportError(result.error(), ns);
   }
 
 private:
   [[nodiscard]] status::RotateOptions resolve(FlagChecker& check, const std::string& ns) const {
     using rotation::Request;
-    status::RotateOptions options{.query = subject_.query(check, ns),
+    status::RotateOptions options{.query = lookup_.query(check, ns),
                                   .request = {.kind = ca_ ? Request::Kind::Ca : Request::Kind::Leaf, .force = force_},
                                   .wait = wait_,
-                                  .timeout = subject_.run.timeout.resolve(check),
-                                  .say = printProgress};
+                                  .timeout = lookup_.run.timeout.resolve(check),
+                                  .print = printProgress};
     // Here it is part of the request, and not a setting of the controller.
     if (const auto retireAfter = std::exchange(options.query.given.retireAfter, {}); !retireAfter.empty()) {
       options.request.retireAfter = check.take("retire-after", parseDuration(retireAfter));
@@ -88,7 +88,7 @@ private:
     return options;
   }
 
-  SubjectFlags subject_;
+  LookupFlags lookup_;
   bool leaf_ = false;
   bool ca_ = false;
   bool force_ = false;

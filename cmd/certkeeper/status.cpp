@@ -1,7 +1,7 @@
 #include "async/pending.hpp"
 #include "cli/status/render.hpp"
 #include "cli/terminal/output.hpp"
-#include "subject_flags.hpp"
+#include "lookup_flags.hpp"
 
 #include <cstdio>
 #include <unistd.h>
@@ -56,19 +56,19 @@ public:
   }
 
   FlagGroups flags() override {
-    return subject_.groups(
+    return lookup_.groups(
         {"Output",
          {output_.flag(), {"all-namespaces", &allNamespaces_, "", "List the certificates of every namespace", 'A'}}});
   }
 
-  std::optional<Flag> argument() override { return subject_.argument(); }
+  std::optional<Flag> argument() override { return lookup_.argument(); }
 
   Exit run() override {
-    const auto& flags = subject_.run;
+    const auto& flags = lookup_.run;
     auto config = flags.cluster.load();
     const auto ns = flags.cluster.namespaceIn(config);
     FlagChecker check;
-    const StatusRequest request{subject_.query(check, ns), allNamespaces_, output_.resolve(check)};
+    const StatusRequest request{lookup_.query(check, ns), allNamespaces_, output_.resolve(check)};
     const auto timeout = flags.timeout.resolve(check);
     const auto clientOptions = flags.cluster.clientOptions(check, 0);
     if (allNamespaces_ && request.query.namesAnything()) {
@@ -80,16 +80,16 @@ public:
     async::Loop loop;
     const auto client = config ? kube::connect(loop, std::move(*config), clientOptions) : config.error();
     if (!client) {
-      return subject_.blame(client.error(), ns);
+      return lookup_.reportError(client.error(), ns);
     }
     const auto print = request.query.namesAnything() ? printOne : printList;
     const auto late = fail("the cluster was not read within {}; raise --timeout", formatDuration(timeout));
     const auto exit = async::runWithin(loop, print(loop, **client, request), timeout, {late});
-    return exit ? *exit : subject_.blame(exit.error(), ns);
+    return exit ? *exit : lookup_.reportError(exit.error(), ns);
   }
 
 private:
-  SubjectFlags subject_;
+  LookupFlags lookup_;
   OutputFlag output_;
   bool allNamespaces_ = false;
 };

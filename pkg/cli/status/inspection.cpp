@@ -9,8 +9,8 @@ constexpr std::size_t concurrentInspections = 8;
 
 /// What the API server refuses to show is the planner's business; a server that is away is not.
 template <class T>
-Result<reconcile::Cached<T>> cached(const kube::ObjectRef& ref, const kube::Reply<Json>& object,
-                                    const std::function<T(const Json&)>& read) {
+Result<reconcile::Cached<T>> toCached(const kube::ObjectRef& ref, const kube::Reply<Json>& object,
+                                      const std::function<T(const Json&)>& read) {
   if (!object && !object.error().forbidden()) {
     return fail("cannot read {}: {}", ref.text(), object.error().message);
   }
@@ -28,7 +28,8 @@ Task<Result<reconcile::View>> readView(Reader& reader, secrets::Spec spec) {
   for (const auto& name : spec.targets) {
     const auto ref = name.ref();
     const auto object = co_await reader.get(ref);
-    const auto target = cached<reconcile::StoredTarget>(ref, object, std::bind_front(reconcile::readTarget, name.kind));
+    const auto target =
+        toCached<reconcile::StoredTarget>(ref, object, std::bind_front(reconcile::readTarget, name.kind));
     if (!target) {
       co_return target.error();
     }
@@ -39,7 +40,7 @@ Task<Result<reconcile::View>> readView(Reader& reader, secrets::Spec spec) {
   for (auto* into : {&view.tls, &view.ca}) {
     const auto ref = reconcile::secretRef(spec, into == &view.tls ? spec.tlsSecret : spec.caSecret);
     const auto object = co_await reader.get(ref);
-    const auto secret = cached<reconcile::StoredSecret>(ref, object, reconcile::readSecret);
+    const auto secret = toCached<reconcile::StoredSecret>(ref, object, reconcile::readSecret);
     if (!secret) {
       co_return secret.error();
     }
@@ -53,13 +54,13 @@ secrets::State stateIn(const reconcile::Cached<reconcile::StoredSecret>& secret)
   return secrets::decodeState(text).value_or(secrets::State());
 }
 
-Task<> inspectInto(async::Loop& loop, Reader& reader, Query query, Listed& listed) {
+Task<> inspectInto(async::Loop& loop, Reader& reader, Query query, ListItem& listed) {
   listed.inspection = co_await inspect(loop, reader, query);
 }
 
 } // namespace
 
-Inspection judge(Subject subject, reconcile::View view, WallTime now) {
+Inspection evaluate(CertificateConfig config, reconcile::View view, WallTime now) {
   auto state = stateIn(view.tls);
   state.history.merge(stateIn(view.ca).history);
   const reconcile::TrustClock unused;
@@ -67,33 +68,33 @@ Inspection judge(Subject subject, reconcile::View view, WallTime now) {
   for (auto& target : snapshot.targets) {
     target.heldFor = [&](const targets::ClientConfig&, const rotation::Fingerprint& root) {
       const auto* record = state.history.find(root);
-      return record == nullptr ? subject.spec.propagationDelay : std::max(now - record->addedAt, 0ms);
+      return record == nullptr ? config.spec.propagationDelay : std::max(now - record->addedAt, 0ms);
     };
   }
-  snapshot.resource = subject.resource;
-  snapshot.annotations = &subject.annotations;
+  snapshot.resource = config.resource;
+  snapshot.annotations = &config.annotations;
   if (!state.heldBy.empty()) {
     // With no word of the servers, the planner keeps the hold that the controller recorded.
     snapshot.servers.reset();
   }
-  auto observation = secrets::observe(subject.spec, snapshot, now);
-  auto plan = rotation::plan(subject.spec, observation.facts, now);
-  return {std::move(subject), std::move(view), std::move(observation), std::move(plan), now};
+  auto observation = secrets::observe(config.spec, snapshot, now);
+  auto plan = rotation::plan(config.spec, observation.facts, now);
+  return {std::move(config), std::move(view), std::move(observation), std::move(plan), now};
 }
 
 Task<Result<Inspection>> inspect(async::Loop& loop, Reader& reader, Query query) {
-  auto subject = co_await findSubject(reader, query);
-  if (!subject) {
-    co_return subject.error();
+  auto config = co_await findCertificate(reader, query);
+  if (!config) {
+    co_return config.error();
   }
-  auto view = co_await readView(reader, subject->spec);
+  auto view = co_await readView(reader, config->spec);
   if (!view) {
     co_return view.error();
   }
-  co_return judge(std::move(*subject), std::move(*view), loop.now());
+  co_return evaluate(std::move(*config), std::move(*view), loop.now());
 }
 
-Task<Result<std::vector<Listed>>> inspectAll(async::Loop& loop, kube::Client& client, std::string ns) {
+Task<Result<std::vector<ListItem>>> inspectAll(async::Loop& loop, kube::Client& client, std::string ns) {
   Reader reader(client);
   const auto secrets = co_await reader.managedSecrets(ns);
   if (!secrets) {
@@ -111,7 +112,7 @@ Task<Result<std::vector<Listed>>> inspectAll(async::Loop& loop, kube::Client& cl
   for (const auto& resource : *resources) {
     names[{kube::namespaceOf(resource), declaredSettings(resource).tlsSecret}] = kube::nameOf(resource);
   }
-  std::vector<Listed> listed;
+  std::vector<ListItem> listed;
   std::vector<Query> queries;
   for (const auto& [where, resource] : names) {
     listed.push_back({where.first, where.second});

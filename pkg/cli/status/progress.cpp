@@ -12,7 +12,7 @@ using enum Progress::State;
 using rotation::Fingerprint;
 using rotation::Owner;
 
-std::optional<WallTime> honouredAt(const rotation::Observed& facts, const std::string& id) {
+std::optional<WallTime> handledAt(const rotation::Observed& facts, const std::string& id) {
   for (const auto* history : {&facts.ca.history, &facts.tls.history}) {
     if (const auto found = history->requests.find(id); found != history->requests.end()) {
       return found->second;
@@ -50,7 +50,7 @@ std::vector<std::string> holders(const Inspection& inspection, const std::functi
     }
   }
   if (names.empty() && !foreign && std::ranges::any_of(facts.tls.bundle, isOld)) {
-    names.push_back("secret " + inspection.subject.spec.tlsSecret);
+    names.push_back("secret " + inspection.config.spec.tlsSecret);
   }
   return names;
 }
@@ -75,9 +75,9 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt) {
     return {Working, "the old CA has yet to leave " + join(names)};
   }
   // The leaked CA may be one that our Secrets have lost.
-  const bool swept = std::ranges::any_of(history.records,
-                                         [&](const auto& entry) { return !isOld(entry.first) && entry.second.swept; });
-  if (swept) {
+  const bool unknownCasRemoved = std::ranges::any_of(
+      history.records, [&](const auto& entry) { return !isOld(entry.first) && entry.second.swept; });
+  if (unknownCasRemoved) {
     const auto others = holders(inspection, isOld, true);
     return {Done, others.empty()
                       ? "the old CA is out of every target"
@@ -91,7 +91,7 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt) {
 } // namespace
 
 Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind kind) {
-  const auto& [spec, facts] = std::tie(inspection.subject.spec, inspection.observation.facts);
+  const auto& [spec, facts] = std::tie(inspection.config.spec, inspection.observation.facts);
   const auto tls = fmt::format("secret {}/{}", spec.ns, spec.tlsSecret);
   const auto ca = fmt::format("secret {}/{}", spec.ns, spec.caSecret);
   if (facts.tls.owner == Owner::Unknown) {
@@ -127,9 +127,9 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
 
 Progress progressOf(const Inspection& inspection, const rotation::Request& request) {
   const auto& facts = inspection.observation.facts;
-  const auto requestedAt = honouredAt(facts, request.id);
+  const auto requestedAt = handledAt(facts, request.id);
   if (!requestedAt) {
-    return {Unclaimed, "nothing has picked the request up"};
+    return {Pending, "nothing has picked the request up"};
   }
   if (!inspection.plan.usable) {
     return {Working, "waiting for a usable leaf"};

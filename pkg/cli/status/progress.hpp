@@ -10,7 +10,7 @@ namespace certkeeper::status {
 
 struct Progress {
   enum class State {
-    Unclaimed,
+    Pending,
     /// The controller has something to do, or something is in its way.
     Working,
     /// For a time that the planner has set.
@@ -18,7 +18,7 @@ struct Progress {
     Done,
   };
 
-  State state = State::Unclaimed;
+  State state = State::Pending;
   /// The same for as long as the step lasts.
   std::string text;
   /// The end of a wait.

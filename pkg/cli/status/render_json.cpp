@@ -58,14 +58,14 @@ Json arrayOf(const std::vector<T>& items) {
 } // namespace
 
 Json toJson(const Report& report) {
-  const auto& spec = report.subject.spec;
+  const auto& spec = report.config.spec;
   Json json{{"namespace", spec.ns},
             {"tlsSecret", spec.tlsSecret},
             {"caSecret", spec.caSecret},
             {"service", spec.service},
             {"dnsNames", spec.dnsNames},
             {"ips", spec.ips},
-            {"settingsFrom", sourceNames.at(static_cast<std::size_t>(report.subject.source))},
+            {"settingsFrom", sourceNames.at(static_cast<std::size_t>(report.config.source))},
             {"sound", report.sound},
             {"stage", name(report.stage)},
             {"waitingFor", report.waitingFor},
@@ -73,8 +73,8 @@ Json toJson(const Report& report) {
             {"certificates", arrayOf(report.certificates)},
             {"targets", arrayOf(report.targets)},
             {"notices", arrayOf(report.notices)}};
-  if (!report.subject.resource.empty()) {
-    json["servingCertificate"] = report.subject.resource;
+  if (!report.config.resource.empty()) {
+    json["servingCertificate"] = report.config.resource;
   }
   for (const auto& action : report.next) {
     json["next"].push_back({{"time", formatTime(action.at.value_or(report.time))},
@@ -85,7 +85,7 @@ Json toJson(const Report& report) {
   return json;
 }
 
-Json toJson(const std::vector<Listed>& list) {
+Json toJson(const std::vector<ListItem>& list) {
   auto items = Json::array();
   for (const auto& each : list) {
     items.push_back(each.inspection ? toJson(reportOf(*each.inspection))

@@ -33,7 +33,7 @@ Color colorOf(const CertificateLine& line, WallTime now) {
   return now >= *line.renewAt ? Color::Yellow : Color::Green;
 }
 
-std::string fateOf(const CertificateLine& line, WallTime now) {
+std::string renewalText(const CertificateLine& line, WallTime now) {
   if (line.retireAt) {
     return "retires " + relative(*line.retireAt, now);
   }
@@ -65,18 +65,20 @@ std::string whenOf(const Action& action, WallTime now) {
                           : fmt::format("{} ({})", relative(*action.at, now), formatTime(*action.at));
 }
 
-std::string sourceOf(const Subject& subject) {
-  switch (subject.source) {
-  case Subject::Source::Resource: return "from servingcertificate/" + subject.resource;
-  case Subject::Source::Leaf: return "as when the leaf was issued; add any flag that the controller has changed since";
-  case Subject::Source::Adoption: return "as when the adoption began; the controller needs --adopt until the switch";
-  case Subject::Source::Flags: break;
+std::string sourceOf(const CertificateConfig& config) {
+  switch (config.source) {
+  case CertificateConfig::Source::Resource: return "from servingcertificate/" + config.resource;
+  case CertificateConfig::Source::Leaf:
+    return "as when the leaf was issued; add any flag that the controller has changed since";
+  case CertificateConfig::Source::Adoption:
+    return "as when the adoption began; the controller needs --adopt until the switch";
+  case CertificateConfig::Source::Flags: break;
   }
   return "from this command's flags alone, which must match the controller's";
 }
 
 std::vector<Row> summaryOf(const Report& report) {
-  const auto& spec = report.subject.spec;
+  const auto& spec = report.config.spec;
   auto names = spec.dnsNames;
   names.insert(names.end(), spec.ips.begin(), spec.ips.end());
   std::vector<Row> rows;
@@ -85,7 +87,7 @@ std::vector<Row> summaryOf(const Report& report) {
   };
   add("Secrets:", fmt::format("{0}/{1}, {0}/{2}", spec.ns, spec.tlsSecret, spec.caSecret));
   add("Names:", shorten(join(names), 400));
-  add("Settings:", sourceOf(report.subject));
+  add("Settings:", sourceOf(report.config));
   add("Status:", report.sound ? "Sound" : "Not sound", report.sound ? Color::Green : Color::Red);
   add("Rotation:", fmt::format("{}: {}", name(report.stage), describeStage(report)));
   for (const auto& action : report.next) {
@@ -100,7 +102,7 @@ std::vector<Row> certificateRows(const Report& report) {
   for (const auto& line : report.certificates) {
     rows.push_back({line.role, shortId(line.certificate),
                     Cell(lifetimeBar(line, report.time), colorOf(line, report.time)),
-                    relative(line.certificate.notAfter(), report.time), fateOf(line, report.time)});
+                    relative(line.certificate.notAfter(), report.time), renewalText(line, report.time)});
   }
   return rows;
 }
@@ -139,7 +141,7 @@ Row rowOf(const Report& report) {
     return line == report.certificates.end() ? "-" : relative(line->certificate.notAfter(), report.time);
   };
   const auto inSync = std::ranges::count(report.targets, TargetLine::State::InSync, &TargetLine::state);
-  const auto& spec = report.subject.spec;
+  const auto& spec = report.config.spec;
   return {spec.tlsSecret,
           spec.service.empty() ? "<none>" : spec.service,
           report.sound ? Cell("True", Color::Green) : Cell("False", Color::Red),
@@ -183,7 +185,7 @@ std::string renderText(const Report& report, terminal::Style style) {
   return text;
 }
 
-std::string renderText(const std::vector<Listed>& list, bool withNamespace, terminal::Style style) {
+std::string renderText(const std::vector<ListItem>& list, bool withNamespace, terminal::Style style) {
   std::vector<Row> rows{{"NAME", "SERVICE", "SOUND", "TARGETS", "LEAF EXPIRES", "CA EXPIRES", "ROTATION"}};
   if (withNamespace) {
     rows.front().emplace(rows.front().begin(), "NAMESPACE");

@@ -38,7 +38,7 @@ std::string_view because(Reason reason) {
 }
 
 Action actionOf(const Inspection& inspection, const rotation::Step& step) {
-  const auto& spec = inspection.subject.spec;
+  const auto& spec = inspection.config.spec;
   std::string what;
   if (const auto* target = std::get_if<rotation::WriteTarget>(&step)) {
     what = "write the bundle to " + inspection.observation.facts.targets[target->index].name;
@@ -145,7 +145,7 @@ TargetLine lineOf(const Inspection& inspection, std::size_t index) {
 std::vector<TargetLine> targetsOf(const Inspection& inspection) {
   const auto& present = inspection.observation.facts.targets;
   std::vector<TargetLine> lines;
-  for (const auto& name : inspection.subject.spec.targets) {
+  for (const auto& name : inspection.config.spec.targets) {
     const auto found = std::ranges::find(present, name.text(), &rotation::Target::name);
     lines.push_back(found == present.end() ? TargetLine{name.text()}
                                            : lineOf(inspection, static_cast<std::size_t>(found - present.begin())));
@@ -204,7 +204,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> stageText
 
 Report reportOf(const Inspection& inspection) {
   const auto& plan = inspection.plan;
-  Report report{.subject = inspection.subject,
+  Report report{.config = inspection.config,
                 .time = inspection.time,
                 .sound = plan.sound,
                 .certificates = certificatesOf(inspection),

@@ -37,7 +37,7 @@ struct Action {
 enum class Stage { Steady, Unusable, Requested, Publishing, Propagating, Switching, Retiring, Held };
 
 struct Report {
-  Subject subject;
+  CertificateConfig config;
   WallTime time{};
   bool sound = false;
   Stage stage = Stage::Steady;

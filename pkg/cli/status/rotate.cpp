@@ -15,12 +15,13 @@ constexpr Duration quickPoll = 200ms;
 constexpr Duration slowPoll = 2s;
 constexpr int annotateAttempts = 5;
 
-constexpr auto whoPicksUp = "check that its controller runs (`certkeeper run` or `operator`); the request stays, and "
-                            "the next `run` or `ensure` honours it";
+constexpr auto pendingAdvice =
+    "check that its controller runs (`certkeeper run` or `operator`); the request stays, and "
+    "the next `run` or `ensure` honours it";
 
 std::string newToken(WallTime now) { return fmt::format("{}-{:08x}", formatTime(now), std::random_device()()); }
 
-Task<Result<Inspection>> inspectAfresh(async::Loop& loop, kube::Client& client, Query query) {
+Task<Result<Inspection>> inspectAgain(async::Loop& loop, kube::Client& client, Query query) {
   Reader reader(client);
   auto inspection = co_await inspect(loop, reader, query);
   co_return inspection;
@@ -45,12 +46,12 @@ Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, 
   std::string token;
   bool mayHaveLanded = false;
   for (int attempt = 1;; ++attempt) {
-    const auto inspection = co_await inspectAfresh(loop, client, options.query);
+    const auto inspection = co_await inspectAgain(loop, client, options.query);
     const auto possible = inspection ? checkRotatable(*inspection, kind) : inspection.error();
     if (!possible) {
       co_return possible.error();
     }
-    const auto& spec = inspection->subject.spec;
+    const auto& spec = inspection->config.spec;
     const auto ref = reconcile::secretRef(spec, spec.tlsSecret);
     // An attempt that may have landed is repeated with the same token, which is still one rotation.
     if (!mayHaveLanded) {
@@ -82,26 +83,26 @@ std::string lineFor(const Progress& progress, WallTime now) {
 
 Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptions& options) {
   using enum Progress::State;
-  Progress progress{Unclaimed, "nothing has picked the request up"};
+  Progress progress{Pending, "nothing has picked the request up"};
   Duration spent{};
   bool warned = false;
   for (auto last = loop.monotonic();;) {
-    const auto inspection = co_await inspectAfresh(loop, client, options.query);
+    const auto inspection = co_await inspectAgain(loop, client, options.query);
     const auto before = progress;
     progress = inspection ? progressOf(*inspection, options.request)
-                          : Progress{before.state == Unclaimed ? Unclaimed : Working, inspection.error().message};
+                          : Progress{before.state == Pending ? Pending : Working, inspection.error().message};
     const auto now = loop.monotonic();
     spent += before.state == Waiting ? 0ms : now - last;
     last = now;
-    if (progress.state != Unclaimed && progress.text != before.text) {
-      options.say(lineFor(progress, loop.now()));
+    if (progress.state != Pending && progress.text != before.text) {
+      options.print(lineFor(progress, loop.now()));
     }
-    if (progress.state == Done || (progress.state != Unclaimed && !options.wait)) {
+    if (progress.state == Done || (progress.state != Pending && !options.wait)) {
       co_return Result<>();
     }
     const bool late = spent >= options.timeout;
-    if (progress.state == Unclaimed && (late || spent >= pickUpTime) && !std::exchange(warned, true)) {
-      log::warning(fmt::format("{}: {}", progress.text, whoPicksUp));
+    if (progress.state == Pending && (late || spent >= pickUpTime) && !std::exchange(warned, true)) {
+      log::warning(fmt::format("{}: {}", progress.text, pendingAdvice));
     }
     if (warned && !options.wait) {
       co_return Result<>();
@@ -122,8 +123,8 @@ Task<Result<>> rotate(async::Loop& loop, kube::Client& client, RotateOptions opt
   if (!secret) {
     co_return secret.error();
   }
-  options.say(fmt::format("asked for a new {} on {}",
-                          options.request.kind == rotation::Request::Kind::Ca ? "CA" : "leaf", secret->text()));
+  options.print(fmt::format("asked for a new {} on {}",
+                            options.request.kind == rotation::Request::Kind::Ca ? "CA" : "leaf", secret->text()));
   options.query.name.clear();
   options.query.given.tlsSecret = secret->name;
   auto followed = co_await follow(loop, client, options);

@@ -12,7 +12,7 @@ struct RotateOptions {
   /// Planned waits do not count.
   Duration timeout{};
   /// Gets each line of progress.
-  std::function<void(const std::string&)> say;
+  std::function<void(const std::string&)> print;
 };
 
 /// Asks the controller for a rotation, and follows it: to its end with `wait`, and otherwise until it is picked up.

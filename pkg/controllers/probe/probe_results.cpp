@@ -12,10 +12,10 @@ constexpr Duration mountGrace = 3min;
 /// An interval below this asks for quick answers, so the grace shrinks with it.
 constexpr Duration shortInterval = 10s;
 /// Events expire after an hour.
-constexpr Duration retellAfter = 1h;
+constexpr Duration repeatWarningAfter = 1h;
 
 /// A CA of another tool works for as long as every target keeps it.
-bool inEverySlot(const rotation::Observed& facts, const rotation::Fingerprint& root) {
+bool inEveryBundle(const rotation::Observed& facts, const rotation::Fingerprint& root) {
   bool found = false;
   for (const auto& target : facts.targets) {
     for (const auto& field : target.fields) {
@@ -28,23 +28,23 @@ bool inEverySlot(const rotation::Observed& facts, const rotation::Fingerprint& r
   return found;
 }
 
-std::optional<ServerFault> judgeChain(ProbeResult& server, const Expectation& expected, Duration grace, WallTime time,
-                                      MonotonicTime now) {
+std::optional<ServerFault> checkChain(ProbeResult& server, const ExpectedCertificate& expected, Duration grace,
+                                      WallTime time, MonotonicTime now) {
   using enum ProbeResult::Verdict;
   const auto& leaf = server.chain.front();
   if (leaf == expected.leaf) {
     server.verdict = Current;
-    server.behindSince.reset();
+    server.staleSince.reset();
     return std::nullopt;
   }
-  server.behindSince = server.behindSince.value_or(now);
+  server.staleSince = server.staleSince.value_or(now);
   if (const auto verified = pki::verifyServer(server.chain, expected.roots, expected.host, time); !verified) {
     server.verdict = Untrusted;
     return ServerFault{"ServerUntrusted",
                        fmt::format("{} presents a certificate that its callers refuse: {}; have it load the TLS Secret",
                                    server.endpoint.text(), verified.error().message)};
   }
-  server.verdict = now - *server.behindSince < grace ? Loading : Stale;
+  server.verdict = now - *server.staleSince < grace ? Loading : Stale;
   if (server.verdict == Loading) {
     return std::nullopt;
   }
@@ -53,10 +53,10 @@ std::optional<ServerFault> judgeChain(ProbeResult& server, const Expectation& ex
                                  server.endpoint.text(), formatTime(leaf.notAfter()))};
 }
 
-std::optional<ServerFault> judgeSilence(ProbeResult& server, const std::string& cause, Duration grace,
-                                        MonotonicTime now) {
-  server.silentSince = server.silentSince.value_or(now);
-  if (now - *server.silentSince < grace) {
+std::optional<ServerFault> checkUnreachable(ProbeResult& server, const std::string& cause, Duration grace,
+                                            MonotonicTime now) {
+  server.unreachableSince = server.unreachableSince.value_or(now);
+  if (now - *server.unreachableSince < grace) {
     return std::nullopt;
   }
   return ServerFault{"ServerUnreachable",
@@ -67,21 +67,21 @@ std::optional<ServerFault> judgeSilence(ProbeResult& server, const std::string& 
 
 } // namespace
 
-ProbePace ProbePace::of(const secrets::Spec& spec, Duration interval) {
-  const auto hurried = std::clamp<Duration>(std::min(interval / 4, spec.renewBefore / 8), 100ms, 5s);
-  return {.usual = interval,
-          .hurried = std::min(interval, hurried),
+ProbeTiming ProbeTiming::of(const secrets::Spec& spec, Duration interval) {
+  const auto fastInterval = std::clamp<Duration>(std::min(interval / 4, spec.renewBefore / 8), 100ms, 5s);
+  return {.interval = interval,
+          .fastInterval = std::min(interval, fastInterval),
           .grace = std::min(interval < shortInterval ? 3 * interval : mountGrace, spec.renewBefore / 2)};
 }
 
-std::optional<Expectation> expectationOf(const secrets::Observation& observation, const rotation::Plan& plan,
-                                         std::string host) {
+std::optional<ExpectedCertificate> expectedCertificate(const secrets::Observation& observation,
+                                                       const rotation::Plan& plan, std::string host) {
   if (!plan.usable) {
     return std::nullopt;
   }
-  Expectation expected{observation.leaf.chain.front(), {}, std::move(host)};
+  ExpectedCertificate expected{observation.leaf.chain.front(), {}, std::move(host)};
   for (const auto& [id, root] : observation.roots) {
-    if (std::ranges::count(plan.bundle, id) > 0 || inEverySlot(observation.facts, id)) {
+    if (std::ranges::count(plan.bundle, id) > 0 || inEveryBundle(observation.facts, id)) {
       expected.roots.push_back(root);
     }
   }
@@ -89,9 +89,9 @@ std::optional<Expectation> expectationOf(const secrets::Observation& observation
 }
 
 std::vector<ServerFault> ProbeResults::record(const std::vector<tlsprobe::Handshake>& handshakes,
-                                              const std::optional<Expectation>& expected, WallTime time,
+                                              const std::optional<ExpectedCertificate>& expected, WallTime time,
                                               MonotonicTime now) {
-  std::vector<ServerFault> news;
+  std::vector<ServerFault> newFaults;
   auto before = std::exchange(servers_, {});
   for (const auto& handshake : handshakes) {
     const auto name = handshake.endpoint.pod.empty() ? handshake.endpoint.text() : handshake.endpoint.pod;
@@ -99,25 +99,25 @@ std::vector<ServerFault> ProbeResults::record(const std::vector<tlsprobe::Handsh
     server.endpoint = handshake.endpoint;
     const bool answered = !handshake.chain.empty();
     if (answered) {
-      server.silentSince.reset();
+      server.unreachableSince.reset();
       if (std::exchange(server.chain, handshake.chain) != handshake.chain) {
-        server.behindSince.reset();
+        server.staleSince.reset();
       }
     }
     if (!expected) {
       continue;
     }
-    auto fault = answered ? judgeChain(server, *expected, grace_, time, now)
-                          : judgeSilence(server, handshake.cause, grace_, now);
-    if (fault && (fault->code != server.told || now >= server.toldAt + retellAfter)) {
-      server.told = fault->code;
-      server.toldAt = now;
-      news.push_back(std::move(*fault));
+    auto fault = answered ? checkChain(server, *expected, grace_, time, now)
+                          : checkUnreachable(server, handshake.cause, grace_, now);
+    if (fault && (fault->code != server.reportedCode || now >= server.reportedAt + repeatWarningAfter)) {
+      server.reportedCode = fault->code;
+      server.reportedAt = now;
+      newFaults.push_back(std::move(*fault));
     } else if (!fault && answered) {
-      server.told.clear();
+      server.reportedCode.clear();
     }
   }
-  return news;
+  return newFaults;
 }
 
 std::vector<tlsprobe::Endpoint> ProbeResults::endpoints() const {
@@ -140,7 +140,7 @@ std::vector<secrets::ServerView> ProbeResults::views() const {
 
 bool ProbeResults::anyLoading() const {
   return std::ranges::any_of(servers_, [](const auto& entry) {
-    return entry.second.verdict == ProbeResult::Verdict::Loading && !entry.second.silentSince;
+    return entry.second.verdict == ProbeResult::Verdict::Loading && !entry.second.unreachableSince;
   });
 }
 

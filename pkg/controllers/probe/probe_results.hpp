@@ -6,18 +6,18 @@
 /// What the prober concludes from its handshakes. It does no I/O.
 namespace certkeeper::controllers {
 
-struct ProbePace {
-  [[nodiscard]] static ProbePace of(const secrets::Spec& spec, Duration interval);
+struct ProbeTiming {
+  [[nodiscard]] static ProbeTiming of(const secrets::Spec& spec, Duration interval);
 
-  Duration usual{};
+  Duration interval{};
   /// During a rotation.
-  Duration hurried{};
+  Duration fastInterval{};
   /// How long a server may take to load a new leaf.
   Duration grace{};
 };
 
 /// What a server should present.
-struct Expectation {
+struct ExpectedCertificate {
   pki::Certificate leaf;
   /// What its callers trust.
   pki::Certificates roots;
@@ -26,8 +26,8 @@ struct Expectation {
 };
 
 /// Nothing while there is no usable leaf.
-[[nodiscard]] std::optional<Expectation> expectationOf(const secrets::Observation& observation,
-                                                       const rotation::Plan& plan, std::string host);
+[[nodiscard]] std::optional<ExpectedCertificate> expectedCertificate(const secrets::Observation& observation,
+                                                                     const rotation::Plan& plan, std::string host);
 
 struct ServerFault {
   /// In CamelCase, as the reason of an Event.
@@ -45,11 +45,11 @@ struct ProbeResult {
   pki::Certificates chain;
   Verdict verdict = Verdict::Current;
   /// Since when it has presented this chain although another was due.
-  std::optional<MonotonicTime> behindSince;
-  std::optional<MonotonicTime> silentSince;
+  std::optional<MonotonicTime> staleSince;
+  std::optional<MonotonicTime> unreachableSince;
   /// The code of the last fault that was reported, and when.
-  std::string told;
-  MonotonicTime toldAt;
+  std::string reportedCode;
+  MonotonicTime reportedAt;
 };
 
 class ProbeResults {
@@ -58,7 +58,7 @@ public:
 
   /// Takes in one handshake with each present server, and returns the faults that are news.
   [[nodiscard]] std::vector<ServerFault> record(const std::vector<tlsprobe::Handshake>& handshakes,
-                                                const std::optional<Expectation>& expected, WallTime time,
+                                                const std::optional<ExpectedCertificate>& expected, WallTime time,
                                                 MonotonicTime now);
 
   /// By the Pod's name, or by address where there is no Pod.

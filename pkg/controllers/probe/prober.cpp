@@ -34,12 +34,12 @@ public:
       : manager_(manager), service_(kube::resources::service, spec.ns, spec.service), tlsSecret_(spec.tlsSecret),
         address_(std::move(address)),
         host_(address_ ? address_->host : fmt::format("{}.{}.svc", spec.service, spec.ns)),
-        pace_(ProbePace::of(spec, interval)), onServers_(std::move(onServers)), onEvent_(std::move(onEvent)),
-        results_(pace_.grace),
+        timing_(ProbeTiming::of(spec, interval)), onServers_(std::move(onServers)), onEvent_(std::move(onEvent)),
+        results_(timing_.grace),
         metrics_(manager.registry().collect([this](metrics::Scrape& scrape) { collect(scrape); })) {}
 
   void review(const secrets::Observation& observation, const rotation::Plan& plan) {
-    auto expected = expectationOf(observation, plan, host_);
+    auto expected = expectedCertificate(observation, plan, host_);
     const bool newLeaf = expected && (!expected_ || expected_->leaf != expected->leaf);
     expected_ = std::move(expected);
     rotating_ = plan.switchPending || plan.held;
@@ -50,9 +50,9 @@ public:
     }
     if (!std::exchange(started_, true)) {
       // Thousands of probers may start at once.
-      probeWithin(std::chrono::duration_cast<Duration>(pace_.hurried * manager_.loop().random()));
+      probeWithin(std::chrono::duration_cast<Duration>(timing_.fastInterval * manager_.loop().random()));
     } else if (newLeaf || rotating_) {
-      probeWithin(pace_.hurried);
+      probeWithin(timing_.fastInterval);
     }
   }
 
@@ -86,7 +86,7 @@ private:
     const auto endpoints = found ? *found : self->results_.endpoints();
     const auto handshakes = co_await tlsprobe::shakeHands(self->manager_.loop(), endpoints, self->host_, probeTimeout);
     if (!self->stopped_) {
-      self->conclude(found ? "" : found.error().message, handshakes);
+      self->recordOutcome(found ? "" : found.error().message, handshakes);
     }
   }
 
@@ -106,14 +106,14 @@ private:
       co_return fail("{} {}", service_.text(), kube::explainUnreadable(service.error()));
     }
     if (portKnownFor_ != kube::resourceVersionOf(*service)) {
-      co_await learnPort(*service);
+      co_await findPort(*service);
     }
     auto behind = co_await tlsprobe::serversBehind(manager_.client(), *service, port_);
     co_return behind;
   }
 
   /// Only of a Service with several ports need the targets be asked which one they call.
-  Task<> learnPort(Json service) {
+  Task<> findPort(Json service) {
     const auto ports = tlsprobe::tcpPortsOf(service);
     port_ = ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
     portKnownFor_ = kube::resourceVersionOf(service);
@@ -134,7 +134,7 @@ private:
     }
   }
 
-  void conclude(const std::string& problem, const std::vector<tlsprobe::Handshake>& handshakes) {
+  void recordOutcome(const std::string& problem, const std::vector<tlsprobe::Handshake>& handshakes) {
     auto& loop = manager_.loop();
     for (const auto& fault : results_.record(handshakes, expected_, loop.now(), loop.monotonic())) {
       warn(fault);
@@ -154,7 +154,7 @@ private:
       onServers_(std::move(views));
     }
     probing_ = false;
-    probeWithin(!delivered_ || rotating_ || results_.anyLoading() ? pace_.hurried : pace_.usual);
+    probeWithin(!delivered_ || rotating_ || results_.anyLoading() ? timing_.fastInterval : timing_.interval);
   }
 
   void warn(const ServerFault& fault) {
@@ -176,11 +176,11 @@ private:
   std::string tlsSecret_;
   std::optional<tlsprobe::Endpoint> address_;
   std::string host_;
-  ProbePace pace_;
+  ProbeTiming timing_;
   OnServers onServers_;
   OnEvent onEvent_;
 
-  std::optional<Expectation> expected_;
+  std::optional<ExpectedCertificate> expected_;
   std::vector<std::string> targets_;
   bool rotating_ = false;
 

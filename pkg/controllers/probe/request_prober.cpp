@@ -107,37 +107,37 @@ Task<> RequestProber::probe() {
     const auto created = co_await manager_.client().create(request_.resource, ns, request_.object, options);
     reply = created ? kube::Reply<>() : created.error();
   }
-  conclude(reply);
+  recordOutcome(reply);
   probing_ = false;
 }
 
-void RequestProber::conclude(const kube::Reply<>& reply) {
+void RequestProber::recordOutcome(const kube::Reply<>& reply) {
   using enum runtime::Event::Type;
   const auto outcome = reply ? CallOutcome::Passed : outcomeOf(reply.error());
   if (outcome == CallOutcome::Unknown) {
     // The reason alone, since the message may hold a generated name.
     if (const auto& error = reply.error();
-        !error.transient() && std::exchange(obstacle_, error.reason) != error.reason) {
-      tell(Warning, "ProbeFailed",
-           fmt::format("the {} of --probe-request does not get as far as the webhook: {}", request_.resource.kind,
-                       error.message));
+        !error.transient() && std::exchange(lastRefusal_, error.reason) != error.reason) {
+      report(Warning, "ProbeFailed",
+             fmt::format("the {} of --probe-request does not get as far as the webhook: {}", request_.resource.kind,
+                         error.message));
     }
     return;
   }
-  obstacle_.clear();
+  lastRefusal_.clear();
   const bool alarmed = failures_ == failuresForAlarm;
   failures_ = outcome == CallOutcome::Failed ? std::min(failures_ + 1, failuresForAlarm) : 0;
   failing_.set(failures_ == failuresForAlarm ? 1 : 0);
   if (!alarmed && failures_ == failuresForAlarm) {
-    tell(Warning, "WebhookFailing",
-         fmt::format("{} probe requests in a row failed; run `certkeeper doctor`. The last: {}", failuresForAlarm,
-                     reply.error().message));
+    report(Warning, "WebhookFailing",
+           fmt::format("{} probe requests in a row failed; run `certkeeper doctor`. The last: {}", failuresForAlarm,
+                       reply.error().message));
   } else if (alarmed && failures_ == 0) {
-    tell(Normal, "WebhookRecovered", "the probe request reaches the webhook again");
+    report(Normal, "WebhookRecovered", "the probe request reaches the webhook again");
   }
 }
 
-void RequestProber::tell(runtime::Event::Type type, std::string reason, std::string note) {
+void RequestProber::report(runtime::Event::Type type, std::string reason, std::string note) {
   log::write(type == runtime::Event::Type::Warning ? log::Level::Warning : log::Level::Info, note,
              {{"reason", reason}});
   onEvent_({.type = type, .reason = std::move(reason), .action = "Probe", .note = std::move(note)});

@@ -38,8 +38,8 @@ public:
 private:
   Task<> probe();
   Task<kube::Reply<>> discover();
-  void conclude(const kube::Reply<>& reply);
-  void tell(runtime::Event::Type type, std::string reason, std::string note);
+  void recordOutcome(const kube::Reply<>& reply);
+  void report(runtime::Event::Type type, std::string reason, std::string note);
 
   runtime::Manager& manager_;
   ProbeRequest request_;
@@ -49,7 +49,7 @@ private:
   bool probing_ = false;
   int failures_ = 0;
   /// Why the last request proved nothing.
-  std::string obstacle_;
+  std::string lastRefusal_;
   std::optional<runtime::Ticker> ticker_;
 };
 

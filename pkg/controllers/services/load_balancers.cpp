@@ -44,11 +44,11 @@ void LoadBalancers::wakeAll() {
   services_.forEach([this](const std::string& key, const Service&) { wake(key); });
 }
 
-void LoadBalancers::pace(const kube::ObjectRef& ref, const std::string& uid) {
+void LoadBalancers::recordWrite(const kube::ObjectRef& ref, const std::string& uid) {
   const auto now = manager().loop().monotonic();
-  auto& pace = paces_[runtime::objectKey(ref.ns, ref.name)];
-  pace.notBefore = now + pace.writes.reserve(now, 1s);
-  if (pace.notBefore > now && !std::exchange(pace.warned, true)) {
+  auto& limit = rateLimits_[runtime::objectKey(ref.ns, ref.name)];
+  limit.notBefore = now + limit.writes.reserve(now, 1s);
+  if (limit.notBefore > now && !std::exchange(limit.warned, true)) {
     warn(ref, uid, "Rival",
          fmt::format("another client keeps changing {} of {}, so our writes are slowed to one a second: stop it from "
                      "managing that annotation",
@@ -61,12 +61,12 @@ Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
   const auto service = services_.get(key);
   const auto arn = service ? arnFor(*service) : "";
   if (arn.empty()) {
-    paces_.erase(key);
+    rateLimits_.erase(key);
   }
   if (arn.empty() || arn == service->arn || scope().excludes(ns) || !manager().leads()) {
     co_return runtime::Outcome::done();
   }
-  if (const auto wait = paces_[key].notBefore - manager().loop().monotonic(); wait > 0ms) {
+  if (const auto wait = rateLimits_[key].notBefore - manager().loop().monotonic(); wait > 0ms) {
     co_return runtime::Outcome::requeueAfter(wait);
   }
   const kube::ObjectRef ref(kube::resources::service, ns, name);
@@ -83,7 +83,7 @@ Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
   }
   log::info("set the certificate's ARN",
             {{"service", key}, {"arn", arn}, {"reason", service->arn.empty() ? "Missing" : "Differs"}});
-  pace(ref, service->uid);
+  recordWrite(ref, service->uid);
   services_.in(ns).put(*reply);
   co_return runtime::Outcome::done();
 }

@@ -25,7 +25,7 @@ private:
     std::string arn;
   };
   /// Slows our writes to a Service whose ARN someone keeps changing back.
-  struct Pace {
+  struct RateLimit {
     runtime::TokenBucket writes{1s, 4};
     MonotonicTime notBefore;
     bool warned = false;
@@ -34,14 +34,14 @@ private:
   [[nodiscard]] static std::optional<Service> readService(const Json& object);
   /// Empty if the Service is of no class that we serve.
   [[nodiscard]] std::string arnFor(const Service& service) const;
-  void pace(const kube::ObjectRef& ref, const std::string& uid);
+  void recordWrite(const kube::ObjectRef& ref, const std::string& uid);
 
   [[nodiscard]] bool synced(const std::string& ns) const override { return services_.synced(ns); }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
 
   LoadBalancerOptions options_;
-  std::map<std::string, Pace> paces_;
+  std::map<std::string, RateLimit> rateLimits_;
   ScopedInformer<Service> services_;
 };
 

@@ -30,8 +30,9 @@ runtime::Query madeForServices(const Scope& scope) {
 ServiceCertificates::ServiceCertificates(runtime::Manager& manager, Scope& scope)
     : QueuedController(manager, scope, "services"), selectorWords_(wordsOf(scope.options().selector)),
       services_(
-          manager, scope, serviceQuery(scope), [this](const Json& object) { return readOrder(object); },
-          [this](const std::string& key, const Order*, const Order*) { wake(key); }, [this] { startIfSynced(); }),
+          manager, scope, serviceQuery(scope), [this](const Json& object) { return readService(object); },
+          [this](const std::string& key, const CertificateSpec*, const CertificateSpec*) { wake(key); },
+          [this] { startIfSynced(); }),
       certificates_(
           manager, scope, madeForServices(scope), [this](const Json& object) { return readCertificate(object); },
           [this](const std::string& key, const Certificate*, const Certificate*) { wake(key); },
@@ -50,13 +51,13 @@ std::map<std::string, std::string> ServiceCertificates::selectedLabels(const Jso
   return labels;
 }
 
-std::optional<ServiceCertificates::Order> ServiceCertificates::readOrder(const Json& service) const {
+std::optional<ServiceCertificates::CertificateSpec> ServiceCertificates::readService(const Json& service) const {
   const std::string tlsSecret(trim(stringAt(service, {"metadata", "annotations", tlsSecretAnnotation})));
   // A Service that waits for its dependents to go must not be given new ones.
   if (tlsSecret.empty() || !at(service, {"metadata", "deletionTimestamp"}).is_null()) {
     return std::nullopt;
   }
-  return Order{kube::uidOf(service), kube::nameOf(service), tlsSecret, selectedLabels(service)};
+  return CertificateSpec{kube::uidOf(service), kube::nameOf(service), tlsSecret, selectedLabels(service)};
 }
 
 std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertificate(const Json& object) const {
@@ -74,36 +75,37 @@ std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertifi
 }
 
 /// A new object, or a merge patch. The rest of the spec is the user's to tune.
-Json ServiceCertificates::manifest(const Order& order, const Certificate* existing) {
+Json ServiceCertificates::manifest(const CertificateSpec& spec, const Certificate* existing) {
   Json object;
   auto& metadata = object["metadata"];
   if (existing != nullptr) {
     metadata["resourceVersion"] = existing->resourceVersion;
-    for (const auto& [key, value] : existing->order.labels) {
+    for (const auto& [key, value] : existing->spec.labels) {
       metadata["labels"][key] = nullptr;
     }
   }
-  for (const auto& [key, value] : order.labels) {
+  for (const auto& [key, value] : spec.labels) {
     metadata["labels"][key] = value;
   }
   metadata["labels"][forServiceLabel] = "true";
-  if (existing == nullptr || existing->order.serviceUid != order.serviceUid) {
+  if (existing == nullptr || existing->spec.serviceUid != spec.serviceUid) {
     metadata["ownerReferences"].push_back({{"apiVersion", "v1"},
                                            {"kind", "Service"},
-                                           {"name", order.service},
-                                           {"uid", order.serviceUid},
+                                           {"name", spec.service},
+                                           {"uid", spec.serviceUid},
                                            {"controller", true}});
   }
-  object["spec"] = {{"service", order.service}, {"tlsSecret", order.tlsSecret}};
+  object["spec"] = {{"service", spec.service}, {"tlsSecret", spec.tlsSecret}};
   return object;
 }
 
 void ServiceCertificates::wakeAll() {
-  services_.forEach([this](const std::string& key, const Order&) { wake(key); });
+  services_.forEach([this](const std::string& key, const CertificateSpec&) { wake(key); });
   certificates_.forEach([this](const std::string& key, const Certificate&) { wake(key); });
 }
 
-Task<kube::Reply<>> ServiceCertificates::fulfil(kube::ObjectRef ref, Order order, std::optional<Certificate> existing) {
+Task<kube::Reply<>> ServiceCertificates::createOrUpdate(kube::ObjectRef ref, CertificateSpec spec,
+                                                        std::optional<Certificate> existing) {
   auto& client = manager().client();
   if (!existing) {
     // It may be the user's own, or ours with the labels of another operator's scope.
@@ -117,8 +119,8 @@ Task<kube::Reply<>> ServiceCertificates::fulfil(kube::ObjectRef ref, Order order
                                "it exists, and this Service does not own it: delete it, or remove the annotation");
     }
   }
-  auto call = existing ? client.patch(ref, kube::PatchType::Merge, manifest(order, &*existing))
-                       : client.createNamed(ref, manifest(order, nullptr));
+  auto call = existing ? client.patch(ref, kube::PatchType::Merge, manifest(spec, &*existing))
+                       : client.createNamed(ref, manifest(spec, nullptr));
   const auto reply = co_await std::move(call);
   if (!reply) {
     co_return reply.error();
@@ -129,11 +131,11 @@ Task<kube::Reply<>> ServiceCertificates::fulfil(kube::ObjectRef ref, Order order
   co_return kube::Reply<>();
 }
 
-Task<kube::Reply<>> ServiceCertificates::cancel(kube::ObjectRef ref, Certificate existing) {
+Task<kube::Reply<>> ServiceCertificates::removeIfUnwanted(kube::ObjectRef ref, Certificate existing) {
   // The Service may only have left our scope, or be newer than our cache.
   const kube::ObjectRef serviceRef(kube::resources::service, ref.ns, ref.name);
   const auto service = co_await manager().client().get(serviceRef);
-  if (service && readOrder(*service)) {
+  if (service && readService(*service)) {
     co_return kube::Reply<>();
   }
   if (!service && !service.error().notFound()) {
@@ -152,19 +154,19 @@ Task<kube::Reply<>> ServiceCertificates::cancel(kube::ObjectRef ref, Certificate
 
 Task<runtime::Outcome> ServiceCertificates::reconcile(std::string key) {
   const auto [ns, name] = splitKey(key);
-  const auto order = services_.get(key);
+  const auto spec = services_.get(key);
   const auto existing = certificates_.get(key);
-  const bool settled = existing ? existing->deleting || (order && *order == existing->order) : !order;
-  if (settled || scope().excludes(ns) || !manager().leads()) {
+  const bool upToDate = existing ? existing->deleting || (spec && *spec == existing->spec) : !spec;
+  if (upToDate || scope().excludes(ns) || !manager().leads()) {
     co_return runtime::Outcome::done();
   }
   const kube::ObjectRef ref(api::servingCertificates, ns, name);
-  auto work = order ? fulfil(ref, *order, existing ? std::optional(*existing) : std::nullopt) : cancel(ref, *existing);
+  auto work = spec ? createOrUpdate(ref, *spec, existing ? std::optional(*existing) : std::nullopt)
+                   : removeIfUnwanted(ref, *existing);
   const auto done = co_await std::move(work);
   if (!done && done.error().code != 409) {
-    warn({kube::resources::service, ns, name}, order ? order->serviceUid : existing->order.serviceUid,
-         "CertificateFailed",
-         fmt::format("cannot {} {} for the annotation {}: {}", order ? "make" : "remove", ref.text(),
+    warn({kube::resources::service, ns, name}, spec ? spec->serviceUid : existing->spec.serviceUid, "CertificateFailed",
+         fmt::format("cannot {} {} for the annotation {}: {}", spec ? "make" : "remove", ref.text(),
                      tlsSecretAnnotation, done.error().message));
   }
   co_return done ? runtime::Outcome::done() : runtime::Outcome::failed();

@@ -12,38 +12,38 @@ public:
 
 private:
   /// What a Service asks for, or what its ServingCertificate has.
-  struct Order {
+  struct CertificateSpec {
     std::string serviceUid;
     std::string service;
     std::string tlsSecret;
     /// Those that the selector reads, so that both objects are in one operator's scope.
     std::map<std::string, std::string> labels;
 
-    bool operator==(const Order&) const = default;
+    bool operator==(const CertificateSpec&) const = default;
   };
   struct Certificate {
     std::string uid;
     std::string resourceVersion;
-    Order order;
+    CertificateSpec spec;
     bool deleting = false;
   };
 
-  [[nodiscard]] std::optional<Order> readOrder(const Json& service) const;
+  [[nodiscard]] std::optional<CertificateSpec> readService(const Json& service) const;
   /// Empty if no Service of its name owns it.
   [[nodiscard]] std::optional<Certificate> readCertificate(const Json& object) const;
   [[nodiscard]] std::map<std::string, std::string> selectedLabels(const Json& object) const;
-  [[nodiscard]] static Json manifest(const Order& order, const Certificate* existing);
+  [[nodiscard]] static Json manifest(const CertificateSpec& spec, const Certificate* existing);
 
   [[nodiscard]] bool synced(const std::string& ns) const override {
     return services_.synced(ns) && certificates_.synced(ns);
   }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
-  Task<kube::Reply<>> fulfil(kube::ObjectRef ref, Order order, std::optional<Certificate> existing);
-  Task<kube::Reply<>> cancel(kube::ObjectRef ref, Certificate existing);
+  Task<kube::Reply<>> createOrUpdate(kube::ObjectRef ref, CertificateSpec spec, std::optional<Certificate> existing);
+  Task<kube::Reply<>> removeIfUnwanted(kube::ObjectRef ref, Certificate existing);
 
   std::set<std::string> selectorWords_;
-  ScopedInformer<Order> services_;
+  ScopedInformer<CertificateSpec> services_;
   ScopedInformer<Certificate> certificates_;
 };
 

@@ -9,9 +9,9 @@ namespace {
 using namespace pki::fixtures;
 
 /// One Pod, seen again and again.
-struct Watch {
+struct ProbedPod {
   /// The codes of the faults that are news.
-  std::string see(pki::Certificates chain, Duration at, WallTime time = epoch) {
+  std::string probe(pki::Certificates chain, Duration at, WallTime time = epoch) {
     std::string codes;
     const tlsprobe::Handshake handshake{.endpoint = {"10.0.0.7", 9443, "hook-0"}, .chain = std::move(chain)};
     for (const auto& fault : results.record({handshake}, expected, time, MonotonicTime(at))) {
@@ -24,40 +24,40 @@ struct Watch {
 
   Pair ca = makeCa();
   pki::Certificate old = makeLeaf(ca);
-  Expectation expected{makeLeaf(ca), {ca.certificate}, "hook.shop.svc"};
+  ExpectedCertificate expected{makeLeaf(ca), {ca.certificate}, "hook.shop.svc"};
   ProbeResults results{3min};
 };
 
-TEST_CASE_METHOD(Watch, "a server is stale after its grace, told of hourly, and cleared when it reloads") {
-  CHECK(see({old}, 0s).empty());
-  CHECK(see({old}, 179s).empty());
+TEST_CASE_METHOD(ProbedPod, "a server is stale after its grace, told of hourly, and cleared when it reloads") {
+  CHECK(probe({old}, 0s).empty());
+  CHECK(probe({old}, 179s).empty());
   CHECK(results.anyLoading());
   CHECK_FALSE(faulty());
-  CHECK(see({old}, 3min) == "ServerStale");
+  CHECK(probe({old}, 3min) == "ServerStale");
   CHECK(faulty());
-  CHECK(see({old}, 62min).empty());
-  CHECK(see({old}, 63min) == "ServerStale");
-  CHECK(see({expected.leaf}, 64min).empty());
+  CHECK(probe({old}, 62min).empty());
+  CHECK(probe({old}, 63min) == "ServerStale");
+  CHECK(probe({expected.leaf}, 64min).empty());
   CHECK_FALSE(faulty());
 }
 
-TEST_CASE_METHOD(Watch, "a server that keeps loading leaves, always one behind, is not stale") {
-  CHECK(see({old}, 0s).empty());
-  CHECK(see({makeLeaf(ca)}, 2min).empty());
-  CHECK(see({makeLeaf(ca)}, 4min).empty());
+TEST_CASE_METHOD(ProbedPod, "a server that keeps loading leaves, always one behind, is not stale") {
+  CHECK(probe({old}, 0s).empty());
+  CHECK(probe({makeLeaf(ca)}, 2min).empty());
+  CHECK(probe({makeLeaf(ca)}, 4min).empty());
 }
 
-TEST_CASE_METHOD(Watch, "a leaf that callers refuse gets no grace") {
-  SECTION("of another CA") { CHECK(see({makeLeaf(makeCa())}, 0s) == "ServerUntrusted"); }
-  SECTION("for another name") { CHECK(see({makeLeaf(ca, {"other.shop.svc"})}, 0s) == "ServerUntrusted"); }
-  SECTION("expired") { CHECK(see({old}, 0s, epoch + 101h) == "ServerUntrusted"); }
+TEST_CASE_METHOD(ProbedPod, "a leaf that callers refuse gets no grace") {
+  SECTION("of another CA") { CHECK(probe({makeLeaf(makeCa())}, 0s) == "ServerUntrusted"); }
+  SECTION("for another name") { CHECK(probe({makeLeaf(ca, {"other.shop.svc"})}, 0s) == "ServerUntrusted"); }
+  SECTION("expired") { CHECK(probe({old}, 0s, epoch + 101h) == "ServerUntrusted"); }
   CHECK(faulty());
 }
 
-TEST_CASE_METHOD(Watch, "a chain is remembered through failed handshakes, until its endpoint goes") {
-  CHECK(see({old}, 0s).empty());
-  CHECK(see({}, 1min).empty());
-  CHECK(see({}, 4min) == "ServerUnreachable");
+TEST_CASE_METHOD(ProbedPod, "a chain is remembered through failed handshakes, until its endpoint goes") {
+  CHECK(probe({old}, 0s).empty());
+  CHECK(probe({}, 1min).empty());
+  CHECK(probe({}, 4min) == "ServerUnreachable");
   REQUIRE(results.views().size() == 1);
   CHECK(results.views().front().chain.front().fingerprint() == old.fingerprint());
   CHECK(results.record({}, expected, epoch, {}).empty());
@@ -65,11 +65,11 @@ TEST_CASE_METHOD(Watch, "a chain is remembered through failed handshakes, until 
 }
 
 TEST_CASE("the pace follows the interval and the renewal window") {
-  const auto [window, interval, hurried, grace] = GENERATE(table<Duration, Duration, Duration, Duration>(
+  const auto [window, interval, fastInterval, grace] = GENERATE(table<Duration, Duration, Duration, Duration>(
       {{1200h, 60s, 5s, 3min}, {1200h, 10s, 2500ms, 3min}, {1200h, 1s, 250ms, 3s}, {8s, 60s, 1s, 4s}}));
-  const auto pace = ProbePace::of({{.renewBefore = window}}, interval);
-  CHECK(pace.hurried.count() == hurried.count());
-  CHECK(pace.grace.count() == grace.count());
+  const auto timing = ProbeTiming::of({{.renewBefore = window}}, interval);
+  CHECK(timing.fastInterval.count() == fastInterval.count());
+  CHECK(timing.grace.count() == grace.count());
 }
 
 TEST_CASE("each kind of target tells the port that it calls") {

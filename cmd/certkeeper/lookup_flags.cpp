@@ -1,18 +1,18 @@
-#include "subject_flags.hpp"
+#include "lookup_flags.hpp"
 
 #include "base/text.hpp"
 
 namespace certkeeper::cmd {
 
-FlagGroups SubjectFlags::groups(FlagGroup own) {
+FlagGroups LookupFlags::groups(FlagGroup own) {
   auto all = run.groups({.timeout = true});
   all.insert(all.begin(), std::move(own));
   return all;
 }
 
-Flag SubjectFlags::argument() { return {"NAME", &name, "", "The certificate's Service, Secret or ServingCertificate"}; }
+Flag LookupFlags::argument() { return {"NAME", &name, "", "The certificate's Service, Secret or ServingCertificate"}; }
 
-status::Query SubjectFlags::query(FlagChecker& check, const std::string& ns) const {
+status::Query LookupFlags::query(FlagChecker& check, const std::string& ns) const {
   status::Query query{.ns = ns, .name = std::string(trim(name)), .given = run.certificate.settings};
   std::ignore = run.serving.resolve(check, ns, query.given);
   if (!kube::isDnsLabel(ns)) {
@@ -25,7 +25,7 @@ status::Query SubjectFlags::query(FlagChecker& check, const std::string& ns) con
   return query;
 }
 
-Exit SubjectFlags::blame(const Error& error, const std::string& ns) const {
+Exit LookupFlags::reportError(const Error& error, const std::string& ns) const {
   auto settings = run.certificate.settings;
   settings.service = settings.service.empty() ? "any" : settings.service;
   const auto alone = api::resolve(settings, ns);

@@ -1,4 +1,4 @@
-#include "cli/status/subject.hpp"
+#include "cli/status/lookup.hpp"
 
 #include "api/serving_certificate.hpp"
 #include "base/text.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 using api::servingCertificates;
 /// What the cluster holds under the name that was given. Each object may be null.
-struct Found {
+struct FoundObjects {
   std::string tlsSecret;
   Json secret;
   Json resource;
@@ -21,7 +21,7 @@ std::optional<api::Settings> settingsOn(const Json& secret) {
 }
 
 /// The name of the ServingCertificate that last wrote it.
-std::string markOn(const Json& secret) {
+std::string resourceNameOn(const Json& secret) {
   return stringAt(secret, {"metadata", "annotations", secrets::certificateAnnotation});
 }
 
@@ -43,7 +43,7 @@ class Finder {
 public:
   Finder(Reader& reader, Query query) : reader_(reader), query_(std::move(query)) {}
 
-  Task<Result<Subject>> find() {
+  Task<Result<CertificateConfig>> find() {
     auto step = co_await findTlsSecretName();
     if (step && !found_.tlsSecret.empty()) {
       step = co_await readTlsSecret();
@@ -117,8 +117,8 @@ private:
     for (const auto& secret : candidates) {
       // Its ServingCertificate may have moved on to another Secret.
       found_.resource = Json();
-      if (step && kube::isDnsSubdomain(markOn(secret))) {
-        step = co_await read(servingCertificates, markOn(secret), found_.resource);
+      if (step && kube::isDnsSubdomain(resourceNameOn(secret))) {
+        step = co_await read(servingCertificates, resourceNameOn(secret), found_.resource);
       }
       names.insert(found_.resource.is_null() ? tlsSecretOf(secret) : declaredSettings(found_.resource).tlsSecret);
     }
@@ -133,7 +133,7 @@ private:
 
   Task<Result<>> readTlsSecret() {
     auto step = co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
-    const auto marked = markOn(found_.secret);
+    const auto marked = resourceNameOn(found_.secret);
     const auto resource = marked.empty() ? query_.resource : marked;
     if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
       step = co_await read(servingCertificates, resource, found_.resource);
@@ -156,37 +156,37 @@ private:
     }
   }
 
-  [[nodiscard]] Result<Subject> describe() const {
-    using enum Subject::Source;
+  [[nodiscard]] Result<CertificateConfig> describe() const {
+    using enum CertificateConfig::Source;
     const auto stored = found_.adoption ? found_.adoption : settingsOn(found_.secret);
-    Subject subject{.source = found_.adoption ? Adoption : (stored ? Leaf : Flags)};
+    CertificateConfig config{.source = found_.adoption ? Adoption : (stored ? Leaf : Flags)};
     auto settings = stored.value_or(api::Settings{.service = service_});
     if (!found_.resource.is_null()) {
       // The cluster's domain may be the operator's flag.
       settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
-      subject.source = Resource;
-      subject.resource = kube::nameOf(found_.resource);
-      subject.annotations = secrets::ourAnnotations(found_.resource);
+      config.source = Resource;
+      config.resource = kube::nameOf(found_.resource);
+      config.annotations = secrets::ourAnnotations(found_.resource);
     }
     settings.tlsSecret = found_.tlsSecret;
     settings = overlay(settings, query_.given);
     const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty();
     if (nameless || (!query_.name.empty() && found_.tlsSecret.empty())) {
-      return undescribed();
+      return explainMissingSettings();
     }
     auto spec = api::resolve(settings, query_.ns);
     if (!spec) {
       return spec.error();
     }
-    subject.spec = std::move(*spec);
-    if (!subject.resource.empty()) {
-      subject.spec.spread = api::spreadOf(query_.ns + '/' + subject.resource);
-      subject.spec.targetsOptIn = true;
+    config.spec = std::move(*spec);
+    if (!config.resource.empty()) {
+      config.spec.spread = api::spreadOf(query_.ns + '/' + config.resource);
+      config.spec.targetsOptIn = true;
     }
-    return subject;
+    return config;
   }
 
-  [[nodiscard]] Error undescribed() const {
+  [[nodiscard]] Error explainMissingSettings() const {
     if (!found_.secret.is_null()) {
       return fail("secret {}/{} holds no settings of certkeeper's: describe the certificate with --service or "
                   "--dns-name, and --inject",
@@ -204,7 +204,7 @@ private:
 
   Reader& reader_;
   Query query_;
-  Found found_;
+  FoundObjects found_;
   /// The Service by which the Secret was found.
   std::string service_;
   /// The first read that was forbidden.
@@ -235,10 +235,10 @@ std::string tlsSecretOf(const Json& secret) {
   return state && !state->tlsSecret.empty() ? state->tlsSecret : kube::nameOf(secret);
 }
 
-Task<Result<Subject>> findSubject(Reader& reader, Query query) {
+Task<Result<CertificateConfig>> findCertificate(Reader& reader, Query query) {
   Finder finder(reader, std::move(query));
-  auto subject = co_await finder.find();
-  co_return subject;
+  auto config = co_await finder.find();
+  co_return config;
 }
 
 } // namespace certkeeper::status

@@ -21,7 +21,7 @@ struct Query {
   std::string resource;
 };
 
-struct Subject {
+struct CertificateConfig {
   enum class Source { Flags, Leaf, Resource, Adoption };
 
   secrets::Spec spec;
@@ -41,6 +41,6 @@ struct Subject {
 /// For a CA Secret, the TLS Secret that it is kept for; otherwise its own name.
 [[nodiscard]] std::string tlsSecretOf(const Json& secret);
 
-Task<Result<Subject>> findSubject(Reader& reader, Query query);
+Task<Result<CertificateConfig>> findCertificate(Reader& reader, Query query);
 
 } // namespace certkeeper::status
