@@ -100,7 +100,7 @@ Subcommand declare(CLI::App& app, Command& command, LogFlags& logFlags) {
   return declared;
 }
 
-/// CLI11 would list the words backwards.
+/// CLI11's own message lists the unexpected words in reverse order.
 Error explainExtras(const CLI::App& app) {
   const auto words = join(app.remaining(true), " ");
   const auto chosen = app.get_subcommands();

@@ -23,7 +23,8 @@ std::string caseArm(std::string_view pattern, std::string_view candidates) {
   return fmt::format("    {}) candidates='{}' ;;\n", pattern, candidates);
 }
 
-/// The arms of a shell's `case` on `COMMAND PREVIOUS-WORD`, which set `candidates`. With none, files are completed.
+/// Returns the arms of a shell `case` on `COMMAND PREVIOUS-WORD`. Each sets `candidates`; if that is empty, the shell
+/// completes file names.
 std::string caseArms(const Commands& commands) {
   std::string arms;
   std::vector<std::string> names;

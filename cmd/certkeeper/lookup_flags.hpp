@@ -10,8 +10,8 @@ struct LookupFlags {
   [[nodiscard]] FlagGroups groups(FlagGroup own);
   [[nodiscard]] Flag argument();
   [[nodiscard]] status::Query query(FlagChecker& check, const std::string& ns) const;
-  /// Flags are judged together with the stored settings, so a mistake in them shows only as a failure. This tells the
-  /// two apart.
+  /// Prints the error and returns its exit code. Flags are validated only after they are merged with the stored
+  /// settings, so this validates them alone to tell a usage error from a failure.
   [[nodiscard]] Exit reportError(const Error& error, const std::string& ns) const;
 
   std::string name;

@@ -7,7 +7,7 @@
 namespace certkeeper::cmd {
 namespace {
 
-/// EasyMile's controller takes these from its environment.
+/// Falls back on an environment variable, for users who migrate from EasyMile's controller.
 std::string flagOr(const std::string& flag, const std::string& variable) {
   return std::string(trim(flag.empty() ? kube::processEnvironment(variable) : flag));
 }
@@ -22,7 +22,7 @@ bool hasStrayWord(const std::string& selector) {
          }) != words.end();
 }
 
-/// The API server has the last word; this catches what cannot be a selector at all.
+/// Catches only obvious mistakes. The API server validates the selector fully.
 bool looksLikeSelector(const std::string& text) {
   const auto allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 ||

@@ -15,7 +15,7 @@ struct OperatorOptions {
   runtime::ManagerOptions manager;
 };
 
-/// Those that `run` does not have.
+/// The flags that `operator` has and `run` does not.
 struct OperatorFlags {
   [[nodiscard]] FlagGroup group();
   /// Whether any flag that only the operator has is set.

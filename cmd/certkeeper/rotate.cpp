@@ -67,7 +67,7 @@ private:
                                   .wait = wait_,
                                   .timeout = lookup_.run.timeout.resolve(check),
                                   .print = printProgress};
-    // Here it is part of the request, and not a setting of the controller.
+    // For `rotate`, --retire-after belongs to the request, and does not override the controller's setting.
     if (const auto retireAfter = std::exchange(options.query.given.retireAfter, {}); !retireAfter.empty()) {
       options.request.retireAfter = check.take("retire-after", parseDuration(retireAfter));
     }
@@ -78,7 +78,7 @@ private:
     if (leaf_ && force_) {
       check.require(fail("--force: {}", goesWithCa));
     }
-    // It may have come with the rest of the controller's flags.
+    // This is no error, since the user may have pasted all of the controller's flags.
     if (leaf_ && std::exchange(options.request.retireAfter, {})) {
       log::warning(fmt::format("ignoring --retire-after: {}", goesWithCa));
     }

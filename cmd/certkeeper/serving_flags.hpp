@@ -30,7 +30,7 @@ struct ServingFlags {
   std::string webhookTimeout;
 };
 
-/// What can be checked only against the whole certificate.
+/// Makes the checks that need the certificate's resolved spec.
 [[nodiscard]] Result<> validate(const ServingOptions& options, const secrets::Spec& spec);
 
 } // namespace certkeeper::cmd

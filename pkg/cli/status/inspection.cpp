@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t concurrentInspections = 8;
 
-/// What the API server refuses to show is the planner's business; a server that is away is not.
+/// A forbidden read is passed on to the planner as an unreadable object. Any other error fails the command.
 template <class T>
 Result<reconcile::Cached<T>> toCached(const kube::ObjectRef& ref, const kube::Reply<Json>& object,
                                       const std::function<T(const Json&)>& read) {
@@ -74,7 +74,7 @@ Inspection evaluate(CertificateConfig config, reconcile::View view, WallTime now
   snapshot.resource = config.resource;
   snapshot.annotations = &config.annotations;
   if (!state.heldBy.empty()) {
-    // With no word of the servers, the planner keeps the hold that the controller recorded.
+    // Mark the servers as not probed, so that the planner keeps the hold that the controller recorded.
     snapshot.servers.reset();
   }
   auto observation = secrets::observe(config.spec, snapshot, now);
@@ -104,7 +104,7 @@ Task<Result<std::vector<ListItem>>> inspectAll(async::Loop& loop, kube::Client& 
   if (!resources) {
     co_return fail("cannot list ServingCertificates: {}", resources.error().message);
   }
-  // The ServingCertificate, if any, by namespace and TLS Secret.
+  // Maps a namespace and a TLS Secret to the name of their ServingCertificate, which may be empty.
   std::map<std::pair<std::string, std::string>, std::string> names;
   for (const auto& secret : *secrets) {
     names.try_emplace({kube::namespaceOf(secret), tlsSecretOf(secret)});

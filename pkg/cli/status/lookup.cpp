@@ -7,12 +7,12 @@ namespace certkeeper::status {
 namespace {
 
 using api::servingCertificates;
-/// What the cluster holds under the name that was given. Each object may be null.
+/// The objects found under the name that the user gave. Each may be null.
 struct FoundObjects {
   std::string tlsSecret;
   Json secret;
   Json resource;
-  /// From the CA Secret, while the leaf awaits adoption.
+  /// The settings stored in the CA Secret while another tool's leaf is being adopted.
   std::optional<api::Settings> adoption;
 };
 
@@ -20,7 +20,7 @@ std::optional<api::Settings> settingsOn(const Json& secret) {
   return api::storedSettings({.annotations = secrets::ourAnnotations(secret)});
 }
 
-/// The name of the ServingCertificate that last wrote it.
+/// Returns the name of the ServingCertificate that last wrote this Secret.
 std::string resourceNameOn(const Json& secret) {
   return stringAt(secret, {"metadata", "annotations", secrets::certificateAnnotation});
 }
@@ -81,7 +81,7 @@ private:
     co_return step;
   }
 
-  /// An unrelated Secret often has the name of a Service, so it comes last.
+  /// An unrelated Secret often has the name of a Service, so a Secret that is not ours is the last choice.
   Task<Result<>> findByName() {
     Json secret;
     auto step = co_await read(kube::resources::secret, query_.name, secret);
@@ -115,7 +115,7 @@ private:
     std::erase_if(candidates, std::not_fn(serves));
     std::set<std::string> names;
     for (const auto& secret : candidates) {
-      // Its ServingCertificate may have moved on to another Secret.
+      // Its ServingCertificate may name another TLS Secret by now.
       found_.resource = Json();
       if (step && kube::isDnsSubdomain(resourceNameOn(secret))) {
         step = co_await read(servingCertificates, resourceNameOn(secret), found_.resource);
@@ -162,7 +162,7 @@ private:
     CertificateConfig config{.source = found_.adoption ? Adoption : (stored ? Leaf : Flags)};
     auto settings = stored.value_or(api::Settings{.service = service_});
     if (!found_.resource.is_null()) {
-      // The cluster's domain may be the operator's flag.
+      // The cluster domain may come from the operator's flag, which only the stored settings record.
       settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
       config.source = Resource;
       config.resource = kube::nameOf(found_.resource);
@@ -205,9 +205,9 @@ private:
   Reader& reader_;
   Query query_;
   FoundObjects found_;
-  /// The Service by which the Secret was found.
+  /// The name of the Service through which the Secret was found.
   std::string service_;
-  /// The first read that was forbidden.
+  /// The error of the first read that was forbidden.
   std::string denial_;
 };
 
@@ -217,7 +217,7 @@ api::Settings overlay(const api::Settings& stored, const api::Settings& given) {
   auto json = api::toJson(stored);
   json.update(api::toJson(given));
   auto settings = api::settingsFromJson(json);
-  // As typed, so that a mistake in it is reported.
+  // The JSON form drops malformed pairs. Keep the flag's text, so that a mistake in it is reported.
   settings.secretKeys = given.secretKeys.empty() ? stored.secretKeys : given.secretKeys;
   return settings;
 }

@@ -4,7 +4,7 @@
 #include "cli/status/reader.hpp"
 #include "secrets/stored.hpp"
 
-/// From what the user names to the settings of one certificate.
+/// Finds the settings of the certificate that the user names.
 namespace certkeeper::status {
 
 struct Query {
@@ -13,11 +13,11 @@ struct Query {
   }
 
   std::string ns;
-  /// Of a Secret, a ServingCertificate or a Service; may be empty.
+  /// The name of a Secret, a ServingCertificate or a Service. It may be empty.
   std::string name;
-  /// These override what the cluster holds.
+  /// Settings from flags, which override those in the cluster.
   api::Settings given;
-  /// Its ServingCertificate, where that is known already.
+  /// The name of its ServingCertificate, if the caller knows it.
   std::string resource;
 };
 
@@ -25,20 +25,19 @@ struct CertificateConfig {
   enum class Source { Flags, Leaf, Resource, Adoption };
 
   secrets::Spec spec;
-  /// Where its settings are from.
   Source source = Source::Flags;
   /// The name and annotations of its ServingCertificate, if it has one.
   std::string resource;
   secrets::StringMap annotations;
 };
 
-/// `stored`, but for those that are set in `given`.
+/// Returns `stored`, with each setting that `given` has replaced.
 [[nodiscard]] api::Settings overlay(const api::Settings& stored, const api::Settings& given);
 
-/// With the targets that its status names.
+/// Returns the settings in its spec, and the targets in its status.
 [[nodiscard]] api::Settings declaredSettings(const Json& servingCertificate);
 
-/// For a CA Secret, the TLS Secret that it is kept for; otherwise its own name.
+/// Returns the name of the TLS Secret that a CA Secret belongs to. For any other Secret, returns its own name.
 [[nodiscard]] std::string tlsSecretOf(const Json& secret);
 
 Task<Result<CertificateConfig>> findCertificate(Reader& reader, Query query);

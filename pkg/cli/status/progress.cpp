@@ -36,7 +36,7 @@ Progress beforeSwitch(const Inspection& inspection) {
   return {Working, report.stage == Stage::Publishing ? describeStage(report) : "waiting for a leaf from the new CA"};
 }
 
-/// The objects, in other namespaces or not, that hold an old CA or cannot be seen not to.
+/// Names the objects that hold an old CA or cannot be read. `foreign` selects the targets in other namespaces.
 std::vector<std::string> holders(const Inspection& inspection, const std::function<bool(const Fingerprint&)>& isOld,
                                  bool foreign) {
   const auto& facts = inspection.observation.facts;
@@ -74,7 +74,7 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt) {
   if (const auto names = holders(inspection, isOld, false); !names.empty()) {
     return {Working, "the old CA has yet to leave " + join(names)};
   }
-  // The leaked CA may be one that our Secrets have lost.
+  // The leaked CA may be missing from our history, so the rotation also waits until unknown CAs are removed.
   const bool unknownCasRemoved = std::ranges::any_of(
       history.records, [&](const auto& entry) { return !isOld(entry.first) && entry.second.swept; });
   if (unknownCasRemoved) {

@@ -5,23 +5,23 @@
 /// The decisions of `rotate`. They do no I/O.
 namespace certkeeper::status {
 
-/// Why a controller would not honour a request of this kind, and what to do instead.
+/// Fails, with a remedy, if the controller would refuse a request of this kind.
 [[nodiscard]] Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind kind);
 
 struct Progress {
   enum class State {
     Pending,
-    /// The controller has something to do, or something is in its way.
+    /// The controller has work to do, or is blocked. This time counts against `--timeout`.
     Working,
-    /// For a time that the planner has set.
+    /// The controller waits out a planned delay, which does not count against `--timeout`.
     Waiting,
     Done,
   };
 
   State state = State::Pending;
-  /// The same for as long as the step lasts.
+  /// It is printed whenever it changes, so it must not hold a countdown.
   std::string text;
-  /// The end of a wait.
+  /// When the planned delay ends, if that is known.
   std::optional<WallTime> until;
 };
 

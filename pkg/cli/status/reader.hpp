@@ -6,12 +6,12 @@
 
 namespace certkeeper::status {
 
-/// Live reads for one look at the cluster, so that no object is read twice.
+/// Reads from the API server and caches the results, so that one command reads no object twice.
 class Reader {
 public:
   explicit Reader(kube::Client& client) : client_(client) {}
 
-  /// Null for an object that does not exist.
+  /// Returns null for an object that does not exist.
   Task<kube::Reply<Json>> get(kube::ObjectRef ref);
   /// These two list a namespace, or all if `ns` is empty.
   Task<kube::Reply<std::vector<Json>>> managedSecrets(std::string ns);

@@ -163,7 +163,7 @@ std::string lifetimeBar(const CertificateLine& line, WallTime now) {
   bar.resize(barWidth, '-');
   if (const auto mark = line.retireAt ? line.retireAt : line.renewAt) {
     auto at = place(*mark);
-    // Both marks show, in their order.
+    // Move the mark by one column, so that it does not hide the mark for now.
     if (at == place(now)) {
       at = (*mark > now && at + 1 < barWidth) || at == 0 ? at + 1 : at - 1;
     }

@@ -69,7 +69,7 @@ Action actionOf(const rotation::Deadline& deadline) {
   return action("Review", "judge the certificate again, since a warning or a cleanup is then due");
 }
 
-/// The CAs whose time is up, and that some target trusts all the same.
+/// Returns the retired CAs that a target still trusts.
 std::set<rotation::Fingerprint> overdueCas(const Inspection& inspection) {
   std::set<rotation::Fingerprint> roots;
   for (const auto& target : inspection.observation.facts.targets) {

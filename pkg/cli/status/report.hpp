@@ -2,7 +2,7 @@
 
 #include "cli/status/inspection.hpp"
 
-/// What `status` says of a certificate, whatever the format.
+/// The contents of the output of `status`, before it is rendered as text or JSON.
 namespace certkeeper::status {
 
 struct CertificateLine {
@@ -13,7 +13,7 @@ struct CertificateLine {
   WallTime start{};
   std::optional<WallTime> renewAt;
   std::optional<WallTime> retireAt;
-  /// It is not certkeeper's to renew.
+  /// Someone else renews it.
   bool external = false;
 };
 
@@ -26,10 +26,10 @@ struct TargetLine {
 };
 
 struct Action {
-  /// Empty for now.
+  /// It is empty if the action is due now.
   std::optional<WallTime> at;
   bool estimated = false;
-  /// In CamelCase.
+  /// A code in CamelCase.
   std::string reason;
   std::string description;
 };
@@ -43,18 +43,18 @@ struct Report {
   Stage stage = Stage::Steady;
   std::vector<CertificateLine> certificates;
   std::vector<TargetLine> targets;
-  /// What is due now, and then what time will bring.
+  /// The action that is due now, if any, and then the next scheduled one.
   std::vector<Action> next;
   /// The targets that lack the new CA, or the servers that still need the old one.
   std::vector<std::string> waitingFor;
-  /// The gravest comes first.
+  /// The most severe comes first.
   std::vector<rotation::Notice> notices;
 };
 
 [[nodiscard]] Report reportOf(const Inspection& inspection);
 
 [[nodiscard]] std::string_view name(Stage stage);
-/// In words, with those that it waits for.
+/// Describes the stage in words, and names the objects that it waits for.
 [[nodiscard]] std::string describeStage(const Report& report);
 
 } // namespace certkeeper::status

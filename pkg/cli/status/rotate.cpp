@@ -9,7 +9,7 @@
 namespace certkeeper::status {
 namespace {
 
-/// A running controller takes milliseconds.
+/// A running controller picks a request up in milliseconds, so a longer wait gets a warning.
 constexpr Duration pickUpTime = 5s;
 constexpr Duration quickPoll = 200ms;
 constexpr Duration slowPoll = 2s;
@@ -27,7 +27,7 @@ Task<Result<Inspection>> inspectAgain(async::Loop& loop, kube::Client& client, Q
   co_return inspection;
 }
 
-/// A request for a leaked key that still waits for its controller must not be weakened by the next.
+/// A new request replaces a pending one, so it inherits that one's `--force` and `--retire-after`.
 rotation::Request withPending(rotation::Request request, const Inspection& inspection) {
   for (const auto& other : inspection.observation.facts.requests) {
     if (other.kind == request.kind && !inspection.plan.memory.history.requests.contains(other.id)) {
@@ -40,7 +40,7 @@ rotation::Request withPending(rotation::Request request, const Inspection& inspe
   return request;
 }
 
-/// Gives the TLS Secret, and the request its `id`.
+/// Writes the request to the TLS Secret, fills in its `id`, and returns the Secret.
 Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, RotateOptions& options) {
   const auto kind = options.request.kind;
   std::string token;
@@ -53,7 +53,7 @@ Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, 
     }
     const auto& spec = inspection->config.spec;
     const auto ref = reconcile::secretRef(spec, spec.tlsSecret);
-    // An attempt that may have landed is repeated with the same token, which is still one rotation.
+    // A write that may have been stored is retried with the same token, so that it causes only one rotation.
     if (!mayHaveLanded) {
       token = secrets::tokenFor(withPending(options.request, *inspection), newToken(loop.now()));
       options.request.id = secrets::requestId(kind, token);

@@ -6,12 +6,12 @@ namespace certkeeper::status {
 
 struct RotateOptions {
   Query query;
-  /// Its `id` is left to fill in.
+  /// `rotate` fills in its `id`.
   rotation::Request request;
   bool wait = false;
-  /// Planned waits do not count.
+  /// Planned delays do not count against it.
   Duration timeout{};
-  /// Gets each line of progress.
+  /// Receives each line of progress.
   std::function<void(const std::string&)> print;
 };
 

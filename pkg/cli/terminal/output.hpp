@@ -11,14 +11,14 @@ namespace certkeeper::terminal {
 
 enum class OutputFormat { Table, Json, Yaml };
 
-/// The value of `--output`.
+/// Parses the value of `--output`.
 [[nodiscard]] Result<OutputFormat> parseOutputFormat(std::string_view name);
 
-/// YAML if that is asked for, and JSON otherwise, with a final newline. Every string goes through `printable`, so that
-/// it is still safe after `jq -r`.
+/// Renders YAML or JSON, with a final newline. Every string goes through `printable`, so that it is still safe for a
+/// terminal after `jq -r`.
 [[nodiscard]] std::string renderDocument(const nlohmann::json& document, OutputFormat format);
 
-/// One word of a command that the user may paste into a shell.
+/// Quotes `text` as one word of a command that the user may paste into a shell.
 [[nodiscard]] std::string shellWord(std::string_view text);
 
 } // namespace certkeeper::terminal

@@ -13,10 +13,10 @@ public:
   Style() = default;
   explicit Style(bool colored) : colored_(colored) {}
 
-  /// Coloured if `descriptor` is a terminal that is not dumb, and `NO_COLOR` is unset or empty.
+  /// Uses colour if `descriptor` is a terminal that is not dumb, and `NO_COLOR` is unset or empty.
   [[nodiscard]] static Style of(int descriptor);
 
-  /// `text` through `printable`, in its colour.
+  /// Escapes `text` with `printable`, and colours it.
   [[nodiscard]] std::string paint(std::string_view text, Color color = Color::None) const;
 
 private:

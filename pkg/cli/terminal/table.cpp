@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t columnGap = 3;
 
-/// Counts characters, as kubectl does.
+/// Counts UTF-8 characters rather than bytes, as kubectl does.
 std::size_t widthOf(const Cell& cell) {
   return static_cast<std::size_t>(
       std::ranges::count_if(printable(cell.text), [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));

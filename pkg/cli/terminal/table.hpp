@@ -8,7 +8,7 @@
 
 namespace certkeeper::terminal {
 
-/// Any text, from anywhere: it is made printable when the table is rendered.
+/// The text may come from outside: it is escaped when the table is rendered.
 struct Cell {
   Cell(std::string content, Color tint = Color::None) : text(std::move(content)), color(tint) {}
   Cell(const char* content, Color tint = Color::None) : text(content), color(tint) {}
@@ -19,7 +19,7 @@ struct Cell {
 
 using Row = std::vector<Cell>;
 
-/// Columns three spaces apart, as kubectl sets them. Headings are simply the first row. Rows may differ in length.
+/// Sets columns three spaces apart, as kubectl does. The first row holds any headings, and rows may differ in length.
 [[nodiscard]] std::string renderTable(const std::vector<Row>& rows, Style style);
 
 } // namespace certkeeper::terminal

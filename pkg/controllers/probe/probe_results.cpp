@@ -7,14 +7,14 @@
 namespace certkeeper::controllers {
 namespace {
 
-/// Twice what a mounted Secret may lag.
+/// A mounted Secret can lag by 90 s, and servers get twice that.
 constexpr Duration mountGrace = 3min;
-/// An interval below this asks for quick answers, so the grace shrinks with it.
+/// With a probe interval below this, the grace period shrinks to three intervals.
 constexpr Duration shortInterval = 10s;
-/// Events expire after an hour.
+/// Events expire after an hour, so a lasting fault is reported again.
 constexpr Duration repeatWarningAfter = 1h;
 
-/// A CA of another tool works for as long as every target keeps it.
+/// A leaf from another tool's CA still works while every target trusts that CA.
 bool inEveryBundle(const rotation::Observed& facts, const rotation::Fingerprint& root) {
   bool found = false;
   for (const auto& target : facts.targets) {

@@ -3,34 +3,33 @@
 #include "secrets/observe.hpp"
 #include "tlsprobe/handshake.hpp"
 
-/// What the prober concludes from its handshakes. It does no I/O.
+/// Evaluates the results of the prober's handshakes. It does no I/O.
 namespace certkeeper::controllers {
 
 struct ProbeTiming {
   [[nodiscard]] static ProbeTiming of(const secrets::Spec& spec, Duration interval);
 
   Duration interval{};
-  /// During a rotation.
+  /// The interval during a rotation, and while a server loads a new leaf.
   Duration fastInterval{};
   /// How long a server may take to load a new leaf.
   Duration grace{};
 };
 
-/// What a server should present.
 struct ExpectedCertificate {
   pki::Certificate leaf;
-  /// What its callers trust.
+  /// The CAs that the server's callers trust.
   pki::Certificates roots;
-  /// The name that they verify.
+  /// The name that the callers verify.
   std::string host;
 };
 
-/// Nothing while there is no usable leaf.
+/// Returns nothing while there is no usable leaf.
 [[nodiscard]] std::optional<ExpectedCertificate> expectedCertificate(const secrets::Observation& observation,
                                                                      const rotation::Plan& plan, std::string host);
 
 struct ServerFault {
-  /// In CamelCase, as the reason of an Event.
+  /// The reason of its Event.
   std::string code;
   std::string message;
 };
@@ -41,10 +40,10 @@ struct ProbeResult {
   [[nodiscard]] bool faulty() const { return verdict >= Verdict::Stale; }
 
   tlsprobe::Endpoint endpoint;
-  /// From the last handshake that completed; empty if none has.
+  /// The chain from the last handshake that completed. It is empty if none has.
   pki::Certificates chain;
   Verdict verdict = Verdict::Current;
-  /// Since when it has presented this chain although another was due.
+  /// When the server was first seen with this chain after a newer leaf was stored.
   std::optional<MonotonicTime> staleSince;
   std::optional<MonotonicTime> unreachableSince;
   /// The code of the last fault that was reported, and when.
@@ -56,12 +55,12 @@ class ProbeResults {
 public:
   explicit ProbeResults(Duration grace) : grace_(grace) {}
 
-  /// Takes in one handshake with each present server, and returns the faults that are news.
+  /// Records one handshake for each current server, and returns the faults that have not been reported yet.
   [[nodiscard]] std::vector<ServerFault> record(const std::vector<tlsprobe::Handshake>& handshakes,
                                                 const std::optional<ExpectedCertificate>& expected, WallTime time,
                                                 MonotonicTime now);
 
-  /// By the Pod's name, or by address where there is no Pod.
+  /// The key is the Pod's name, or the address if there is no Pod.
   [[nodiscard]] const std::map<std::string, ProbeResult>& servers() const { return servers_; }
   [[nodiscard]] std::vector<tlsprobe::Endpoint> endpoints() const;
   [[nodiscard]] std::vector<secrets::ServerView> views() const;

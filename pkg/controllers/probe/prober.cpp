@@ -16,7 +16,8 @@ constexpr metrics::Family serverStale{"certkeeper_probe_server_stale",
                                       "1 if the server presents a stale or untrusted leaf."};
 
 constexpr Duration probeTimeout = 5s;
-/// A first result may release a CA that a server holds, so one failed round after a restart does not make one.
+/// The first result can release a CA that a server still needs. So after a start, incomplete rounds are retried this
+/// often before their result is used.
 constexpr int roundsForFirstResult = 3;
 
 bool sameViews(const std::vector<secrets::ServerView>& left, const std::vector<secrets::ServerView>& right) {
@@ -49,7 +50,7 @@ public:
       portKnownFor_.clear();
     }
     if (!std::exchange(started_, true)) {
-      // Thousands of probers may start at once.
+      // Add jitter, since thousands of probers may start at once.
       probeWithin(std::chrono::duration_cast<Duration>(timing_.fastInterval * manager_.loop().random()));
     } else if (newLeaf || rotating_) {
       probeWithin(timing_.fastInterval);
@@ -112,7 +113,7 @@ private:
     co_return behind;
   }
 
-  /// Only of a Service with several ports need the targets be asked which one they call.
+  /// If the Service has several ports, reads the targets to find the one that they call.
   Task<> findPort(Json service) {
     const auto ports = tlsprobe::tcpPortsOf(service);
     port_ = ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
@@ -185,7 +186,7 @@ private:
   bool rotating_ = false;
 
   std::uint16_t port_ = 0;
-  /// The Service's version.
+  /// The resourceVersion of the Service for which `port_` was found.
   std::string portKnownFor_;
   ProbeResults results_;
   std::optional<std::vector<secrets::ServerView>> delivered_;

@@ -12,13 +12,13 @@ namespace certkeeper::controllers {
 
 inline constexpr Duration defaultProbeInterval = 60s;
 
-/// Shakes hands with the servers of one certificate, and tells what they present. It begins at the first `review`, and
-/// may be destroyed at any time but from its own callbacks.
+/// Makes TLS handshakes with the servers of one certificate, and reports the chains that they present. It starts at the
+/// first `review`. It may be destroyed at any time, except from its own callbacks.
 class Prober {
 public:
   /// Called once the servers have first been found, even if there are none, and then for each change.
   using OnServers = std::function<void(std::vector<secrets::ServerView>)>;
-  /// What the Event regards is left to fill in.
+  /// The receiver fills in the object that the Event is about.
   using OnEvent = std::function<void(runtime::Event)>;
 
   /// The servers are those behind the spec's Service, unless `address` names the only one.
@@ -28,7 +28,7 @@ public:
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;
 
-  /// Call it with each plan. It calls no callback itself.
+  /// Call it with each new plan. It never calls a callback before it returns.
   void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
 private:

@@ -45,7 +45,7 @@ Result<ProbeRequest> parseProbeRequest(std::string_view text, const std::string&
   if (!own.empty() && !kube::isDnsLabel(own)) {
     return fail("metadata.namespace: {} is no namespace", quote(own));
   }
-  // As `kubectl get -o yaml` leaves it, the API server would refuse it.
+  // `kubectl get -o yaml` leaves a resourceVersion, with which the API server refuses to create an object.
   (*object)["metadata"].erase("resourceVersion");
   return ProbeRequest{{api.size() == 2 ? api.front() : "", api.back(), pluralOf(kind), kind, kind != "Namespace"},
                       own.empty() ? ns : own,
@@ -115,7 +115,7 @@ void RequestProber::recordOutcome(const kube::Reply<>& reply) {
   using enum runtime::Event::Type;
   const auto outcome = reply ? CallOutcome::Passed : outcomeOf(reply.error());
   if (outcome == CallOutcome::Unknown) {
-    // The reason alone, since the message may hold a generated name.
+    // Compare the reason and not the message, which may hold a generated name.
     if (const auto& error = reply.error();
         !error.transient() && std::exchange(lastRefusal_, error.reason) != error.reason) {
       report(Warning, "ProbeFailed",

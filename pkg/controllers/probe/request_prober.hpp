@@ -19,10 +19,10 @@ struct ProbeRequest {
 
 enum class CallOutcome { Passed, Failed, Unknown };
 
-/// What a refused dry run says of the call to the webhook. A webhook that denies the object was reached.
+/// Tells from a refused dry run whether the webhook was reached. A webhook that denies the object was.
 [[nodiscard]] CallOutcome outcomeOf(const kube::ApiError& error);
 
-/// Proves the whole path from the API server to the webhook, by creating an object as a dry run at each interval.
+/// Tests the whole path from the API server to the webhook, by creating an object as a dry run at each interval.
 class RequestProber : public runtime::Controller {
 public:
   using OnEvent = std::function<void(runtime::Event)>;
@@ -48,7 +48,7 @@ private:
   bool discovered_ = false;
   bool probing_ = false;
   int failures_ = 0;
-  /// Why the last request proved nothing.
+  /// The reason of the last refusal that came before the webhook was called.
   std::string lastRefusal_;
   std::optional<runtime::Ticker> ticker_;
 };

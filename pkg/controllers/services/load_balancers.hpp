@@ -20,7 +20,7 @@ private:
   struct Service {
     std::string uid;
     std::string resourceVersion;
-    /// Ours first, then EasyMile's.
+    /// The values of our class annotation and then EasyMile's.
     std::vector<std::string> classes;
     std::string arn;
   };
@@ -32,7 +32,7 @@ private:
   };
 
   [[nodiscard]] static std::optional<Service> readService(const Json& object);
-  /// Empty if the Service is of no class that we serve.
+  /// Returns an empty string if the Service has no class that we serve.
   [[nodiscard]] std::string arnFor(const Service& service) const;
   void recordWrite(const kube::ObjectRef& ref, const std::string& uid);
 

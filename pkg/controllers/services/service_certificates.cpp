@@ -53,7 +53,7 @@ std::map<std::string, std::string> ServiceCertificates::selectedLabels(const Jso
 
 std::optional<ServiceCertificates::CertificateSpec> ServiceCertificates::readService(const Json& service) const {
   const std::string tlsSecret(trim(stringAt(service, {"metadata", "annotations", tlsSecretAnnotation})));
-  // A Service that waits for its dependents to go must not be given new ones.
+  // A Service that is being deleted waits for its dependents, so it must not get a new one.
   if (tlsSecret.empty() || !at(service, {"metadata", "deletionTimestamp"}).is_null()) {
     return std::nullopt;
   }
@@ -74,7 +74,7 @@ std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertifi
   return std::nullopt;
 }
 
-/// A new object, or a merge patch. The rest of the spec is the user's to tune.
+/// Returns a new object, or a merge patch that leaves the rest of the spec to the user.
 Json ServiceCertificates::manifest(const CertificateSpec& spec, const Certificate* existing) {
   Json object;
   auto& metadata = object["metadata"];
@@ -108,7 +108,7 @@ Task<kube::Reply<>> ServiceCertificates::createOrUpdate(kube::ObjectRef ref, Cer
                                                         std::optional<Certificate> existing) {
   auto& client = manager().client();
   if (!existing) {
-    // It may be the user's own, or ours with the labels of another operator's scope.
+    // Our cache lacks objects that a user wrote, and ours that have the labels of another operator's selector.
     const auto live = co_await client.get(ref);
     if (!live && !live.error().notFound()) {
       co_return live.error();
@@ -132,7 +132,7 @@ Task<kube::Reply<>> ServiceCertificates::createOrUpdate(kube::ObjectRef ref, Cer
 }
 
 Task<kube::Reply<>> ServiceCertificates::removeIfUnwanted(kube::ObjectRef ref, Certificate existing) {
-  // The Service may only have left our scope, or be newer than our cache.
+  // Read the Service live: it may only have left our selector, or our cache may be stale.
   const kube::ObjectRef serviceRef(kube::resources::service, ref.ns, ref.name);
   const auto service = co_await manager().client().get(serviceRef);
   if (service && readService(*service)) {

@@ -11,12 +11,12 @@ public:
   ServiceCertificates(runtime::Manager& manager, Scope& scope);
 
 private:
-  /// What a Service asks for, or what its ServingCertificate has.
+  /// The fields of a ServingCertificate that follow its Service.
   struct CertificateSpec {
     std::string serviceUid;
     std::string service;
     std::string tlsSecret;
-    /// Those that the selector reads, so that both objects are in one operator's scope.
+    /// The labels that `--selector` reads. They are copied, so that one operator serves both objects.
     std::map<std::string, std::string> labels;
 
     bool operator==(const CertificateSpec&) const = default;
@@ -29,7 +29,7 @@ private:
   };
 
   [[nodiscard]] std::optional<CertificateSpec> readService(const Json& service) const;
-  /// Empty if no Service of its name owns it.
+  /// Returns nothing unless the Service of the same name owns it.
   [[nodiscard]] std::optional<Certificate> readCertificate(const Json& object) const;
   [[nodiscard]] std::map<std::string, std::string> selectedLabels(const Json& object) const;
   [[nodiscard]] static Json manifest(const CertificateSpec& spec, const Certificate* existing);

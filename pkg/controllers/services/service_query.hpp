@@ -4,7 +4,7 @@
 
 namespace certkeeper::controllers {
 
-/// The metadata of the Services in a scope.
+/// Selects the metadata of the Services in a scope.
 [[nodiscard]] inline runtime::Query serviceQuery(const Scope& scope) {
   runtime::Query query(kube::resources::service);
   query.selection.labelSelector = scope.options().selector;

@@ -8,9 +8,8 @@ namespace {
 
 using namespace pki::fixtures;
 
-/// One Pod, seen again and again.
 struct ProbedPod {
-  /// The codes of the faults that are news.
+  /// Records one handshake, and returns the codes of the new faults.
   std::string probe(pki::Certificates chain, Duration at, WallTime time = epoch) {
     std::string codes;
     const tlsprobe::Handshake handshake{.endpoint = {"10.0.0.7", 9443, "hook-0"}, .chain = std::move(chain)};
@@ -28,7 +27,7 @@ struct ProbedPod {
   ProbeResults results{3min};
 };
 
-TEST_CASE_METHOD(ProbedPod, "a server is stale after its grace, told of hourly, and cleared when it reloads") {
+TEST_CASE_METHOD(ProbedPod, "a server is stale after its grace period, reported hourly, and cleared when it reloads") {
   CHECK(probe({old}, 0s).empty());
   CHECK(probe({old}, 179s).empty());
   CHECK(results.anyLoading());
@@ -64,7 +63,7 @@ TEST_CASE_METHOD(ProbedPod, "a chain is remembered through failed handshakes, un
   CHECK(results.views().empty());
 }
 
-TEST_CASE("the pace follows the interval and the renewal window") {
+TEST_CASE("the probe timing follows the interval and the renewal window") {
   const auto [window, interval, fastInterval, grace] = GENERATE(table<Duration, Duration, Duration, Duration>(
       {{1200h, 60s, 5s, 3min}, {1200h, 10s, 2500ms, 3min}, {1200h, 1s, 250ms, 3s}, {8s, 60s, 1s, 4s}}));
   const auto timing = ProbeTiming::of({{.renewBefore = window}}, interval);
@@ -72,7 +71,7 @@ TEST_CASE("the pace follows the interval and the renewal window") {
   CHECK(timing.grace.count() == grace.count());
 }
 
-TEST_CASE("each kind of target tells the port that it calls") {
+TEST_CASE("each kind of target gives the port that it calls") {
   const auto [resource, text, port] = GENERATE(table<kube::Resource, std::string, std::uint16_t>({
       {kube::resources::mutatingWebhookConfiguration,
        R"({"webhooks":[{"clientConfig":{"service":{"name":"other","namespace":"shop","port":1}}},
