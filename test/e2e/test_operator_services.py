@@ -73,6 +73,27 @@ def test_a_users_own_certificate_of_the_services_name_is_left_alone(site):
     consistently("it stays as it is", lambda: status_of(site).get("tlsSecret") == TLS_SECRET)
 
 
+def test_a_restored_certificate_follows_its_service_again(site):
+    for name in SERVICE, "not-restored-yet":
+        declare(site, name, labels={"certkeeper.dev/for-service": "true"}, service=name, tlsSecret=f"{name}-tls")
+    annotate(site, {TLS_SECRET_ANNOTATION: "moved"})
+    start_operator(site)
+
+    eventually("it follows", lambda: site.secret("moved"))
+    [owner] = site.api.get(site.path(KIND, SERVICE))["metadata"]["ownerReferences"]
+    assert owner["uid"] == site.api.get(site.path("Service", SERVICE))["metadata"]["uid"]
+    wait_reason(site, name="not-restored-yet")
+    assert not site.api.get(site.path(KIND, "not-restored-yet"))["metadata"].get("deletionTimestamp")
+
+
+def test_a_huge_annotation_costs_one_short_warning_and_no_request(site):
+    annotate(site, {TLS_SECRET_ANNOTATION: "x" * 200_000})
+    operator = start_operator(site)
+    assert len(operator.wait_log("CertificateFailed")) < 1000
+    consistently("the retries are silent", lambda: len(operator.lines("CertificateFailed")) == 1)
+    assert not [each for each in site.audit.writes() if each.resource == "servingcertificates"]
+
+
 def test_a_certificate_moves_between_shards_with_its_service(site):
     site.api.merge(site.path("Service", SERVICE), {"metadata": {"labels": {"shard": "a"}}})
     annotate(site, {TLS_SECRET_ANNOTATION: TLS_SECRET})

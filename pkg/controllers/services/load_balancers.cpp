@@ -8,6 +8,8 @@ namespace {
 
 constexpr auto arnAnnotation = "service.beta.kubernetes.io/aws-load-balancer-ssl-cert";
 
+std::size_t hashOfArn(const std::string& arn) { return std::hash<std::string>()(arn); }
+
 } // namespace
 
 LoadBalancers::LoadBalancers(runtime::Manager& manager, Scope& scope, LoadBalancerOptions options)
@@ -18,9 +20,10 @@ LoadBalancers::LoadBalancers(runtime::Manager& manager, Scope& scope, LoadBalanc
 
 std::optional<LoadBalancers::Service> LoadBalancers::readService(const Json& object) {
   const auto& annotations = at(object, {"metadata", "annotations"});
-  Service service{kube::uidOf(object), kube::resourceVersionOf(object), {}, stringAt(annotations, {arnAnnotation})};
+  Service service{
+      kube::uidOf(object), kube::resourceVersionOf(object), {}, hashOfArn(stringAt(annotations, {arnAnnotation}))};
   for (const auto* key : {"certkeeper.dev/class", "easymile.com/certificate-controller.class"}) {
-    if (const std::string name(trim(stringAt(annotations, {key}))); !name.empty()) {
+    if (const auto name = boundedText(stringAt(annotations, {key})); !name.empty()) {
       service.classes.push_back(name);
     }
   }
@@ -63,7 +66,8 @@ Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
   if (arn.empty()) {
     rateLimits_.erase(key);
   }
-  if (arn.empty() || arn == service->arn || scope().excludes(ns) || !manager().leads()) {
+  if (arn.empty() || hashOfArn(arn) == service->arnHash || scope().excludes(ns) || !manager().leads()) {
+    warnings_.forget(key);
     co_return runtime::Outcome::done();
   }
   if (const auto wait = rateLimits_[key].notBefore - manager().loop().monotonic(); wait > 0ms) {
@@ -75,14 +79,17 @@ Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
   patch["metadata"]["annotations"][arnAnnotation] = arn;
   const auto reply = co_await manager().client().patch(ref, kube::PatchType::Merge, patch);
   if (!reply) {
-    if (!reply.error().conflict() && !reply.error().notFound()) {
-      warn(ref, service->uid, "WriteFailed",
-           fmt::format("cannot set the certificate's ARN on {}: {}", ref.text(), reply.error().message));
+    const auto message =
+        fmt::format("cannot set the certificate's ARN on {}: {}", ref.text(), shorten(reply.error().message, 600));
+    if (!reply.error().conflict() && !reply.error().notFound() &&
+        warnings_.admit(key, message, manager().loop().monotonic())) {
+      warn(ref, service->uid, "WriteFailed", message);
     }
     co_return runtime::Outcome::failed();
   }
-  log::info("set the certificate's ARN",
-            {{"service", key}, {"arn", arn}, {"reason", service->arn.empty() ? "Missing" : "Differs"}});
+  // Against a rival, this write is repeated every second.
+  log::write(rateLimits_[key].warned ? log::Level::Debug : log::Level::Info, "set the certificate's ARN",
+             {{"service", key}, {"arn", arn}, {"reason", service->arnHash == hashOfArn("") ? "Missing" : "Differs"}});
   recordWrite(ref, service->uid);
   services_.in(ns).put(*reply);
   co_return runtime::Outcome::done();

@@ -2,6 +2,7 @@
 
 #include "controllers/scope/queued_controller.hpp"
 #include "controllers/scope/scoped_informer.hpp"
+#include "controllers/services/warning_filter.hpp"
 #include "runtime/backoff.hpp"
 
 namespace certkeeper::controllers {
@@ -22,7 +23,8 @@ private:
     std::string resourceVersion;
     /// The values of our class annotation and then EasyMile's.
     std::vector<std::string> classes;
-    std::string arn;
+    /// A hash of its ARN annotation, which can be as long as 256 KiB.
+    std::size_t arnHash = 0;
   };
   /// Slows our writes to a Service whose ARN someone keeps changing back.
   struct RateLimit {
@@ -42,6 +44,7 @@ private:
 
   LoadBalancerOptions options_;
   std::map<std::string, RateLimit> rateLimits_;
+  WarningFilter warnings_;
   ScopedInformer<Service> services_;
 };
 

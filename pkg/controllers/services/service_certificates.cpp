@@ -52,7 +52,7 @@ std::map<std::string, std::string> ServiceCertificates::selectedLabels(const Jso
 }
 
 std::optional<ServiceCertificates::CertificateSpec> ServiceCertificates::readService(const Json& service) const {
-  const std::string tlsSecret(trim(stringAt(service, {"metadata", "annotations", tlsSecretAnnotation})));
+  const auto tlsSecret = boundedText(stringAt(service, {"metadata", "annotations", tlsSecretAnnotation}));
   // A Service that is being deleted waits for its dependents, so it must not get a new one.
   if (tlsSecret.empty() || !at(service, {"metadata", "deletionTimestamp"}).is_null()) {
     return std::nullopt;
@@ -61,17 +61,24 @@ std::optional<ServiceCertificates::CertificateSpec> ServiceCertificates::readSer
 }
 
 std::optional<ServiceCertificates::Certificate> ServiceCertificates::readCertificate(const Json& object) const {
-  for (const auto& owner : itemsAt(object, {"metadata", "ownerReferences"})) {
-    if (stringAt(owner, {"kind"}) == kube::resources::service.kind &&
-        stringAt(owner, {"name"}) == kube::nameOf(object) && boolAt(owner, {"controller"})) {
-      return Certificate{kube::uidOf(object),
-                         kube::resourceVersionOf(object),
-                         {stringAt(owner, {"uid"}), stringAt(object, {"spec", "service"}),
-                          stringAt(object, {"spec", "tlsSecret"}), selectedLabels(object)},
-                         !at(object, {"metadata", "deletionTimestamp"}).is_null()};
-    }
+  const auto name = kube::nameOf(object);
+  const auto service = stringAt(object, {"spec", "service"});
+  const auto& owners = itemsAt(object, {"metadata", "ownerReferences"});
+  const auto owner = std::ranges::find_if(owners, [&name](const Json& each) {
+    return stringAt(each, {"kind"}) == kube::resources::service.kind && stringAt(each, {"name"}) == name &&
+           boolAt(each, {"controller"});
+  });
+  // A restore drops the owners and keeps our label. One that a user wrote has no such label.
+  const bool restored =
+      owners.empty() && service == name && stringAt(object, {"metadata", "labels", forServiceLabel}) == "true";
+  if (owner == owners.end() && !restored) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  return Certificate{kube::uidOf(object),
+                     kube::resourceVersionOf(object),
+                     {restored ? "" : boundedText(stringAt(*owner, {"uid"})), boundedText(service),
+                      boundedText(stringAt(object, {"spec", "tlsSecret"})), selectedLabels(object)},
+                     !at(object, {"metadata", "deletionTimestamp"}).is_null()};
 }
 
 /// Returns a new object, or a merge patch that leaves the rest of the spec to the user.
@@ -107,6 +114,12 @@ void ServiceCertificates::wakeAll() {
 Task<kube::Reply<>> ServiceCertificates::createOrUpdate(kube::ObjectRef ref, CertificateSpec spec,
                                                         std::optional<Certificate> existing) {
   auto& client = manager().client();
+  if (!kube::isDnsSubdomain(spec.tlsSecret)) {
+    co_return kube::ApiError(
+        kube::ApiError::Kind::Status,
+        fmt::format("{} cannot be its spec.tlsSecret: give a Secret's name, of lower-case letters, digits, '-' and '.'",
+                    quote(spec.tlsSecret)));
+  }
   if (!existing) {
     // Our cache lacks objects that a user wrote, and ours that have the labels of another operator's selector.
     const auto live = co_await client.get(ref);
@@ -156,8 +169,11 @@ Task<runtime::Outcome> ServiceCertificates::reconcile(std::string key) {
   const auto [ns, name] = splitKey(key);
   const auto spec = services_.get(key);
   const auto existing = certificates_.get(key);
-  const bool upToDate = existing ? existing->deleting || (spec && *spec == existing->spec) : !spec;
+  // One without an owner is never deleted: a restore may not have brought its Service back yet.
+  const bool upToDate =
+      existing ? existing->deleting || (spec ? *spec == existing->spec : existing->spec.serviceUid.empty()) : !spec;
   if (upToDate || scope().excludes(ns) || !manager().leads()) {
+    warnings_.forget(key);
     co_return runtime::Outcome::done();
   }
   const kube::ObjectRef ref(api::servingCertificates, ns, name);
@@ -165,9 +181,12 @@ Task<runtime::Outcome> ServiceCertificates::reconcile(std::string key) {
                    : removeIfUnwanted(ref, *existing);
   const auto done = co_await std::move(work);
   if (!done && done.error().code != 409) {
-    warn({kube::resources::service, ns, name}, spec ? spec->serviceUid : existing->spec.serviceUid, "CertificateFailed",
-         fmt::format("cannot {} {} for the annotation {}: {}", spec ? "make" : "remove", ref.text(),
-                     tlsSecretAnnotation, done.error().message));
+    const auto message = fmt::format("cannot {} {} for the annotation {}: {}", spec ? "make" : "remove", ref.text(),
+                                     tlsSecretAnnotation, shorten(done.error().message, 600));
+    if (warnings_.admit(key, message, manager().loop().monotonic())) {
+      warn({kube::resources::service, ns, name}, spec ? spec->serviceUid : existing->spec.serviceUid,
+           "CertificateFailed", message);
+    }
   }
   co_return done ? runtime::Outcome::done() : runtime::Outcome::failed();
 }

@@ -2,6 +2,7 @@
 
 #include "controllers/scope/queued_controller.hpp"
 #include "controllers/scope/scoped_informer.hpp"
+#include "controllers/services/warning_filter.hpp"
 
 namespace certkeeper::controllers {
 
@@ -13,6 +14,7 @@ public:
 private:
   /// The fields of a ServingCertificate that follow its Service.
   struct CertificateSpec {
+    /// It is empty in a ServingCertificate that has lost its owner, as in a restore from a backup.
     std::string serviceUid;
     std::string service;
     std::string tlsSecret;
@@ -29,7 +31,7 @@ private:
   };
 
   [[nodiscard]] std::optional<CertificateSpec> readService(const Json& service) const;
-  /// Returns nothing unless the Service of the same name owns it.
+  /// Returns nothing unless it was made for the Service of the same name.
   [[nodiscard]] std::optional<Certificate> readCertificate(const Json& object) const;
   [[nodiscard]] std::map<std::string, std::string> selectedLabels(const Json& object) const;
   [[nodiscard]] static Json manifest(const CertificateSpec& spec, const Certificate* existing);
@@ -43,6 +45,7 @@ private:
   Task<kube::Reply<>> removeIfUnwanted(kube::ObjectRef ref, Certificate existing);
 
   std::set<std::string> selectorWords_;
+  WarningFilter warnings_;
   ScopedInformer<CertificateSpec> services_;
   ScopedInformer<Certificate> certificates_;
 };
