@@ -25,6 +25,11 @@ std::vector<std::uint16_t> tcpPortsOf(const Json& service) {
   return ports;
 }
 
+std::uint16_t defaultPortOf(const Json& service) {
+  const auto ports = tcpPortsOf(service);
+  return ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
+}
+
 Task<Result<std::vector<Endpoint>>> serversBehind(kube::Client& client, Json service, std::uint16_t port) {
   const auto name = kube::ObjectRef(kube::resources::service, kube::namespaceOf(service), kube::nameOf(service)).text();
   auto address = stringAt(service, {"spec", "externalName"});

@@ -100,6 +100,15 @@ def test_a_recorded_hold_outlasts_the_process_while_its_server_is_silent(site):
     assert len(certs.parse(site.bundle())) == 2
 
 
+def test_a_recorded_hold_stays_while_the_servers_cannot_be_listed(site):
+    keeper = start_probing(site)
+    site.rotate("ca", retire_after="1s")
+    eventually("the hold is reported", lambda: notes(site, "RetirementHeld"))
+    keeper.stop()
+    site.keeper.ensure(*PROBE, account=site.keeper.account_for(*site.keeper.flags))
+    assert len(certs.parse(site.bundle())) == 2
+
+
 def test_a_silent_server_still_holds_the_old_ca_unless_forced(site):
     start_probing(site)
     site.webhook.server.close()

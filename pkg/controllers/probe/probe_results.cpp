@@ -1,5 +1,6 @@
 #include "controllers/probe/probe_results.hpp"
 
+#include "base/text.hpp"
 #include "pki/verify.hpp"
 
 #include <algorithm>
@@ -86,6 +87,18 @@ std::optional<ExpectedCertificate> expectedCertificate(const secrets::Observatio
     }
   }
   return expected;
+}
+
+std::optional<std::string> WarningBudget::admit(const std::string& message, MonotonicTime now) {
+  if (now >= periodEnd_) {
+    periodEnd_ = now + 10min;
+    left_ = 20;
+  }
+  if (left_ == 0) {
+    return std::nullopt;
+  }
+  return shorten(message, 800) +
+         (--left_ == 0 ? ". Further warnings of this probe are dropped for up to 10 minutes" : "");
 }
 
 std::vector<ServerFault> ProbeResults::record(const std::vector<tlsprobe::Handshake>& handshakes,

@@ -34,6 +34,17 @@ struct ServerFault {
   std::string message;
 };
 
+/// Limits one certificate's warnings, however many servers it has and however often they change.
+class WarningBudget {
+public:
+  /// Returns the text to report, or nothing if the budget is spent.
+  [[nodiscard]] std::optional<std::string> admit(const std::string& message, MonotonicTime now);
+
+private:
+  MonotonicTime periodEnd_;
+  int left_ = 0;
+};
+
 struct ProbeResult {
   enum class Verdict { Current, Loading, Stale, Untrusted };
 

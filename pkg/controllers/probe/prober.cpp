@@ -16,6 +16,8 @@ constexpr metrics::Family serverStale{"certkeeper_probe_server_stale",
                                       "1 if the server presents a stale or untrusted leaf."};
 
 constexpr Duration probeTimeout = 5s;
+/// Each server costs a handshake in each round, a stored chain and a metric.
+constexpr std::size_t maxServers = 1000;
 /// The first result can release a CA that a server still needs. So after a start, incomplete rounds are retried this
 /// often before their result is used.
 constexpr int roundsForFirstResult = 3;
@@ -44,6 +46,7 @@ public:
     const bool newLeaf = expected && (!expected_ || expected_->leaf != expected->leaf);
     expected_ = std::move(expected);
     rotating_ = plan.switchPending || plan.held;
+    heldBy_ = observation.facts.tls.heldBy;
     std::vector<std::string> targets;
     std::ranges::transform(observation.facts.targets, std::back_inserter(targets), &rotation::Target::name);
     if (std::exchange(targets_, targets) != targets) {
@@ -107,18 +110,25 @@ private:
       co_return fail("{} {}", service_.text(), kube::explainUnreadable(service.error()));
     }
     if (portKnownFor_ != kube::resourceVersionOf(*service)) {
-      co_await findPort(*service);
+      const auto port = co_await findPort(*service);
+      if (!port) {
+        co_return port.error();
+      }
+      port_ = *port;
+      portKnownFor_ = kube::resourceVersionOf(*service);
     }
     auto behind = co_await tlsprobe::serversBehind(manager_.client(), *service, port_);
+    if (behind && behind->size() > maxServers) {
+      co_return fail("{} has {} ready endpoints, and at most {} are probed: turn probing off", service_.text(),
+                     behind->size(), maxServers);
+    }
     co_return behind;
   }
 
   /// If the Service has several ports, reads the targets to find the one that they call.
-  Task<> findPort(Json service) {
-    const auto ports = tlsprobe::tcpPortsOf(service);
-    port_ = ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
-    portKnownFor_ = kube::resourceVersionOf(service);
-    const auto targets = ports.size() == 1 ? std::vector<std::string>() : targets_;
+  Task<Result<std::uint16_t>> findPort(Json service) {
+    Result<std::uint16_t> port = tlsprobe::defaultPortOf(service);
+    const auto targets = tlsprobe::tcpPortsOf(service).size() == 1 ? std::vector<std::string>() : targets_;
     for (const auto& text : targets) {
       const auto name = targets::parseName(text, service_.ns);
       if (!name || !name->kind->callsServer) {
@@ -126,13 +136,16 @@ private:
       }
       const auto ref = name->ref();
       const auto target = co_await manager_.client().get(ref);
-      if (!target) {
-        portKnownFor_.clear();
-      } else if (const auto called = tlsprobe::portsCalledBy(name->kind->read(*target), service_); !called.empty()) {
-        port_ = called.front();
-        co_return;
+      if (target) {
+        if (const auto called = tlsprobe::portsCalledBy(name->kind->read(*target), service_); !called.empty()) {
+          co_return called.front();
+        }
+      } else if (!target.error().notFound()) {
+        // A guess could find another server of the Pod, such as that of its metrics.
+        port = fail("the port is unknown, since {} {}", ref.text(), kube::explainUnreadable(target.error()));
       }
     }
+    co_return port;
   }
 
   void recordOutcome(const std::string& problem, const std::vector<tlsprobe::Handshake>& handshakes) {
@@ -150,6 +163,12 @@ private:
     const bool complete =
         problem.empty() && std::ranges::none_of(handshakes, [](const auto& each) { return each.chain.empty(); });
     auto views = results_.views();
+    if (!problem.empty() && views.empty()) {
+      // Servers that cannot be listed may still be there, so they keep their recorded hold.
+      for (const auto& name : heldBy_) {
+        views.push_back({name, {}});
+      }
+    }
     if (delivered_ ? !sameViews(*delivered_, views) : complete || ++incompleteRounds_ >= roundsForFirstResult) {
       delivered_ = views;
       onServers_(std::move(views));
@@ -159,8 +178,10 @@ private:
   }
 
   void warn(const ServerFault& fault) {
-    log::warning(fault.message, {{"secret", service_.ns + '/' + tlsSecret_}, {"reason", fault.code}});
-    onEvent_({.type = runtime::Event::Type::Warning, .reason = fault.code, .action = "Probe", .note = fault.message});
+    if (const auto message = warnings_.admit(fault.message, manager_.loop().monotonic())) {
+      log::warning(*message, {{"secret", service_.ns + '/' + tlsSecret_}, {"reason", fault.code}});
+      onEvent_({.type = runtime::Event::Type::Warning, .reason = fault.code, .action = "Probe", .note = *message});
+    }
   }
 
   void collect(metrics::Scrape& scrape) const {
@@ -184,6 +205,8 @@ private:
   std::optional<ExpectedCertificate> expected_;
   std::vector<std::string> targets_;
   bool rotating_ = false;
+  /// The servers that the TLS Secret records as needing the old CA.
+  std::vector<std::string> heldBy_;
 
   std::uint16_t port_ = 0;
   /// The resourceVersion of the Service for which `port_` was found.
@@ -192,6 +215,7 @@ private:
   std::optional<std::vector<secrets::ServerView>> delivered_;
   int incompleteRounds_ = 0;
   std::string problem_;
+  WarningBudget warnings_;
 
   bool started_ = false;
   bool probing_ = false;

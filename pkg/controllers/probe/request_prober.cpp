@@ -138,6 +138,8 @@ void RequestProber::recordOutcome(const kube::Reply<>& reply) {
 }
 
 void RequestProber::report(runtime::Event::Type type, std::string reason, std::string note) {
+  // A webhook's error can be of any length.
+  note = shorten(note, 1024);
   log::write(type == runtime::Event::Type::Warning ? log::Level::Warning : log::Level::Info, note,
              {{"reason", reason}});
   onEvent_({.type = type, .reason = std::move(reason), .action = "Probe", .note = std::move(note)});

@@ -63,6 +63,20 @@ TEST_CASE_METHOD(ProbedPod, "a chain is remembered through failed handshakes, un
   CHECK(results.views().empty());
 }
 
+TEST_CASE("a probe gives 20 short warnings in 10 minutes, and says when it drops the rest") {
+  WarningBudget budget;
+  std::vector<std::string> admitted;
+  for (Duration time = 0s; time < 10min; time += 1s) {
+    if (const auto message = budget.admit(std::string(5000, 'x'), MonotonicTime(time))) {
+      admitted.push_back(*message);
+    }
+  }
+  REQUIRE(admitted.size() == 20);
+  CHECK(admitted.back().size() < 1024);
+  CHECK_THAT(admitted.back(), Mentions("dropped"));
+  CHECK(budget.admit("again", MonotonicTime(10min)).value_or("") == "again");
+}
+
 TEST_CASE("the probe timing follows the interval and the renewal window") {
   const auto [window, interval, fastInterval, grace] = GENERATE(table<Duration, Duration, Duration, Duration>(
       {{1200h, 60s, 5s, 3min}, {1200h, 10s, 2500ms, 3min}, {1200h, 1s, 250ms, 3s}, {8s, 60s, 1s, 4s}}));
