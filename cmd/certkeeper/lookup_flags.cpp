@@ -15,6 +15,12 @@ Flag LookupFlags::argument() { return {"NAME", &name, "", "The certificate's Ser
 status::Query LookupFlags::query(FlagChecker& check, const std::string& ns) const {
   status::Query query{.ns = ns, .name = std::string(trim(name)), .given = run.certificate.settings};
   std::ignore = run.serving.resolve(check, ns, query.given);
+  const auto& daemon = run.daemon;
+  query.lease = {.ns = daemon.leaseNamespace,
+                 .name = daemon.leaseName,
+                 .expected = daemon.leaderElect,
+                 .duration =
+                     check.duration("lease-duration", daemon.leaseDuration, runtime::LeaseTiming().leaseDuration)};
   if (!kube::isDnsLabel(ns)) {
     check.require(fail("--namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
   }

@@ -1,4 +1,5 @@
 #include "async/pending.hpp"
+#include "base/text.hpp"
 #include "cli/status/render.hpp"
 #include "cli/terminal/output.hpp"
 #include "lookup_flags.hpp"
@@ -16,8 +17,8 @@ struct StatusRequest {
 };
 
 Task<Result<Exit>> printOne(async::Loop& loop, kube::Client& client, StatusRequest request) {
-  status::Reader reader(client);
-  const auto inspected = co_await status::inspect(loop, reader, request.query);
+  status::Reader reader(client, loop.now());
+  const auto inspected = co_await status::inspectFully(loop, reader, request.query);
   if (!inspected) {
     co_return inspected.error();
   }
@@ -25,19 +26,22 @@ Task<Result<Exit>> printOne(async::Loop& loop, kube::Client& client, StatusReque
   fmt::print("{}", request.format == terminal::OutputFormat::Table
                        ? status::renderText(report, terminal::Style::of(STDOUT_FILENO))
                        : terminal::renderDocument(status::toJson(report), request.format));
-  co_return report.sound ? Exit::Success : Exit::Failure;
+  co_return report.sound() ? Exit::Success : Exit::Failure;
 }
 
 Task<Result<Exit>> printList(async::Loop& loop, kube::Client& client, StatusRequest request) {
   const auto ns = request.allNamespaces ? "" : request.query.ns;
-  const auto list = co_await status::inspectAll(loop, client, ns);
+  request.query.ns = ns;
+  const auto list = co_await status::inspectAll(loop, client, request.query);
   if (!list) {
     co_return list.error();
   }
   if (request.format != terminal::OutputFormat::Table) {
     fmt::print("{}", terminal::renderDocument(status::toJson(*list), request.format));
-  } else if (list->empty()) {
-    fmt::print(stderr, "certkeeper manages no certificate in {}.\n", ns.empty() ? "this cluster" : "namespace " + ns);
+  } else if (list->items.empty()) {
+    fmt::print(stderr, "Found no certificate of certkeeper's in {}.{}\n",
+               ns.empty() ? "this cluster" : "namespace " + ns,
+               list->notChecked.empty() ? "" : " Not checked: " + join(list->notChecked, "; "));
   } else {
     fmt::print("{}", status::renderText(*list, request.allNamespaces, terminal::Style::of(STDOUT_FILENO)));
   }

@@ -4,6 +4,9 @@
 
 namespace certkeeper::targets {
 
+/// An object asks the operator for a bundle by listing ServingCertificates in this annotation.
+inline constexpr auto injectAnnotation = "certkeeper.dev/inject-ca-from";
+
 /// Names one target.
 struct Name {
   /// It points into `kinds()`.

@@ -7,6 +7,7 @@ import pytest
 from support import certs
 from support.declared import declare, install_crd, opt_in, start_operator, wait_reason
 from support.product import QUICK, certkeeper
+from support.remedies import follow_remedy
 from support.site import CA_SECRET, SERVICE, TLS_SECRET
 from support.wait import consistently, eventually
 
@@ -47,11 +48,81 @@ def test_a_leaked_key_is_gone_when_it_returns(site):
         assert len(certs.parse(site.bundle())) == 1
         assert not certs.verifies(old, site.bundle() + site.secret()["ca.crt"], site.dns_name)
     assert rotate.stdout.endswith("the old CA is out of every target\n")
+    assert not rotate.log
 
     site.rotate("ca")
     assert re.search(r"retires in \d+d", site.keeper.finish("status").stdout), (
         "the next request inherited --retire-after"
     )
+
+
+def test_a_server_that_never_reloads_fails_the_command(site):
+    site.keeper.run(*QUICK)
+    site.wait_sound()
+    site.webhook.server.load(site.leaf(), site.secret()["tls.key"])
+    retire = ("--ca", "--retire-after", "1s", "--wait")
+    assert site.keeper.finish("rotate", *retire, expect=1).lines("calls now fail", site.address)
+    eventually("they do", lambda: "unknown authority" in (site.webhook.call() or ""))
+    assert site.keeper.finish("rotate", *retire, "--force").lines("WARN", "calls now fail")
+    site.webhook.mount_secret()
+    site.webhook.wait_working()
+
+
+def test_servers_that_are_not_checked_get_a_warning(site):
+    site.keeper.run(*QUICK)
+    site.wait_sound()
+    retire = ("--ca", "--retire-after", "1s")
+    assert site.keeper.finish("rotate", *retire, "--wait").lines("ServersNotChecked", site.address)
+    assert site.keeper.finish("rotate", *retire).lines("ServersNotChecked")
+
+
+def test_a_mistyped_target_and_the_real_caller_are_named(site):
+    site.keeper.flags[-1] = "validatingwebhookconfiguration/tpyo"
+    site.keeper.run(*QUICK)
+    eventually("a leaf is stored", site.leaf)
+    rotate = site.keeper.finish("rotate", "--ca", "--wait")
+    assert rotate.lines("tpyo does not exist")
+    assert rotate.lines(site.target, "does not trust the leaf")
+
+
+def test_a_leaf_that_must_wait_for_the_switch_says_so(site):
+    site.create_secret(CA_SECRET, certs.make_ca("old").secret_data)
+    site.keeper.run("--propagation-delay", "1h")
+    site.wait_sound()
+    site.edit_secret(CA_SECRET, certs.make_ca("new").secret_data)
+    eventually("the new CA is published", lambda: len(certs.parse(site.bundle())) == 2)
+    rotate = site.keeper.finish("rotate", "--leaf")
+    assert re.search(r"comes with the switch.*\(about (59m|1h)", rotate.stdout)
+    assert not rotate.log
+    assert "Propagating" in site.keeper.finish("status").stdout
+
+    site.delete_secret(CA_SECRET)
+    assert site.keeper.finish("rotate", "--leaf").lines("has to wait", "holds no CA")
+
+
+def test_a_shared_ca_is_rotated_through_its_owner(site):
+    site.keeper.run(*QUICK)
+    site.wait_sound()
+    sharing = ("--tls-secret", "second-tls", "--ca-secret", CA_SECRET)
+    site.keeper.run(*QUICK, *sharing)
+    old = eventually("the second leaf is stored", lambda: site.secret("second-tls"))["tls.crt"]
+    follow_remedy(site, site.keeper.finish("rotate", "--ca", *sharing, expect=1).log)
+    eventually("it has a new CA", lambda: certs.signer_id(site.secret("second-tls")["tls.crt"]) != certs.signer_id(old))
+
+
+def test_remedies_for_a_serving_certificate_name_its_fields(site):
+    install_crd(site.api)
+    declare(site)
+    site.keeper.flags = ["--namespace", site.namespace, SERVICE]
+    assert "the operator" in site.keeper.finish("rotate", "--leaf", expect=1).log
+    site.create_secret(TLS_SECRET, certs.make_leaf(certs.make_ca("Company"), site.dns_name).secret_data)
+    assert "set spec.adopt" in site.keeper.finish("rotate", "--leaf", expect=1).log
+
+
+def test_ensure_issues_the_certificate_that_rotate_misses(site):
+    assert "`certkeeper ensure`" in site.keeper.finish("rotate", "--leaf", expect=1).log
+    site.keeper.ensure()
+    site.keeper.finish("rotate", "--leaf", "--timeout", "100ms")
 
 
 def test_the_operator_honours_it(site):

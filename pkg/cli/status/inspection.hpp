@@ -3,9 +3,16 @@
 #include "async/loop.hpp"
 #include "cli/status/lookup.hpp"
 #include "reconcile/view.hpp"
+#include "runtime/lease.hpp"
 
 /// Reads a certificate's objects and runs the controller's planner on them, without writing anything.
 namespace certkeeper::status {
+
+struct Lease {
+  kube::ObjectRef ref;
+  /// It is empty if the Lease does not exist.
+  std::optional<runtime::LeaseRecord> record;
+};
 
 struct Inspection {
   CertificateConfig config;
@@ -13,12 +20,32 @@ struct Inspection {
   secrets::Observation observation;
   rotation::Plan plan;
   WallTime time;
+  /// When the reads began. Lateness is measured from here, so that a slow command does not blame the controller.
+  WallTime readAt;
+  /// The last time that one of the Secrets or targets is known to have changed.
+  WallTime changedAt;
+
+  // Only `inspectFully` fills in the rest.
+
+  /// The objects that call one of the certificate's names and are not its targets, with only those calls.
+  std::vector<Caller> otherCallers;
+  /// The resources in which such callers could not be looked for.
+  std::vector<std::string> unlistedCallers;
+  /// The Leases that its controller may hold.
+  std::vector<Lease> leases;
+  LeaseQuery leaseQuery;
+
+  /// Whether a Secret that decides the state of the rotation is forbidden to us, or has a format that we do not know.
+  [[nodiscard]] bool secretUnknown() const;
+  /// Whether we may not read this element of `Observed::targets`.
+  [[nodiscard]] bool targetUnreadable(std::size_t index) const;
 };
 
-/// Only the controller knows how long a target has held a CA, so this counts from the CA's creation.
-[[nodiscard]] Inspection evaluate(CertificateConfig config, reconcile::View view, WallTime now);
-
+/// Reads only the certificate's own objects, which is cheap enough to repeat.
 Task<Result<Inspection>> inspect(async::Loop& loop, Reader& reader, Query query);
+
+/// Also looks for other callers and for the controller's Lease.
+Task<Result<Inspection>> inspectFully(async::Loop& loop, Reader& reader, Query query);
 
 struct ListItem {
   std::string ns;
@@ -26,7 +53,12 @@ struct ListItem {
   Result<Inspection> inspection = Error();
 };
 
-/// Inspects every certificate in a namespace, or in all namespaces if `ns` is empty.
-Task<Result<std::vector<ListItem>>> inspectAll(async::Loop& loop, kube::Client& client, std::string ns);
+struct Listing {
+  std::vector<ListItem> items;
+  std::vector<std::string> notChecked;
+};
+
+/// Inspects every certificate in the query's namespace, or in all namespaces if that is empty.
+Task<Result<Listing>> inspectAll(async::Loop& loop, kube::Client& client, Query query);
 
 } // namespace certkeeper::status

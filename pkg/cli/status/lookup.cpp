@@ -12,6 +12,8 @@ struct FoundObjects {
   std::string tlsSecret;
   Json secret;
   Json resource;
+  /// Why the ServingCertificate that the TLS Secret names could not be read.
+  std::string resourceDenial;
   /// The settings stored in the CA Secret while another tool's leaf is being adopted.
   std::optional<api::Settings> adoption;
 };
@@ -25,20 +27,6 @@ std::string resourceNameOn(const Json& secret) {
   return stringAt(secret, {"metadata", "annotations", secrets::certificateAnnotation});
 }
 
-/// A name is tried as several kinds, and the user need not have rights to all of them.
-Task<Result<Json>> lookUp(Reader& reader, kube::Resource resource, std::string ns, std::string name,
-                          std::string& denial) {
-  const kube::ObjectRef ref(resource, ns, name);
-  const auto object = co_await reader.get(ref);
-  if (!object && !object.error().forbidden()) {
-    co_return fail("cannot read {}: {}", ref.text(), object.error().message);
-  }
-  if (!object && denial.empty()) {
-    denial = object.error().message;
-  }
-  co_return object ? *object : Json();
-}
-
 class Finder {
 public:
   Finder(Reader& reader, Query query) : reader_(reader), query_(std::move(query)) {}
@@ -49,18 +37,36 @@ public:
       step = co_await readTlsSecret();
     }
     if (step && !found_.secret.is_null() && !settingsOn(found_.secret)) {
-      co_await findAdoption();
+      step = co_await findAdoption();
     }
     co_return step ? describe() : step.error();
   }
 
 private:
+  /// A forbidden object reads as null, because a name is tried as several kinds and the user may have rights to one.
   Task<Result<>> read(kube::Resource resource, std::string name, Json& into) {
-    auto object = co_await lookUp(reader_, resource, query_.ns, name, denial_);
-    if (!object) {
-      co_return object.error();
+    const kube::ObjectRef ref(resource, query_.ns, name);
+    auto object = co_await reader_.get(ref);
+    if (!object && !object.error().forbidden()) {
+      co_return fail("cannot read {}: {}", ref.text(), object.error().message);
     }
-    into = std::move(*object);
+    if (!object) {
+      denials_.push_back(object.error().message);
+    }
+    into = object ? std::move(*object) : Json();
+    co_return Result<>();
+  }
+
+  /// Lists the namespace's managed Secrets that match.
+  Task<Result<>> list(const std::function<bool(const Json&)>& matches, std::vector<Json>& into) {
+    const auto managed = co_await reader_.managedSecrets(query_.ns);
+    if (managed) {
+      std::ranges::copy_if(**managed, std::back_inserter(into), matches);
+    } else if (managed.error().forbidden()) {
+      denials_.push_back(managed.error().message);
+    } else {
+      co_return fail("cannot list Secrets: {}", managed.error().message);
+    }
     co_return Result<>();
   }
 
@@ -102,17 +108,17 @@ private:
   }
 
   Task<Result<>> findByService(std::string service) {
-    const auto serves = [&service](const Json& secret) {
+    const std::function<bool(const Json&)> serves = [&service](const Json& secret) {
       return lowerCase(trim(settingsOn(secret).value_or(api::Settings()).service)) == service;
     };
     Json usual;
     auto step = co_await read(kube::resources::secret, service + "-tls", usual);
-    std::vector<Json> candidates(1, usual);
-    if (step && !serves(usual)) {
-      const auto managed = co_await reader_.managedSecrets(query_.ns);
-      candidates = managed ? *managed : std::vector<Json>();
+    std::vector<Json> candidates;
+    if (serves(usual)) {
+      candidates.push_back(usual);
+    } else if (step) {
+      step = co_await list(serves, candidates);
     }
-    std::erase_if(candidates, std::not_fn(serves));
     std::set<std::string> names;
     for (const auto& secret : candidates) {
       // Its ServingCertificate may name another TLS Secret by now.
@@ -136,7 +142,11 @@ private:
     const auto marked = resourceNameOn(found_.secret);
     const auto resource = marked.empty() ? query_.resource : marked;
     if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
+      const auto denied = denials_.size();
       step = co_await read(servingCertificates, resource, found_.resource);
+      if (denials_.size() > denied) {
+        found_.resourceDenial = denials_.back();
+      }
       if (step && !found_.resource.is_null() && declaredSettings(found_.resource).tlsSecret != found_.tlsSecret) {
         found_.resource = Json();
       }
@@ -147,13 +157,14 @@ private:
     co_return step;
   }
 
-  Task<> findAdoption() {
-    const auto managed = co_await reader_.managedSecrets(query_.ns);
-    for (const auto& secret : managed ? *managed : std::vector<Json>()) {
-      if (!found_.adoption && tlsSecretOf(secret) == found_.tlsSecret) {
-        found_.adoption = settingsOn(secret);
-      }
-    }
+  Task<Result<>> findAdoption() {
+    const std::function<bool(const Json&)> isItsCa = [this](const Json& secret) {
+      return tlsSecretOf(secret) == found_.tlsSecret && settingsOn(secret);
+    };
+    std::vector<Json> secrets;
+    auto step = co_await list(isItsCa, secrets);
+    found_.adoption = secrets.empty() ? std::nullopt : settingsOn(secrets.front());
+    co_return step;
   }
 
   [[nodiscard]] Result<CertificateConfig> describe() const {
@@ -170,11 +181,17 @@ private:
     }
     settings.tlsSecret = found_.tlsSecret;
     settings = overlay(settings, query_.given);
+    if (!found_.resourceDenial.empty() && settings.inject.empty()) {
+      config.resource = resourceNameOn(found_.secret);
+      config.unreadable =
+          fmt::format("servingcertificate {}/{} cannot be read: {}", query_.ns, config.resource, found_.resourceDenial);
+    }
     const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty();
     if (nameless || (!query_.name.empty() && found_.tlsSecret.empty())) {
       return explainMissingSettings();
     }
-    auto spec = api::resolve(settings, query_.ns);
+    auto spec = api::resolve(settings, query_.ns,
+                             config.resource.empty() ? rotation::Dialect::Flags : rotation::Dialect::Resource);
     if (!spec) {
       return spec.error();
     }
@@ -192,14 +209,18 @@ private:
                   "--dns-name, and --inject",
                   query_.ns, found_.tlsSecret);
     }
-    if (!found_.tlsSecret.empty() && denial_.empty()) {
+    if (!found_.tlsSecret.empty() && denials_.empty()) {
       return fail("secret {}/{} does not exist: check --namespace, and that its controller runs", query_.ns,
                   found_.tlsSecret);
     }
     const auto& name = query_.name.empty() ? query_.given.caSecret : query_.name;
-    return fail("no certificate is found under the name {} in namespace {}: {}",
-                quote(name.empty() ? found_.tlsSecret : name), query_.ns,
-                denial_.empty() ? "`certkeeper status -A` lists them all" : denial_);
+    const auto sought = quote(name.empty() ? found_.tlsSecret : name);
+    if (!denials_.empty()) {
+      return fail("cannot tell whether namespace {} has a certificate under the name {}: {}", query_.ns, sought,
+                  denials_.front());
+    }
+    return fail("no certificate is found under the name {} in namespace {}: `certkeeper status -A` lists them all",
+                sought, query_.ns);
   }
 
   Reader& reader_;
@@ -207,8 +228,8 @@ private:
   FoundObjects found_;
   /// The name of the Service through which the Secret was found.
   std::string service_;
-  /// The error of the first read that was forbidden.
-  std::string denial_;
+  /// The errors of the reads that were forbidden.
+  std::vector<std::string> denials_;
 };
 
 } // namespace

@@ -7,6 +7,15 @@
 /// Finds the settings of the certificate that the user names.
 namespace certkeeper::status {
 
+/// The controller's election flags. An empty name or namespace stands for the default.
+struct LeaseQuery {
+  std::string ns;
+  std::string name;
+  /// The flags say that the controller has a Lease, so it is a fault if there is none.
+  bool expected = false;
+  Duration duration{};
+};
+
 struct Query {
   [[nodiscard]] bool namesAnything() const {
     return !name.empty() || !given.service.empty() || !given.tlsSecret.empty() || !given.caSecret.empty();
@@ -19,6 +28,7 @@ struct Query {
   api::Settings given;
   /// The name of its ServingCertificate, if the caller knows it.
   std::string resource;
+  LeaseQuery lease;
 };
 
 struct CertificateConfig {
@@ -29,6 +39,8 @@ struct CertificateConfig {
   /// The name and annotations of its ServingCertificate, if it has one.
   std::string resource;
   secrets::StringMap annotations;
+  /// Why that ServingCertificate could not be read. The settings then come from the TLS Secret, and name no target.
+  std::string unreadable;
 };
 
 /// Returns `stored`, with each setting that `given` has replaced.

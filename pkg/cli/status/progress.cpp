@@ -22,8 +22,8 @@ std::optional<WallTime> handledAt(const rotation::Observed& facts, const std::st
 }
 
 std::string leafText(const Inspection& inspection) {
-  const auto& leaf = inspection.observation.leaf.chain.front();
-  return fmt::format("the new leaf is published; it expires at {}", formatTime(leaf.notAfter()));
+  return fmt::format("the new leaf is published; it expires at {}",
+                     formatTime(inspection.observation.facts.tls.leaf->notAfter));
 }
 
 Progress beforeSwitch(const Inspection& inspection) {
@@ -33,7 +33,31 @@ Progress beforeSwitch(const Inspection& inspection) {
     const bool known = next && next->event == rotation::Deadline::Event::Switch;
     return {Waiting, describeStage(report), known ? std::optional(next->at) : std::nullopt};
   }
+  if (report.stage == Stage::Unknown) {
+    // The controller may be able to read the targets that we cannot, and is then waiting out the delay.
+    const auto& signer = inspection.observation.facts.ca.signer;
+    const auto* record = signer ? inspection.plan.memory.history.find(signer->root.id) : nullptr;
+    const bool early = record != nullptr && inspection.time < record->addedAt + inspection.config.spec.propagationDelay;
+    return {early ? Waiting : Working, "waiting for the switch to the new CA; " + describeStage(report)};
+  }
   return {Working, report.stage == Stage::Publishing ? describeStage(report) : "waiting for a leaf from the new CA"};
+}
+
+/// Explains a request that the controller has not recorded yet, which is not always the controller's fault.
+Progress beforeHandling(const Inspection& inspection, rotation::Request::Kind kind) {
+  if (kind == rotation::Request::Kind::Leaf && leafAwaitsSwitch(inspection)) {
+    auto progress = beforeSwitch(inspection);
+    progress.text = "the new leaf comes with the switch to a new CA, since the old one cannot sign: " + progress.text;
+    return progress;
+  }
+  const auto& notices = inspection.plan.notices;
+  const auto problem = std::ranges::find_if(notices, [](const rotation::Notice& notice) {
+    return notice.severity >= rotation::Notice::Severity::Problem && notice.phase != rotation::Notice::Phase::Trust;
+  });
+  if (!inspection.plan.step && problem != notices.end()) {
+    return {Blocked, "the request has to wait: " + problem->message};
+  }
+  return {Pending, "nothing has picked the request up"};
 }
 
 /// Names the objects that hold an old CA or cannot be read. `foreign` selects the targets in other namespaces.
@@ -71,6 +95,12 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt) {
       return {Waiting, leafText(inspection) + "; the servers get time to load it", retiresAt};
     }
   }
+  const auto& targets = inspection.observation.facts.targets;
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    if (!targets[index].foreign && inspection.targetUnreadable(index)) {
+      return {Working, "cannot tell whether the old CA is gone: " + targets[index].defect};
+    }
+  }
   if (const auto names = holders(inspection, isOld, false); !names.empty()) {
     return {Working, "the old CA has yet to leave " + join(names)};
   }
@@ -80,7 +110,8 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt) {
   if (unknownCasRemoved) {
     const auto others = holders(inspection, isOld, true);
     return {Done, others.empty()
-                      ? "the old CA is out of every target"
+                      ? (targets.empty() ? "the old CA is out of the Secrets, and no target exists"
+                                         : "the old CA is out of every target")
                       : fmt::format("the old CA is out of every target but {}, which another namespace controls",
                                     shorten(join(others), 400))};
   }
@@ -94,6 +125,8 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
   const auto& [spec, facts] = std::tie(inspection.config.spec, inspection.observation.facts);
   const auto tls = fmt::format("secret {}/{}", spec.ns, spec.tlsSecret);
   const auto ca = fmt::format("secret {}/{}", spec.ns, spec.caSecret);
+  const bool declared = !inspection.config.resource.empty();
+  const auto* retireAfter = declared ? "set spec.retireAfter" : "give the controller --retire-after";
   if (facts.tls.owner == Owner::Unknown) {
     return fail("{} {}", tls, facts.tls.defect);
   }
@@ -101,26 +134,27 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
     return fail("{} {}", ca, facts.ca.defect);
   }
   if (facts.tls.owner == Owner::Nobody || facts.tls.owner == Owner::Blank) {
-    return fail("{} holds no certificate to rotate: start `certkeeper run` or `certkeeper ensure`, which issues one",
-                tls);
+    return fail("{} holds no certificate to rotate: {}", tls,
+                declared ? "check that the operator runs, and the ServingCertificate's status"
+                         : "start `certkeeper run` or `certkeeper ensure`, which issues one");
   }
   if (facts.tls.owner != Owner::Us) {
-    return fail("{} is not managed by certkeeper: ask its issuer for a new certificate, or give the controller --adopt",
-                tls);
+    return fail("{} is not managed by certkeeper: ask its issuer for a new certificate, or {}", tls,
+                declared ? "set spec.adopt" : "give the controller --adopt");
   }
   if (kind == rotation::Request::Kind::Leaf) {
     return {};
   }
   if (facts.ca.owner == Owner::OtherCertificate) {
     return fail("{} is kept for another certificate: run `certkeeper rotate --ca -n {} {}`. If that certificate is "
-                "gone, give this one a CA Secret of its own and, for a leaked key, --retire-after",
-                ca, spec.ns, spec.caSecret);
+                "gone, give this one a CA Secret of its own and, for a leaked key, {}",
+                ca, spec.ns, spec.caSecret, retireAfter);
   }
   if (spec.externalCa || facts.ca.owner == Owner::User ||
       (facts.ca.owner == Owner::Nobody && facts.tls.externalSigner)) {
     return fail("the CA in {} is yours, and certkeeper never writes it: put the new CA there, and the leaf follows. "
-                "If its key has leaked, first give the controller --retire-after, or set spec.retireAfter",
-                ca);
+                "If its key has leaked, first {}",
+                ca, retireAfter);
   }
   return {};
 }
@@ -129,7 +163,7 @@ Progress progressOf(const Inspection& inspection, const rotation::Request& reque
   const auto& facts = inspection.observation.facts;
   const auto requestedAt = handledAt(facts, request.id);
   if (!requestedAt) {
-    return {Pending, "nothing has picked the request up"};
+    return beforeHandling(inspection, request.kind);
   }
   if (!inspection.plan.usable) {
     return {Working, "waiting for a usable leaf"};

@@ -10,11 +10,14 @@ namespace certkeeper::status {
 
 struct Progress {
   enum class State {
+    /// The controller could handle the request, but has not.
     Pending,
-    /// The controller has work to do, or is blocked. This time counts against `--timeout`.
+    /// The controller has work to do. This time counts against `--timeout`.
     Working,
     /// The controller waits out a planned delay, which does not count against `--timeout`.
     Waiting,
+    /// No controller can handle the request until a person acts.
+    Blocked,
     Done,
   };
 

@@ -9,9 +9,9 @@ namespace certkeeper::status {
 [[nodiscard]] std::string lifetimeBar(const CertificateLine& line, WallTime now);
 
 [[nodiscard]] std::string renderText(const Report& report, terminal::Style style);
-[[nodiscard]] std::string renderText(const std::vector<ListItem>& list, bool withNamespace, terminal::Style style);
+[[nodiscard]] std::string renderText(const Listing& list, bool withNamespace, terminal::Style style);
 
 [[nodiscard]] Json toJson(const Report& report);
-[[nodiscard]] Json toJson(const std::vector<ListItem>& list);
+[[nodiscard]] Json toJson(const Listing& list);
 
 } // namespace certkeeper::status

@@ -6,7 +6,7 @@ namespace certkeeper::status {
 namespace {
 
 constexpr std::array sourceNames{"flags", "leaf", "resource", "adoption"};
-constexpr std::array stateNames{"InSync", "OutOfSync", "Untrusting", "Defective", "Absent"};
+constexpr std::array stateNames{"InSync", "OutOfSync", "Untrusting", "Defective", "Absent", "Unknown"};
 constexpr std::array severityNames{"info", "warning", "error", "error"};
 
 Json jsonOf(const pki::Certificate& certificate) {
@@ -66,13 +66,14 @@ Json toJson(const Report& report) {
             {"dnsNames", spec.dnsNames},
             {"ips", spec.ips},
             {"settingsFrom", sourceNames.at(static_cast<std::size_t>(report.config.source))},
-            {"sound", report.sound},
+            {"sound", report.sound()},
             {"stage", name(report.stage)},
             {"waitingFor", report.waitingFor},
             {"next", Json::array()},
             {"certificates", arrayOf(report.certificates)},
             {"targets", arrayOf(report.targets)},
-            {"notices", arrayOf(report.notices)}};
+            {"notices", arrayOf(report.notices)},
+            {"notChecked", report.notChecked}};
   if (!report.config.resource.empty()) {
     json["servingCertificate"] = report.config.resource;
   }
@@ -85,16 +86,16 @@ Json toJson(const Report& report) {
   return json;
 }
 
-Json toJson(const std::vector<ListItem>& list) {
+Json toJson(const Listing& list) {
   auto items = Json::array();
-  for (const auto& each : list) {
+  for (const auto& each : list.items) {
     items.push_back(each.inspection ? toJson(reportOf(*each.inspection))
                                     : Json{{"namespace", each.ns},
                                            {"tlsSecret", each.tlsSecret},
                                            {"sound", false},
                                            {"error", each.inspection.error().message}});
   }
-  return {{"items", std::move(items)}};
+  return {{"items", std::move(items)}, {"notChecked", list.notChecked}};
 }
 
 } // namespace certkeeper::status

@@ -52,6 +52,7 @@ Cell cellOf(TargetLine::State state) {
   case TargetLine::State::OutOfSync: return {"out of sync", Color::Yellow};
   case TargetLine::State::Untrusting: return {"does not trust the leaf", Color::Red};
   case TargetLine::State::Defective: return {"cannot be judged", Color::Red};
+  case TargetLine::State::Unknown: return {"unknown", Color::Yellow};
   case TargetLine::State::Absent: break;
   }
   return {"does not exist", Color::Yellow};
@@ -68,8 +69,7 @@ std::string whenOf(const Action& action, WallTime now) {
 std::string sourceOf(const CertificateConfig& config) {
   switch (config.source) {
   case CertificateConfig::Source::Resource: return "from servingcertificate/" + config.resource;
-  case CertificateConfig::Source::Leaf:
-    return "as when the leaf was issued; add any flag that the controller has changed since";
+  case CertificateConfig::Source::Leaf: return "as the controller last stored them in the TLS Secret";
   case CertificateConfig::Source::Adoption:
     return "as when the adoption began; the controller needs --adopt until the switch";
   case CertificateConfig::Source::Flags: break;
@@ -77,18 +77,28 @@ std::string sourceOf(const CertificateConfig& config) {
   return "from this command's flags alone, which must match the controller's";
 }
 
+Cell cellOf(Health health) {
+  switch (health) {
+  case Health::Valid: return {"Sound", Color::Green};
+  case Health::NeedsAttention: return {"Needs attention: see the notices below", Color::Yellow};
+  case Health::Unknown: return {"Unknown: not everything could be read", Color::Yellow};
+  case Health::Invalid: break;
+  }
+  return {"Not sound", Color::Red};
+}
+
 std::vector<Row> summaryOf(const Report& report) {
   const auto& spec = report.config.spec;
   auto names = spec.dnsNames;
   names.insert(names.end(), spec.ips.begin(), spec.ips.end());
   std::vector<Row> rows;
-  const auto add = [&rows](const char* label, std::string text, Color color = Color::None) {
-    rows.push_back({Cell(label), Cell(std::move(text), color)});
+  const auto add = [&rows](const char* label, std::string text) {
+    rows.push_back({Cell(label), Cell(std::move(text))});
   };
   add("Secrets:", fmt::format("{0}/{1}, {0}/{2}", spec.ns, spec.tlsSecret, spec.caSecret));
   add("Names:", shorten(join(names), 400));
   add("Settings:", sourceOf(report.config));
-  add("Status:", report.sound ? "Sound" : "Not sound", report.sound ? Color::Green : Color::Red);
+  rows.push_back({"Status:", cellOf(report.health)});
   add("Rotation:", fmt::format("{}: {}", name(report.stage), describeStage(report)));
   for (const auto& action : report.next) {
     add(&action == &report.next.front() ? "Next:" : "Then:",
@@ -110,7 +120,8 @@ std::vector<Row> certificateRows(const Report& report) {
 std::vector<Row> targetRows(const Report& report) {
   std::vector<Row> rows{{"TARGET", "STATE", "UNKNOWN CAS"}};
   for (const auto& target : report.targets) {
-    rows.push_back({target.name, cellOf(target.state), "<none>"});
+    const bool read = target.state != TargetLine::State::Unknown && target.state != TargetLine::State::Defective;
+    rows.push_back({target.name, cellOf(target.state), read ? "<none>" : "-"});
     for (const auto& ca : target.unknownCas) {
       if (&ca != &target.unknownCas.front()) {
         rows.push_back({"", "", ""});
@@ -123,31 +134,33 @@ std::vector<Row> targetRows(const Report& report) {
   return rows;
 }
 
-std::string renderNotices(const Report& report, terminal::Style style) {
+std::string renderNotice(rotation::Notice::Severity severity, const std::string& message, terminal::Style style) {
   using enum rotation::Notice::Severity;
-  std::string text;
-  for (const auto& notice : report.notices) {
-    const auto label = notice.severity >= Problem   ? style.paint("Problem:", Color::Red)
-                       : notice.severity == Warning ? style.paint("Warning:", Color::Yellow)
-                                                    : "Note:";
-    text += fmt::format("{} {}\n", label, style.paint(notice.message));
+  const auto label = severity >= Problem   ? style.paint("Problem:", Color::Red)
+                     : severity == Warning ? style.paint("Warning:", Color::Yellow)
+                                           : "Note:";
+  return fmt::format("{} {}\n", label, style.paint(message));
+}
+
+std::string withFooter(const std::string& text, std::string notices, const std::vector<std::string>& notChecked,
+                       terminal::Style style) {
+  if (!notChecked.empty()) {
+    notices += style.paint("Not checked: " + join(notChecked, "; "), Color::Dim) + '\n';
   }
-  return text;
+  return notices.empty() ? text : text + '\n' + notices;
 }
 
 Row rowOf(const Report& report) {
-  const auto expiry = [&report](std::string_view role) {
-    const auto line = std::ranges::find(report.certificates, role, &CertificateLine::role);
-    return line == report.certificates.end() ? "-" : relative(line->certificate.notAfter(), report.time);
-  };
+  const auto expiry = [&report](std::optional<WallTime> end) { return end ? relative(*end, report.time) : "-"; };
   const auto inSync = std::ranges::count(report.targets, TargetLine::State::InSync, &TargetLine::state);
   const auto& spec = report.config.spec;
   return {spec.tlsSecret,
           spec.service.empty() ? "<none>" : spec.service,
-          report.sound ? Cell("True", Color::Green) : Cell("False", Color::Red),
+          Cell(report.sound() ? "True" : (report.health == Health::Unknown ? "Unknown" : "False"),
+               cellOf(report.health).color),
           fmt::format("{}/{}", inSync, report.targets.size()),
-          expiry("leaf"),
-          expiry("ca"),
+          expiry(report.leafEnd),
+          expiry(report.caEnd),
           std::string(name(report.stage))};
 }
 
@@ -179,31 +192,44 @@ std::string renderText(const Report& report, terminal::Style style) {
     text += '\n' + terminal::renderTable(certificateRows(report), style);
   }
   text += '\n' + (report.targets.empty() ? "No target is known.\n" : terminal::renderTable(targetRows(report), style));
-  if (!report.notices.empty()) {
-    text += '\n' + renderNotices(report, style);
+  std::string footer;
+  for (const auto& notice : report.notices) {
+    footer += renderNotice(notice.severity, notice.message, style);
   }
-  return text;
+  return withFooter(text, footer, report.notChecked, style);
 }
 
-std::string renderText(const std::vector<ListItem>& list, bool withNamespace, terminal::Style style) {
+std::string renderText(const Listing& list, bool withNamespace, terminal::Style style) {
   std::vector<Row> rows{{"NAME", "SERVICE", "SOUND", "TARGETS", "LEAF EXPIRES", "CA EXPIRES", "ROTATION"}};
   if (withNamespace) {
     rows.front().emplace(rows.front().begin(), "NAMESPACE");
   }
-  std::string problems;
-  for (const auto& each : list) {
+  std::string notices;
+  auto notChecked = list.notChecked;
+  for (const auto& each : list.items) {
     if (each.inspection) {
-      rows.push_back(rowOf(reportOf(*each.inspection)));
+      const auto report = reportOf(*each.inspection);
+      rows.push_back(rowOf(report));
+      // One line for each certificate keeps a long list readable.
+      if (const auto notice = report.notices.begin();
+          notice != report.notices.end() && notice->severity > rotation::Notice::Severity::Info) {
+        notices +=
+            renderNotice(notice->severity, fmt::format("{}/{}: {}", each.ns, each.tlsSecret, notice->message), style);
+      }
+      for (const auto& skipped : report.notChecked) {
+        if (std::ranges::count(notChecked, skipped) == 0) {
+          notChecked.push_back(skipped);
+        }
+      }
     } else {
       rows.push_back({each.tlsSecret, "-", Cell("False", Color::Red), "-", "-", "-", "-"});
-      problems +=
-          fmt::format("{} {}\n", style.paint("Problem:", Color::Red), style.paint(each.inspection.error().message));
+      notices += renderNotice(rotation::Notice::Severity::Problem, each.inspection.error().message, style);
     }
     if (withNamespace) {
       rows.back().emplace(rows.back().begin(), each.ns);
     }
   }
-  return terminal::renderTable(rows, style) + (problems.empty() ? "" : '\n' + problems);
+  return withFooter(terminal::renderTable(rows, style), notices, notChecked, style);
 }
 
 } // namespace certkeeper::status

@@ -1,6 +1,7 @@
 #include "cli/status/report.hpp"
 
 #include "base/text.hpp"
+#include "cli/status/checks.hpp"
 #include "pki/issue.hpp"
 
 #include <algorithm>
@@ -111,6 +112,15 @@ std::vector<CertificateLine> certificatesOf(const Inspection& inspection) {
     const auto& root = observation.roots.at(id);
     add("retiring-ca", root, !root.owner().empty()).retireAt = inspection.time;
   }
+  // A leaf is valid only while every certificate above it is.
+  auto issuers = signs ? observation.signers.at(facts.ca.signer->id).chain : pki::Certificates();
+  const auto& served = observation.leaf.chain;
+  issuers.insert(issuers.end(), served.begin() + (served.empty() ? 0 : 1), served.end());
+  for (const auto& issuer : issuers) {
+    if (std::ranges::count(lines, issuer, &CertificateLine::certificate) == 0) {
+      add(issuer.isSelfSigned() ? "root-ca" : "intermediate", issuer, false).external = true;
+    }
+  }
   if (!observation.leaf.chain.empty()) {
     const bool ours = facts.tls.owner == rotation::Owner::Us;
     auto& line = add("leaf", observation.leaf.chain.front(), ours);
@@ -127,6 +137,10 @@ TargetLine lineOf(const Inspection& inspection, std::size_t index) {
   TargetLine line{target.name, verdict.inSync ? InSync : OutOfSync};
   if (target.fields.empty()) {
     line.state = Defective;
+  } else if (inspection.secretUnknown()) {
+    // Without the Secrets, our own CAs would look like unknown ones.
+    line.state = Unknown;
+    return line;
   } else if (inspection.plan.usable && !verdict.trustsLeaf) {
     line.state = Untrusting;
   }
@@ -153,34 +167,45 @@ std::vector<TargetLine> targetsOf(const Inspection& inspection) {
   return lines;
 }
 
-std::vector<std::string> targetsWithout(const rotation::Observed& facts, const rotation::Fingerprint& root) {
-  const auto holds = [&root](const rotation::BundleField& field) {
+void findSwitchStage(const Inspection& inspection, Report& report) {
+  const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
+  const auto holds = [&root = facts.ca.signer->root.id](const rotation::BundleField& field) {
     return std::ranges::count(field.cas, root, &rotation::TrustedCa::id) > 0;
   };
-  std::vector<std::string> names;
-  for (const auto& target : facts.targets) {
+  std::vector<std::string> unreadable;
+  for (std::size_t index = 0; index < facts.targets.size(); ++index) {
+    const auto& target = facts.targets[index];
     if (!target.foreign && (target.fields.empty() || !std::ranges::all_of(target.fields, holds))) {
-      names.push_back(target.name);
+      (inspection.targetUnreadable(index) ? unreadable : report.waitingFor).push_back(target.name);
     }
   }
-  return names;
+  if (!report.waitingFor.empty()) {
+    report.stage = Stage::Publishing;
+  } else if (!unreadable.empty()) {
+    report.stage = Stage::Unknown;
+    report.waitingFor = std::move(unreadable);
+  } else {
+    const bool waits = plan.next && plan.next->event == rotation::Deadline::Event::Switch;
+    const bool due = !waits && plan.step && std::holds_alternative<rotation::WriteTls>(*plan.step);
+    report.stage = due ? Stage::Switching : Stage::Propagating;
+  }
 }
 
 void findStage(const Inspection& inspection, Report& report) {
   const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
-  const auto pending = [&plan](const rotation::Request& request) {
-    return !plan.memory.history.requests.contains(request.id) && plan.ca &&
-           (request.kind == rotation::Request::Kind::Leaf || !plan.ca->external);
+  const auto pending = [&inspection](const rotation::Request& request) {
+    const auto& ca = inspection.plan.ca;
+    return !inspection.plan.memory.history.requests.contains(request.id) && ca &&
+           (request.kind == rotation::Request::Kind::Leaf ? !leafAwaitsSwitch(inspection) : !ca->external);
   };
-  if (!plan.usable) {
+  if (inspection.secretUnknown()) {
+    report.stage = Stage::Unknown;
+  } else if (!plan.usable) {
     report.stage = Stage::Unusable;
   } else if (std::ranges::any_of(facts.requests, pending)) {
     report.stage = Stage::Requested;
   } else if (plan.switchPending && facts.ca.signer) {
-    report.waitingFor = targetsWithout(facts, facts.ca.signer->root.id);
-    const bool waits = plan.next && plan.next->event == rotation::Deadline::Event::Switch;
-    const bool due = !waits && plan.step && std::holds_alternative<rotation::WriteTls>(*plan.step);
-    report.stage = !report.waitingFor.empty() ? Stage::Publishing : (due ? Stage::Switching : Stage::Propagating);
+    findSwitchStage(inspection, report);
   } else if (plan.held) {
     report.stage = Stage::Held;
     report.waitingFor = facts.tls.heldBy;
@@ -189,7 +214,45 @@ void findStage(const Inspection& inspection, Report& report) {
   }
 }
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> stageTexts{{
+Health healthOf(const Inspection& inspection, const Report& report) {
+  const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
+  if (plan.sound && inspection.config.unreadable.empty()) {
+    const bool warns = !report.notices.empty() && report.notices.front().severity > rotation::Notice::Severity::Info;
+    return warns ? Health::NeedsAttention : Health::Valid;
+  }
+  if (!plan.usable) {
+    return inspection.secretUnknown() && facts.tls.owner != rotation::Owner::Nobody ? Health::Unknown : Health::Invalid;
+  }
+  for (std::size_t index = 0; index < plan.targets.size(); ++index) {
+    const bool counts = !inspection.config.spec.targetsOptIn || !facts.targets[index].foreign;
+    if (counts && !plan.targets[index].trustsLeaf && !inspection.targetUnreadable(index)) {
+      return Health::Invalid;
+    }
+  }
+  return Health::Unknown;
+}
+
+/// Returns when the chain of the certificate with this role ends, with a notice if that is before the certificate does.
+std::optional<WallTime> chainEnd(Report& report, std::string_view role, std::optional<WallTime> end) {
+  const auto& lines = report.certificates;
+  const auto line = std::ranges::find(lines, role, &CertificateLine::role);
+  if (line == lines.end()) {
+    return std::nullopt;
+  }
+  const auto first =
+      std::ranges::find_if(lines, [&end](const CertificateLine& each) { return each.certificate.notAfter() == end; });
+  if (first == lines.end() || *end >= line->certificate.notAfter()) {
+    return line->certificate.notAfter();
+  }
+  report.notices.push_back(
+      {.code = "ChainEndsFirst",
+       .message = fmt::format(
+           "the {0} is valid only until {1}, when {2} in its chain expires: replace that certificate before then",
+           role == "ca" ? "CA" : role, formatTime(*end), quote(first->certificate.subject()))});
+  return end;
+}
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> stageTexts{{
     {"Steady", "no rotation is under way"},
     {"Unusable", "no usable leaf is stored"},
     {"Requested", "a rotation is asked for, and not picked up yet"},
@@ -198,6 +261,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> stageText
     {"Switching", "a leaf from the new CA is due"},
     {"Retiring", "the leaf is from the new CA; the old one is still trusted"},
     {"Held", "the old CA stays trusted for the sake of"},
+    {"Unknown", "its progress cannot be read from"},
 }};
 
 } // namespace
@@ -206,7 +270,6 @@ Report reportOf(const Inspection& inspection) {
   const auto& plan = inspection.plan;
   Report report{.config = inspection.config,
                 .time = inspection.time,
-                .sound = plan.sound,
                 .certificates = certificatesOf(inspection),
                 .targets = targetsOf(inspection),
                 .notices = plan.notices};
@@ -214,19 +277,36 @@ Report reportOf(const Inspection& inspection) {
   if (plan.step) {
     report.next.push_back(actionOf(inspection, *plan.step));
   }
-  if (plan.next) {
+  // The planner takes a target that it cannot read for one that lacks the new CA.
+  if (report.stage == Stage::Unknown) {
+    std::erase_if(report.notices, [](const rotation::Notice& notice) { return notice.code == "RotationHeld"; });
+  } else if (plan.next) {
     report.next.push_back(actionOf(*plan.next));
   }
-  const auto& more = inspection.observation.notices;
-  report.notices.insert(report.notices.end(), more.begin(), more.end());
+  const auto& leaf = inspection.observation.facts.tls.leaf;
+  report.leafEnd = chainEnd(report, "leaf", leaf ? std::optional(leaf->notAfter) : std::nullopt);
+  report.caEnd = chainEnd(report, "ca", plan.ca ? std::optional(plan.ca->notAfter) : std::nullopt);
+  auto checks = runChecks(inspection);
+  report.notChecked = std::move(checks.skipped);
+  std::ranges::copy(inspection.observation.notices, std::back_inserter(report.notices));
+  std::ranges::move(checks.notices, std::back_inserter(report.notices));
   std::ranges::stable_sort(report.notices, std::greater(), &rotation::Notice::severity);
+  report.health = healthOf(inspection, report);
   return report;
+}
+
+bool leafAwaitsSwitch(const Inspection& inspection) {
+  const auto& [plan, previous] = std::tie(inspection.plan, inspection.observation.facts.ca.previous);
+  return plan.switchPending && (!previous || !plan.step);
 }
 
 std::string_view name(Stage stage) { return stageTexts.at(static_cast<std::size_t>(stage)).first; }
 
 std::string describeStage(const Report& report) {
   const std::string text(stageTexts.at(static_cast<std::size_t>(report.stage)).second);
+  if (report.stage == Stage::Unknown && report.waitingFor.empty()) {
+    return text + " the Secrets";
+  }
   return report.waitingFor.empty() ? text : text + ' ' + join(report.waitingFor);
 }
 

@@ -6,7 +6,7 @@
 namespace certkeeper::status {
 
 struct CertificateLine {
-  /// `ca`, `previous-ca` (it signs until the switch), `retiring-ca` or `leaf`.
+  /// `ca`, `previous-ca` (it signs until the switch), `retiring-ca`, `root-ca`, `intermediate` or `leaf`.
   std::string role;
   pki::Certificate certificate;
   /// Its `notBefore`, without our backdating.
@@ -18,7 +18,7 @@ struct CertificateLine {
 };
 
 struct TargetLine {
-  enum class State { InSync, OutOfSync, Untrusting, Defective, Absent };
+  enum class State { InSync, OutOfSync, Untrusting, Defective, Absent, Unknown };
 
   std::string name;
   State state = State::Absent;
@@ -34,24 +34,43 @@ struct Action {
   std::string description;
 };
 
-enum class Stage { Steady, Unusable, Requested, Publishing, Propagating, Switching, Retiring, Held };
+enum class Stage { Steady, Unusable, Requested, Publishing, Propagating, Switching, Retiring, Held, Unknown };
+
+enum class Health {
+  Valid,
+  /// The leaf is usable and the targets trust it, but a notice warns of something else.
+  NeedsAttention,
+  /// Something that decides it could not be read.
+  Unknown,
+  Invalid,
+};
 
 struct Report {
+  /// The field `sound` of the JSON output, which also decides the exit code.
+  [[nodiscard]] bool sound() const { return health <= Health::NeedsAttention; }
+
   CertificateConfig config;
   WallTime time{};
-  bool sound = false;
+  Health health = Health::Invalid;
   Stage stage = Stage::Steady;
   std::vector<CertificateLine> certificates;
+  /// When the first certificate in the leaf's chain ends, and in the CA's.
+  std::optional<WallTime> leafEnd;
+  std::optional<WallTime> caEnd;
   std::vector<TargetLine> targets;
   /// The action that is due now, if any, and then the next scheduled one.
   std::vector<Action> next;
-  /// The targets that lack the new CA, or the servers that still need the old one.
+  /// The targets that lack the new CA or cannot be read, or the servers that still need the old one.
   std::vector<std::string> waitingFor;
   /// The most severe comes first.
   std::vector<rotation::Notice> notices;
+  std::vector<std::string> notChecked;
 };
 
 [[nodiscard]] Report reportOf(const Inspection& inspection);
+
+/// Whether no new leaf can be issued before the switch, because the key of the present leaf's CA is not at hand.
+[[nodiscard]] bool leafAwaitsSwitch(const Inspection& inspection);
 
 [[nodiscard]] std::string_view name(Stage stage);
 /// Describes the stage in words, and names the objects that it waits for.

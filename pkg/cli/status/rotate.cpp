@@ -1,7 +1,10 @@
 #include "cli/status/rotate.hpp"
 
 #include "base/log.hpp"
+#include "base/text.hpp"
+#include "cli/status/checks.hpp"
 #include "cli/status/progress.hpp"
+#include "cli/status/servers.hpp"
 
 #include <algorithm>
 #include <random>
@@ -22,7 +25,7 @@ constexpr auto pendingAdvice =
 std::string newToken(WallTime now) { return fmt::format("{}-{:08x}", formatTime(now), std::random_device()()); }
 
 Task<Result<Inspection>> inspectAgain(async::Loop& loop, kube::Client& client, Query query) {
-  Reader reader(client);
+  Reader reader(client, loop.now());
   auto inspection = co_await inspect(loop, reader, query);
   co_return inspection;
 }
@@ -55,7 +58,8 @@ Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, 
     const auto ref = reconcile::secretRef(spec, spec.tlsSecret);
     // A write that may have been stored is retried with the same token, so that it causes only one rotation.
     if (!mayHaveLanded) {
-      token = secrets::tokenFor(withPending(options.request, *inspection), newToken(loop.now()));
+      options.request = withPending(options.request, *inspection);
+      token = secrets::tokenFor(options.request, newToken(loop.now()));
       options.request.id = secrets::requestId(kind, token);
     }
     Json patch;
@@ -81,6 +85,66 @@ std::string lineFor(const Progress& progress, WallTime now) {
                      formatRoughly(std::chrono::ceil<std::chrono::seconds>(*progress.until - now)));
 }
 
+/// Runs the checks of `status`, so that the user learns of anything that the new certificate will not reach.
+Task<> reportChecks(async::Loop& loop, kube::Client& client, const RotateOptions& options) {
+  Reader reader(client, loop.now());
+  const auto inspection = co_await inspectFully(loop, reader, options.query);
+  if (!inspection) {
+    options.print("not checked: the targets and other callers: " + inspection.error().message);
+    co_return;
+  }
+  Checks checks;
+  checkTargets(*inspection, checks);
+  if (!checks.skipped.empty()) {
+    options.print("not checked: " + join(checks.skipped, "; "));
+  }
+  checkController(*inspection, checks);
+  for (const auto& notice : checks.notices) {
+    if (notice.severity > rotation::Notice::Severity::Info) {
+      log::warning(notice.message, {{"reason", notice.code}});
+    }
+  }
+  const auto& [spec, request] = std::tie(inspection->config.spec, options.request);
+  const bool retiresEarly = request.kind == rotation::Request::Kind::Ca && (request.retireAfter || spec.retireAfter);
+  if (retiresEarly && !spec.probe && !(options.wait && request.retireAfter)) {
+    log::warning("the old CA will retire early, and the servers are not checked: calls will fail to any that has not "
+                 "loaded the new leaf by then",
+                 {{"reason", "ServersNotChecked"}});
+  }
+}
+
+/// Reports what may still make calls fail once the controller has done its part.
+Task<Result<>> finish(async::Loop& loop, kube::Client& client, const RotateOptions& options,
+                      const Inspection& inspection) {
+  const auto& targets = inspection.observation.facts.targets;
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    if (const auto& target = targets[index]; !target.foreign && !inspection.plan.targets[index].trustsLeaf) {
+      log::warning(target.defect.empty() ? target.name + " does not trust the new leaf" : target.defect);
+    }
+  }
+  if (!options.wait || !options.request.retireAfter) {
+    co_return Result<>();
+  }
+  const auto servers = co_await checkServers(loop, client, inspection);
+  if (!servers.unchecked.empty()) {
+    log::warning("not every server could be checked, and calls fail to any that has not loaded the new leaf: " +
+                     shorten(join(servers.unchecked, "; "), 600),
+                 {{"reason", "ServersNotChecked"}});
+  }
+  if (servers.refused.empty()) {
+    co_return Result<>();
+  }
+  const auto error =
+      fail("the old CA is retired, but calls now fail to {}: reload or restart it, so that it serves the "
+           "new leaf",
+           shorten(join(servers.refused), 600));
+  if (!options.request.force) {
+    co_return error;
+  }
+  log::warning(error.message);
+  co_return Result<>();
+}
+
 Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptions& options) {
   using enum Progress::State;
   Progress progress{Pending, "nothing has picked the request up"};
@@ -95,9 +159,17 @@ Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptio
     spent += before.state == Waiting ? 0ms : now - last;
     last = now;
     if (progress.state != Pending && progress.text != before.text) {
-      options.print(lineFor(progress, loop.now()));
+      if (progress.state == Blocked) {
+        log::warning(progress.text);
+      } else {
+        options.print(lineFor(progress, loop.now()));
+      }
     }
-    if (progress.state == Done || (progress.state != Pending && !options.wait)) {
+    if (progress.state == Done) {
+      auto finished = co_await finish(loop, client, options, *inspection);
+      co_return finished;
+    }
+    if (progress.state != Pending && !options.wait) {
       co_return Result<>();
     }
     const bool late = spent >= options.timeout;
@@ -127,6 +199,7 @@ Task<Result<>> rotate(async::Loop& loop, kube::Client& client, RotateOptions opt
                             options.request.kind == rotation::Request::Kind::Ca ? "CA" : "leaf", secret->text()));
   options.query.name.clear();
   options.query.given.tlsSecret = secret->name;
+  co_await reportChecks(loop, client, options);
   auto followed = co_await follow(loop, client, options);
   co_return followed;
 }

@@ -5,7 +5,7 @@
 
 namespace certkeeper::controllers {
 
-inline constexpr auto injectAnnotation = "certkeeper.dev/inject-ca-from";
+using targets::injectAnnotation;
 
 /// The objects that have asked for a certificate's CA, on one watch for each kind. No others are kept.
 class TargetIndex {

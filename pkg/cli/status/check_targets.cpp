@@ -1,0 +1,94 @@
+#include "base/text.hpp"
+#include "cli/status/checks.hpp"
+#include "cli/terminal/output.hpp"
+#include "pki/bundle.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::status {
+namespace {
+
+using Severity = rotation::Notice::Severity;
+
+/// The operator writes no more targets than this to a status.
+constexpr std::size_t maxTargetsInStatus = 100;
+
+bool trustsLeaf(const targets::ClientConfig& config, const pki::Certificates& chain) {
+  const auto bundle = pki::parseBundle(config.bundle);
+  return bundle && std::ranges::any_of(bundle->readByGo,
+                                       [&chain](const pki::Certificate& ca) { return secrets::anchors(ca, chain); });
+}
+
+std::string howToInject(const CertificateConfig& config, const Caller& caller) {
+  if (config.resource.empty()) {
+    return "give the controller --inject " + caller.name.text();
+  }
+  const auto source = config.spec.ns + '/' + config.resource;
+  if (!caller.injectFrom.empty()) {
+    return fmt::format("add {} to its annotation {}", source, targets::injectAnnotation);
+  }
+  return fmt::format("run `kubectl annotate {} {}={}`", terminal::shellWord(caller.name.text()),
+                     targets::injectAnnotation, source);
+}
+
+void checkCaller(const Inspection& inspection, const Caller& caller, bool targetsKnown, Checks& checks) {
+  const auto& [config, plan] = std::tie(inspection.config, inspection.plan);
+  const auto& chain = inspection.observation.leaf.chain;
+  const auto untrusting = std::ranges::find_if(
+      caller.configs, [&](const targets::ClientConfig& call) { return plan.usable && !trustsLeaf(call, chain); });
+  const bool fails = untrusting != caller.configs.end();
+  if (!fails && !targetsKnown) {
+    return;
+  }
+  // Whoever replaces a CA that is not ours may well update the caller too.
+  const bool othersCa = (plan.ca && plan.ca->external) || (plan.leaf && plan.leaf->external);
+  checks.add(fails ? Severity::Problem : (othersCa ? Severity::Info : Severity::Warning),
+             config.resource.empty() ? "TargetNotInjected" : "TargetNotAnnotated",
+             fmt::format("{} calls {} {}: {}", caller.name.text(),
+                         (fails ? *untrusting : caller.configs.front()).destination.text(),
+                         fails ? "and does not trust the leaf, so its calls fail if that server uses this certificate"
+                               : "and is not a target, so it will not get the next CA",
+                         howToInject(config, caller)));
+}
+
+} // namespace
+
+void checkTargets(const Inspection& inspection, Checks& checks) {
+  const auto& config = inspection.config;
+  const auto& spec = config.spec;
+  for (const auto& name : spec.targets) {
+    if (std::ranges::count(inspection.observation.facts.targets, name.text(), &rotation::Target::name) == 0) {
+      checks.add(Severity::Warning, "TargetMissing",
+                 fmt::format("{} does not exist, so it gets no CA: {}", name.text(),
+                             config.resource.empty() ? "create it, or correct the controller's --inject"
+                                                     : "create it again with its annotation, if it is still needed"));
+    }
+  }
+  if (!config.unreadable.empty()) {
+    checks.add(Severity::Problem, "SettingsUnreadable",
+               config.unreadable + "; its present settings and its targets are unknown");
+  }
+  if (!config.resource.empty() && spec.targets.size() >= maxTargetsInStatus) {
+    checks.skipped.push_back(fmt::format("ConfigMaps beyond the {} targets in the status", maxTargetsInStatus));
+  }
+  if (!inspection.unlistedCallers.empty()) {
+    checks.skipped.push_back(
+        fmt::format("callers that are not targets (cannot list {})", join(inspection.unlistedCallers)));
+  }
+  const bool targetsKnown =
+      config.unreadable.empty() && (config.source != CertificateConfig::Source::Flags || !spec.targets.empty());
+  for (const auto& caller : inspection.otherCallers) {
+    checkCaller(inspection, caller, targetsKnown, checks);
+  }
+  if (targetsKnown && spec.targets.empty() && inspection.otherCallers.empty()) {
+    const bool searched = inspection.unlistedCallers.empty();
+    checks.add(searched ? Severity::Info : Severity::Warning, "NoTarget",
+               fmt::format("it has no target{}, so its clients must read {} from the TLS Secret. To add one, {}",
+                           searched ? " and the API server calls none of its names" : "", spec.keys.bundle,
+                           config.resource.empty() ? "give the controller --inject"
+                                                   : fmt::format("annotate that object with {}={}/{}",
+                                                                 targets::injectAnnotation, spec.ns, config.resource)));
+  }
+}
+
+} // namespace certkeeper::status
