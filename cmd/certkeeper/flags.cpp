@@ -69,43 +69,17 @@ kube::ClientOptions ClusterFlags::clientOptions(FlagChecker& check, double defau
   return options;
 }
 
-FlagGroup CertificateFlags::names() {
-  auto& to = settings;
-  return {
-      "Certificate",
-      {{"service", &to.service, "NAME", "The webhook's Service; gives its four DNS names"},
-       {"cluster-domain", &to.clusterDomain, "DOMAIN", "For the Service's longest name (default cluster.local)"},
-       {"dns-name", &to.dnsNames, "NAME", "Another DNS name (repeatable)"},
-       {"ip", &to.ips, "ADDRESS", "An IP address (repeatable)"},
-       {"ca-secret", &to.caSecret, "NAME", "Holds the CA (default SERVICE-ca)"},
-       {"tls-secret", &to.tlsSecret, "NAME", "Holds the TLS pair (default SERVICE-tls)"},
-       {"inject", &to.inject, "KIND/NAME",
-        "Gets the CA bundle (repeatable): validatingwebhookconfiguration,\nmutatingwebhookconfiguration, crd, "
-        "apiservice or configmap"},
-       {"secret-keys", &to.secretKeys, "KEYS", "The TLS Secret's keys (default cert=tls.crt,key=tls.key,ca=ca.crt)"},
-       {"external-ca", &to.externalCa, "", "Never make or write the CA Secret: wait for it"},
-       {.name = "adopt",
-        .target = &to.adopt,
-        .help = "Take over another tool's Secrets; --adopt=tls leaves its CA Secret",
-        .implied = "all"}}};
-}
-
-FlagGroup CertificateFlags::lifetimes() {
-  auto& to = settings;
-  return {
-      "Rotation (durations such as 90d, 1h30m or 500ms)",
-      {{"ca-validity", &to.caValidity, "TIME", "Lifetime of a CA (default 365d)"},
-       {"tls-validity", &to.tlsValidity, "TIME", "Lifetime of a leaf (default 150d)"},
-       {"ca-renew-before", &to.caRenewBefore, "TIME", "Renew the CA this long before its end (default: a third)"},
-       {"renew-before", &to.renewBefore, "TIME", "Renew the leaf this long before its end (default: a third)"},
-       {"propagation-delay", &to.propagationDelay, "TIME",
-        "Targets hold a new CA this long before it signs (default 2m)"},
-       {"retire-after", &to.retireAfter, "TIME", "Drop the old CA this long after a switch (default: with its leaves)"},
-       {.name = "key-algorithm",
-        .target = &to.keyAlgorithm,
-        .placeholder = "NAME",
-        .help = "ecdsa-p256 (default), ecdsa-p384, rsa-2048, rsa-3072, rsa-4096, ed25519",
-        .choices = "ecdsa-p256 ecdsa-p384 rsa-2048 rsa-3072 rsa-4096 ed25519"}}};
+FlagGroup CertificateFlags::group(api::Setting::Group group, std::string_view title) {
+  FlagGroup flags{title};
+  for (const auto& setting : api::allSettings()) {
+    if (setting.group == group) {
+      const auto target =
+          std::visit([this](auto member) { return decltype(Flag::target)(&(settings.*member)); }, setting.member);
+      flags.flags.push_back(
+          {setting.flag, target, setting.placeholder, setting.help, 0, setting.implied, setting.choices});
+    }
+  }
+  return flags;
 }
 
 secrets::Spec CertificateFlags::resolve(FlagChecker& check, const std::string& ns) const {

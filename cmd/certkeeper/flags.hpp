@@ -54,8 +54,11 @@ struct ClusterFlags {
 };
 
 struct CertificateFlags {
-  [[nodiscard]] FlagGroup names();
-  [[nodiscard]] FlagGroup lifetimes();
+  [[nodiscard]] FlagGroup names() { return group(api::Setting::Group::Certificate, "Certificate"); }
+  [[nodiscard]] FlagGroup lifetimes() {
+    return group(api::Setting::Group::Rotation, "Rotation (durations such as 90d, 1h30m or 500ms)");
+  }
+  [[nodiscard]] FlagGroup group(api::Setting::Group group, std::string_view title);
   [[nodiscard]] secrets::Spec resolve(FlagChecker& check, const std::string& ns) const;
 
   api::Settings settings;

@@ -11,7 +11,7 @@ namespace {
 constexpr Duration defaultCaValidity = std::chrono::days(365);
 constexpr Duration defaultTlsValidity = std::chrono::days(150);
 constexpr Duration defaultPropagationDelay = 2min;
-/// Certificates count whole seconds, so one of a single second may be born expired.
+/// Certificates count whole seconds, so one that lasts a single second may have expired when it is issued.
 constexpr Duration shortestValidity = 2s;
 
 template <class T>
@@ -53,17 +53,13 @@ public:
   }
 
 private:
-  /// The name of a flag in this dialect.
+  /// Returns the name by which the user knows this setting.
   [[nodiscard]] std::string setting(std::string_view flag) const {
     if (dialect_ == rotation::Dialect::Flags) {
       return fmt::format("--{}", flag);
     }
-    std::string field;
-    for (auto& word : split(flag, '-')) {
-      word.front() = field.empty() ? word.front() : static_cast<char>(std::toupper(word.front()));
-      field += word;
-    }
-    return fmt::format("spec.{}{}", field, flag == "dns-name" || flag == "ip" ? "s" : "");
+    const auto declared = std::ranges::find(allSettings(), flag, &Setting::flag);
+    return fmt::format("spec.{}", declared == allSettings().end() ? flag : declared->field);
   }
 
   void require(bool holds, std::string_view flag, const std::string& otherwise) {

@@ -2,6 +2,9 @@
 
 #include "secrets/stored.hpp"
 
+#include <span>
+#include <variant>
+
 namespace certkeeper::api {
 
 /// A certificate as the user describes it, in flags or in a ServingCertificate. Empty means the default.
@@ -30,9 +33,31 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
+/// Declares one setting. Its flag, its environment name and its JSON come from this, and a test checks the CRD, the
+/// chart and the reference page against it.
+struct Setting {
+  /// Where `--help` lists the flag.
+  enum class Group { Certificate, Rotation, Probes };
+
+  std::variant<std::string Settings::*, std::vector<std::string> Settings::*, bool Settings::*> member;
+  /// Its name on the command line, without dashes, and in a ServingCertificate's spec.
+  std::string_view flag;
+  std::string_view field;
+  Group group = Group::Certificate;
+  std::string_view placeholder;
+  std::string_view help;
+  /// The value when the flag is given without one, and the values for shell completion.
+  std::string_view implied;
+  std::string_view choices;
+  /// It is written as KEY=VALUE pairs in a flag, and as an object in JSON.
+  bool isMap = false;
+};
+
+[[nodiscard]] std::span<const Setting> allSettings();
+
 /// The form of a ServingCertificate's spec, which is also stored beside each leaf.
 [[nodiscard]] Json toJson(const Settings& settings);
-/// Fields of another type read as empty.
+/// Fields of the wrong type read as empty.
 [[nodiscard]] Settings settingsFromJson(const Json& json);
 
 /// Checks the settings and fills in their defaults.

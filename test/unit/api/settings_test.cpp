@@ -82,7 +82,7 @@ TEST_CASE("a target is named as kubectl would name it") {
 
 TEST_CASE("settings survive their JSON form, and any other JSON reads as empty") {
   const Settings settings{
-      "a", "b", {"c"}, {"d"}, "e", "f", {"g"}, "h", "i", "j", "k", "l", "m", "n", "o", "cert=p,key=q,ca=r", true, true};
+      "a", "b", {"c"}, {"d"}, "e", "f", {"g"}, "h", "i", "j", "k", "l", "m", "n", "o", "ca=r,cert=p,key=q", true, true};
   CHECK(settingsFromJson(toJson(settings)) == settings);
   for (const auto* text :
        {"7", "[[]]", R"({"service":1,"dnsNames":"a","ips":{"a":"b"},"probe":"yes","secretKeys":[]})"}) {

@@ -1,0 +1,118 @@
+#include "api/settings.hpp"
+
+#include "base/text.hpp"
+
+namespace certkeeper::api {
+namespace {
+
+using List = std::vector<std::string>;
+
+Json mapOf(const List& pairs) {
+  auto map = Json::object();
+  for (const std::string_view pair : pairs) {
+    if (const auto equals = pair.find('='); equals != std::string_view::npos) {
+      map[std::string(trim(pair.substr(0, equals)))] = trim(pair.substr(equals + 1));
+    }
+  }
+  return map;
+}
+
+List pairsOf(const Json& map) {
+  List pairs;
+  for (const auto& [key, value] : membersAt(map)) {
+    pairs.push_back(key + '=' + stringAt(value));
+  }
+  return pairs;
+}
+
+Json encodeSetting(bool value, bool /*isMap*/) { return value; }
+Json encodeSetting(const std::string& value, bool isMap) { return isMap ? mapOf(split(value, ',')) : Json(value); }
+Json encodeSetting(const List& value, bool isMap) { return isMap ? mapOf(value) : Json(value); }
+
+void decodeSetting(const Json& json, bool /*isMap*/, bool& value) { value = boolAt(json); }
+void decodeSetting(const Json& json, bool isMap, std::string& value) {
+  value = isMap ? join(pairsOf(json), ",") : stringAt(json);
+}
+void decodeSetting(const Json& json, bool isMap, List& value) { value = isMap ? pairsOf(json) : stringsAt(json); }
+
+} // namespace
+
+std::span<const Setting> allSettings() {
+  using enum Setting::Group;
+  static const std::vector<Setting> table{
+      {&Settings::service, "service", "service", Certificate, "NAME",
+       "The webhook's Service; gives its four DNS names"},
+      {&Settings::clusterDomain, "cluster-domain", "clusterDomain", Certificate, "DOMAIN",
+       "For the Service's longest name (default cluster.local)"},
+      {&Settings::dnsNames, "dns-name", "dnsNames", Certificate, "NAME", "Another DNS name (repeatable)"},
+      {&Settings::ips, "ip", "ips", Certificate, "ADDRESS", "An IP address (repeatable)"},
+      {&Settings::caSecret, "ca-secret", "caSecret", Certificate, "NAME", "Holds the CA (default SERVICE-ca)"},
+      {&Settings::tlsSecret, "tls-secret", "tlsSecret", Certificate, "NAME",
+       "Holds the TLS pair (default SERVICE-tls)"},
+      {&Settings::inject, "inject", "inject", Certificate, "KIND/NAME",
+       "Gets the CA bundle (repeatable): validatingwebhookconfiguration,\nmutatingwebhookconfiguration, crd, "
+       "apiservice or configmap"},
+      {&Settings::secretKeys,
+       "secret-keys",
+       "secretKeys",
+       Certificate,
+       "KEYS",
+       "The TLS Secret's keys (default cert=tls.crt,key=tls.key,ca=ca.crt)",
+       {},
+       {},
+       true},
+      {&Settings::externalCa, "external-ca", "externalCa", Certificate, "",
+       "Never make or write the CA Secret: wait for it"},
+      {&Settings::adopt, "adopt", "adopt", Certificate, "",
+       "Take over another tool's Secrets; --adopt=tls leaves its CA Secret", "all"},
+      {&Settings::caValidity, "ca-validity", "caValidity", Rotation, "TIME", "Lifetime of a CA (default 365d)"},
+      {&Settings::tlsValidity, "tls-validity", "tlsValidity", Rotation, "TIME", "Lifetime of a leaf (default 150d)"},
+      {&Settings::caRenewBefore, "ca-renew-before", "caRenewBefore", Rotation, "TIME",
+       "Renew the CA this long before its end (default: a third)"},
+      {&Settings::renewBefore, "renew-before", "renewBefore", Rotation, "TIME",
+       "Renew the leaf this long before its end (default: a third)"},
+      {&Settings::propagationDelay, "propagation-delay", "propagationDelay", Rotation, "TIME",
+       "Targets hold a new CA this long before it signs (default 2m)"},
+      {&Settings::retireAfter, "retire-after", "retireAfter", Rotation, "TIME",
+       "Drop the old CA this long after a switch (default: with its leaves)"},
+      {&Settings::keyAlgorithm,
+       "key-algorithm",
+       "keyAlgorithm",
+       Rotation,
+       "NAME",
+       "ecdsa-p256 (default), ecdsa-p384, rsa-2048, rsa-3072, rsa-4096, ed25519",
+       {},
+       "ecdsa-p256 ecdsa-p384 rsa-2048 rsa-3072 rsa-4096 ed25519"},
+      {&Settings::probe, "probe", "probe", Probes},
+  };
+  return table;
+}
+
+Json toJson(const Settings& settings) {
+  auto json = Json::object();
+  for (const auto& setting : allSettings()) {
+    const auto encode = [&](auto member) {
+      if (settings.*member != Settings{}.*member) {
+        json[std::string(setting.field)] = encodeSetting(settings.*member, setting.isMap);
+      }
+    };
+    std::visit(encode, setting.member);
+  }
+  return json;
+}
+
+Settings settingsFromJson(const Json& json) {
+  Settings settings;
+  for (const auto& setting : allSettings()) {
+    std::visit([&](auto member) { decodeSetting(at(json, {setting.field}), setting.isMap, settings.*member); },
+               setting.member);
+  }
+  return settings;
+}
+
+std::optional<Settings> storedSettings(const secrets::SecretData& tls) {
+  const auto json = parseJson(secrets::valueAt(tls.annotations, secrets::specAnnotation));
+  return json && json->is_object() ? std::optional(settingsFromJson(*json)) : std::nullopt;
+}
+
+} // namespace certkeeper::api
