@@ -4,9 +4,9 @@
 
 namespace certkeeper::reconcile {
 
-Task<runtime::Outcome> CertificateState::reconcile(runtime::Manager& manager, ObjectStore& store) {
-  Reconciler pass(*this, manager, store);
-  co_return co_await pass.run();
+Task<runtime::Outcome> CertificateState::reconcile(Context context) {
+  Reconciler reconciler(*this, context);
+  co_return co_await reconciler.run();
 }
 
 void CertificateState::respecify(secrets::Spec spec) {

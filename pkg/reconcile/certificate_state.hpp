@@ -1,50 +1,44 @@
 #pragma once
 
 #include "reconcile/certificate_status.hpp"
-#include "reconcile/object_store.hpp"
-#include "reconcile/write_backoff.hpp"
+#include "reconcile/context.hpp"
 #include "runtime/workers.hpp"
-
-namespace certkeeper::runtime {
-class Manager;
-}
 
 namespace certkeeper::reconcile {
 
-/// Keeps one certificate: what a process knows of it between passes.
+/// What a process remembers of one certificate from one reconcile to the next.
 class CertificateState {
 public:
   explicit CertificateState(secrets::Spec spec) : spec_(std::move(spec)) {}
 
-  /// Observes, plans and writes until nothing is left to do now. Only one pass may run at a time.
-  Task<runtime::Outcome> reconcile(runtime::Manager& manager, ObjectStore& store);
-
-  /// Between passes only.
+  /// Observes, plans and writes until nothing is left to do now. Only one call may run at a time.
+  Task<runtime::Outcome> reconcile(Context context);
+  /// Call this only between reconciles.
   void respecify(secrets::Spec spec);
 
   [[nodiscard]] const secrets::Spec& spec() const { return spec_; }
-  /// Empty until a pass has ended.
+  /// Empty until the first reconcile has ended.
   [[nodiscard]] const std::optional<CertificateStatus>& status() const { return status_; }
-  /// The roots that it has put in its targets.
+  /// The roots that we have put in the targets.
   [[nodiscard]] const rotation::CaHistory& history() const { return memory_.history; }
   void scrape(metrics::Scrape& scrape) const;
 
 private:
   friend class Reconciler;
+  friend class Writer;
 
   secrets::Spec spec_;
   rotation::ProcessMemory memory_;
-  /// Null at first. Where the cached TLS Secret has the same text, it points into that.
+  /// The PEM of the roots in `memory_`. To save memory, it points into the cached TLS Secret if that has the same text.
   std::shared_ptr<const std::string> rememberedBundle_;
-  /// By the object's text.
-  std::map<std::string, WriteBackoff> backoffs_;
-  /// Since when a standby has waited for a write that it would make itself.
+  std::map<kube::ObjectRef, WriteBackoff> backoffs_;
+  /// Since when a standby has waited for the leader to make a write.
   std::optional<MonotonicTime> leftToLeaderAt_;
-  /// Who we are to the API server, once a message has needed that.
+  /// Our user name at the API server, once a message has needed it.
   std::string account_;
   std::optional<CertificateStatus> status_;
   std::vector<RenewalCount> renewals_;
-  /// When the notices that still hold were last told of.
+  /// When the notices that still hold were last reported.
   MonotonicTime remindedAt_;
 };
 

@@ -27,7 +27,7 @@ const rotation::Notice* CertificateStatus::problem() const {
 }
 
 CertificateStatus statusOf(const rotation::Observed& observed, const rotation::Plan& plan,
-                           std::vector<rotation::Notice> moreNotices) {
+                           std::initializer_list<std::vector<rotation::Notice>> moreNotices) {
   CertificateStatus status{.idle = !plan.step && !plan.blocked,
                            .usable = plan.usable,
                            .sound = plan.sound,
@@ -36,8 +36,10 @@ CertificateStatus statusOf(const rotation::Observed& observed, const rotation::P
                            .awaitsProbes = plan.awaitsProbes,
                            .next = plan.next,
                            .ca = plan.ca,
-                           .leaf = plan.leaf,
-                           .notices = std::move(moreNotices)};
+                           .leaf = plan.leaf};
+  for (const auto& notices : moreNotices) {
+    status.notices.insert(status.notices.end(), notices.begin(), notices.end());
+  }
   for (std::size_t index = 0; index < observed.targets.size(); ++index) {
     status.targets.push_back({observed.targets[index].name, plan.targets[index], observed.targets[index].foreign});
   }

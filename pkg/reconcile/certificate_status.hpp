@@ -12,7 +12,7 @@ struct TargetStatus {
   bool foreign = false;
 };
 
-/// How a certificate stood at the end of the last pass.
+/// The state of a certificate at the end of its last reconcile. Most fields are those of `rotation::Plan`.
 struct CertificateStatus {
   /// Nothing was left to write.
   bool idle = false;
@@ -25,15 +25,15 @@ struct CertificateStatus {
   std::optional<rotation::Lifetime> ca;
   std::optional<rotation::Lifetime> leaf;
   std::vector<TargetStatus> targets;
-  /// The planner's, and one for each refused write. The gravest comes first.
+  /// The planner's notices, and one for each failed read or write. The most severe comes first.
   std::vector<rotation::Notice> notices;
 
-  /// The gravest notice, if it means that the certificate is not as it should be.
+  /// Returns the most severe notice, if it means that the certificate is not as it should be.
   [[nodiscard]] const rotation::Notice* problem() const;
 };
 
 [[nodiscard]] CertificateStatus statusOf(const rotation::Observed& observed, const rotation::Plan& plan,
-                                         std::vector<rotation::Notice> moreNotices);
+                                         std::initializer_list<std::vector<rotation::Notice>> moreNotices);
 
 struct RenewalCount {
   bool ofCa = false;

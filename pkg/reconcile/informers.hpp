@@ -1,15 +1,23 @@
 #pragma once
 
-#include "reconcile/object_store.hpp"
+#include "reconcile/context.hpp"
 #include "reconcile/refusal.hpp"
 #include "runtime/informer.hpp"
+#include "runtime/manager.hpp"
 
-/// Informers as a Host presents them.
+/// Glue between the runtime and the reconciler.
 namespace certkeeper::reconcile {
+
+[[nodiscard]] inline Context contextOf(runtime::Manager& manager, ObjectStore& store) {
+  const auto role = [&manager] {
+    return manager.leads() ? Role::Leader : (manager.leaderless() ? Role::NoLeader : Role::Standby);
+  };
+  return {manager.loop(), manager.client(), store, role};
+}
 
 [[nodiscard]] inline std::string cacheKey(const kube::ObjectRef& ref) { return runtime::objectKey(ref.ns, ref.name); }
 
-/// What was last seen still serves while the API server is away, since every write is guarded.
+/// The cached object is still used while the API server is away, since every write is guarded.
 template <class T>
 [[nodiscard]] Cached<T> cachedIn(const runtime::Informer<T>& informer, const kube::ObjectRef& ref) {
   Cached<T> cached{informer.get(cacheKey(ref))};

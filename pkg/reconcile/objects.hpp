@@ -5,13 +5,13 @@
 
 #include <array>
 
-/// Secrets and targets, between the API's JSON and the planner's views.
+/// Reads Secrets and targets from the API's JSON, and makes the bodies of writes to Secrets.
 namespace certkeeper::reconcile {
 
 struct StoredObject {
   std::string uid;
   std::string resourceVersion;
-  /// Who else has written what we keep in it, from its managedFields. Empty if they do not tell.
+  /// The other field managers that have written the fields that we write, if `metadata.managedFields` names any.
   std::string otherWriters;
 };
 
@@ -30,7 +30,7 @@ struct StoredTarget : StoredObject {
 
 [[nodiscard]] kube::ObjectRef secretRef(const secrets::Spec& spec, const std::string& name);
 
-/// A new Secret if `stored` is null, and otherwise a merge patch that is guarded by its version.
+/// Returns a new Secret if `stored` is null, and otherwise a merge patch that is guarded by its version.
 [[nodiscard]] Json secretBody(const secrets::SecretChange& change, const StoredSecret* stored);
 
 } // namespace certkeeper::reconcile

@@ -1,106 +1,84 @@
 #include "reconcile/reconciler.hpp"
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "runtime/cache.hpp"
+
+#include <algorithm>
 
 namespace certkeeper::reconcile {
 namespace {
 
-/// A leader writes in milliseconds. After this long a standby stops waiting for one.
+/// A leader writes within milliseconds, so after this long a standby stops waiting for it.
 constexpr Duration standbyPatience = 2s;
-
-/// Events expire after an hour, so a pass after that tells of a standing problem again.
+/// Events expire after an hour, so a lasting problem is reported again after that.
 constexpr Duration reminderInterval = 1h;
+/// A reconcile does not see what changes meanwhile, so other namespaces must not make it long.
+constexpr int maxForeignWrites = 16;
 
-/// A pass does not see what changes meanwhile, so other namespaces must not make it long.
-constexpr int foreignWritesPerPass = 16;
-
-/// Reads, keys and writes of the longest honest pass, with room for conflicts.
-std::size_t roundsFor(const View& view) { return 48 + 12 * view.targets.size(); }
-
-bool isSlow(pki::KeyAlgorithm algorithm) {
-  using enum pki::KeyAlgorithm;
-  return algorithm == Rsa2048 || algorithm == Rsa3072 || algorithm == Rsa4096;
-}
+/// This allows for the reads, keys and writes of the longest ordinary reconcile, and for conflicts.
+std::size_t maxRounds(const View& view) { return 64 + 12 * view.targets.size(); }
 
 } // namespace
 
 Task<runtime::Outcome> Reconciler::run() {
-  viewCaches();
-  if (view_.tls.uncertain || view_.ca.uncertain) {
-    const rotation::Reads reads{.tls = view_.tls.uncertain, .ca = true};
-    const bool read = co_await refresh(reads);
-    failed_ = !read;
+  const auto& view = reader_.view();
+  reader_.viewCaches();
+  if (view.tls.uncertain || view.ca.uncertain) {
+    const rotation::Reads reads{.tls = view.tls.uncertain, .ca = true};
+    co_await reader_.refresh(reads);
   }
-  firstIssue_ = !view_.ca.value && !view_.tls.value && state_.memory_.history.records.empty();
-  look();
-  for (std::size_t round = 0; plan_.step && mayTakeStep(); ++round) {
-    if (round == roundsFor(view_)) {
-      failed_ = true;
+  reporter_.firstIssue = !view.ca.value && !view.tls.value && state_.memory_.history.records.empty();
+  plan();
+  bool goesOn = true;
+  for (std::size_t round = 0; goesOn && plan_.step && mayTakeStep(); ++round) {
+    gaveUp_ = round == maxRounds(view);
+    if (foreignWrites_ == maxForeignWrites) {
+      wakeAt(context_.loop.monotonic());
+    }
+    if (gaveUp_ || foreignWrites_ == maxForeignWrites) {
       break;
     }
-    if (foreignWrites_ == foreignWritesPerPass) {
-      wakeAt(manager_.loop().monotonic());
-      break;
-    }
-    if (stepNeedsKey() && !newKey_) {
-      const bool made = co_await makeKey();
-      if (!made) {
-        break;
-      }
-    } else if (view_.live.cover(plan_.reads)) {
-      co_await takeStep();
-    } else {
-      const bool read = co_await refresh(plan_.reads);
-      if (!read) {
-        failed_ = true;
-        break;
-      }
-      look();
-    }
+    goesOn = co_await advance();
   }
   co_return finish();
 }
 
-bool Reconciler::writable(const kube::ObjectRef& ref, const std::string& version) {
-  const auto backoff = state_.backoffs_.find(ref.text());
-  if (backoff == state_.backoffs_.end()) {
-    return true;
-  }
-  if (backoff->second.open(version, manager_.loop().monotonic()) && !unwritable_.contains(backoff->first)) {
-    return true;
-  }
-  wakeAt(backoff->second.opensAt(version));
-  return false;
-}
-
-void Reconciler::look() {
-  auto& loop = manager_.loop();
-  plannedAt_ = loop.now();
+void Reconciler::plan() {
+  const auto& view = reader_.view();
+  const auto writable = [this](const kube::ObjectRef& ref, const std::string& version) {
+    const auto until = writer_.blockedUntil(ref, version);
+    wakeAt_ = rotation::lesserOfThoseSet(wakeAt_, until);
+    return !until;
+  };
+  plannedAt_ = context_.loop.now();
   wakeAt_.reset();
-  auto snapshot = view_.snapshot(store_.trustClock(), loop.monotonic());
-  snapshot.ca.writable = writable(caRef_, view_.ca.version());
-  snapshot.tls.writable = writable(tlsRef_, view_.tls.version());
-  for (std::size_t index = 0; index < view_.targets.size(); ++index) {
-    const auto& [name, target] = view_.targets[index];
+  auto snapshot = view.snapshot(context_.store.trustClock(), context_.loop.monotonic());
+  snapshot.ca.writable = writable(reader_.caRef, view.ca.version());
+  snapshot.tls.writable = writable(reader_.tlsRef, view.tls.version());
+  for (std::size_t index = 0; index < view.targets.size(); ++index) {
+    const auto& [name, target] = view.targets[index];
     snapshot.targets[index].writable = writable(name.ref(), target.version());
   }
+  if (context_.ignoresTlsSecret) {
+    snapshot.tls = {};
+  }
+  snapshot.surroundings = context_.surroundings;
   snapshot.memory = state_.memory_;
   if (state_.rememberedBundle_) {
     snapshot.rememberedBundle = *state_.rememberedBundle_;
   }
-  store_.complete(snapshot);
 
   observation_ = secrets::observe(spec_, snapshot, plannedAt_, cache_);
-  plan_ = rotation::plan(spec_, observation_.facts, plannedAt_);
+  plan_ = rotation::plan(spec_, observation_.facts, plannedAt_, context_.intent);
   state_.memory_ = plan_.memory;
   rememberBundle();
-  store_.review(observation_, plan_);
+  context_.onPlan(observation_, plan_);
 }
 
 void Reconciler::rememberBundle() {
   auto bundle = observation_.pem(plan_.bundle);
-  if (const auto& tls = view_.tls.value) {
+  if (const auto& tls = reader_.view().tls.value) {
     const auto stored = tls->content.data.find(spec_.keys.bundle);
     if (stored != tls->content.data.end() && stored->second == bundle) {
       state_.rememberedBundle_ = {tls, &stored->second};
@@ -111,7 +89,7 @@ void Reconciler::rememberBundle() {
 }
 
 bool Reconciler::leaderMayNeverTakeStep() const {
-  // Its flags may be older than ours, with fewer targets or names, or other keys.
+  // During a rolling upgrade the leader's flags may be older than ours, with fewer targets or names, or other keys.
   if (const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step)) {
     return write->reason == rotation::Reason::TrustMissing;
   }
@@ -121,103 +99,160 @@ bool Reconciler::leaderMayNeverTakeStep() const {
 }
 
 bool Reconciler::mayTakeStep() {
-  if (manager_.leads()) {
+  if (context_.role() == Role::Leader) {
     return true;
   }
   if (!leaderMayNeverTakeStep()) {
     state_.leftToLeaderAt_.reset();
     return false;
   }
-  const auto now = manager_.loop().monotonic();
+  const auto now = context_.loop.monotonic();
   state_.leftToLeaderAt_ = state_.leftToLeaderAt_.value_or(now);
   const auto patientUntil = *state_.leftToLeaderAt_ + standbyPatience;
-  // The webhook that has lost its bundle may be refusing the leader's Lease too.
+  // A webhook that has lost its bundle may be refusing writes to the Lease too, so that nobody can lead.
   const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step);
-  if (now >= patientUntil || (write != nullptr && write->restoresLeaf && manager_.leaderless())) {
+  if (now >= patientUntil || (write != nullptr && write->restoresLeaf && context_.role() == Role::NoLeader)) {
     return true;
   }
   wakeAt(patientUntil);
   return false;
 }
 
-bool Reconciler::stepNeedsKey() const {
-  const auto* ca = std::get_if<rotation::WriteCa>(&*plan_.step);
-  const auto* tls = std::get_if<rotation::WriteTls>(&*plan_.step);
-  return (ca != nullptr && ca->signer == rotation::WriteCa::SignerFrom::New) || (tls != nullptr && tls->leaf);
+Task<bool> Reconciler::advance() {
+  auto request = secrets::signingRequest(spec_, observation_, *plan_.step, plannedAt_);
+  if (request && !newKey_) {
+    co_return co_await makeKey();
+  }
+  if (!reader_.view().live.cover(plan_.reads)) {
+    const bool read = co_await reader_.refresh(plan_.reads);
+    if (!read) {
+      co_return false;
+    }
+  } else if (const auto* target = std::get_if<rotation::WriteTarget>(&*plan_.step)) {
+    co_await writeTarget(*target);
+  } else if (request && !(signed_ && request->isMetBy(signed_->request))) {
+    co_await sign(std::move(*request));
+    co_return true;
+  } else {
+    std::optional<issuer::Pair> issued;
+    if (request) {
+      // Never reuse a key: a write that reported an error may have been stored.
+      issued = {std::exchange(signed_, std::nullopt)->chain, *std::exchange(newKey_, std::nullopt)};
+    }
+    co_await writeSecret(std::move(issued));
+  }
+  plan();
+  co_return true;
 }
 
 Task<bool> Reconciler::makeKey() {
   const auto algorithm = spec_.keyAlgorithm.value_or(pki::KeyAlgorithm::EcdsaP256);
-  if (!isSlow(algorithm)) {
-    newKey_ = pki::PrivateKey::generate(algorithm);
-    co_return true;
-  }
-  if (!store_.mayAwaitKey()) {
+  if (issuer::isSlow(algorithm) && !context_.mayAwaitKey()) {
     co_return false;
   }
-  // Shared, since a shutdown may destroy this pass before the thread is done.
-  const auto key = std::make_shared<std::optional<pki::PrivateKey>>();
-  const std::function<void()> generate = [key, algorithm] { *key = pki::PrivateKey::generate(algorithm); };
-  co_await manager_.loop().offload(generate);
-  newKey_ = std::move(*key);
-  // Seconds may have passed.
-  view_.live = {};
-  look();
+  newKey_ = co_await issuer::generateKey(context_.loop, algorithm);
+  if (issuer::isSlow(algorithm)) {
+    reader_.keepLive({});
+    plan();
+  }
   co_return true;
 }
 
-std::vector<rotation::Notice> Reconciler::refusals() {
-  using rotation::Notice;
-  std::vector<Notice> notices = observation_.notices;
-  const auto add = [&](const kube::ObjectRef& ref, Notice::Phase phase, bool foreign) {
-    const auto backoff = state_.backoffs_.find(ref.text());
-    if (backoff == state_.backoffs_.end()) {
-      return;
-    }
-    if (!plan_.blocked && !plan_.step) {
-      backoff->second.forgetRefusal();
-    } else if (const auto& refusal = backoff->second.refusal()) {
-      const auto severity = refusal->lasting ? Notice::Severity::Lasting : Notice::Severity::Problem;
-      notices.push_back({foreign ? Notice::Severity::Warning : severity, phase, refusal->code, refusal->message});
-    }
-  };
-  add(caRef_, Notice::Phase::Ca, false);
-  for (const auto& [name, target] : view_.targets) {
-    add(name.ref(), Notice::Phase::Trust, !name.holdsUpSwitchOf(spec_.ns));
+Task<> Reconciler::sign(issuer::Request request) {
+  auto chain = co_await context_.issuer->sign(request, *newKey_);
+  // The targets trust the planned root, and may trust no other.
+  if (chain && request.signer && chain->back() != request.signer->chain.back()) {
+    chain = fail("the issuer signed under another root, {}", quote(chain->back().subject()));
   }
-  add(tlsRef_, Notice::Phase::Leaf, false);
-  std::erase_if(state_.backoffs_,
-                [now = manager_.loop().monotonic()](const auto& entry) { return entry.second.rested(now); });
-  return notices;
+  if (chain) {
+    signed_ = {std::move(request), std::move(*chain)};
+  } else {
+    const auto& ref = request.signer ? reader_.tlsRef : reader_.caRef;
+    writer_.refuse(ref,
+                   {"IssueFailed", fmt::format("cannot issue for {}: {}", ref.text(), chain.error().message), true});
+  }
+  if (context_.issuer->suspends()) {
+    reader_.keepLive({});
+  }
+  if (!chain || context_.issuer->suspends()) {
+    plan();
+  }
+}
+
+Task<> Reconciler::writeTarget(rotation::WriteTarget step) {
+  const auto [name, target] = reader_.view().targets[step.index];
+  foreignWrites_ += spec_.targetsOptIn && !name.holdsUpSwitchOf(spec_.ns) ? 1 : 0;
+  std::vector<targets::ClientConfig> changed;
+  for (const auto index : observation_.configsOf[step.index]) {
+    const auto& bundle = step.bundles[changed.size()];
+    changed.emplace_back(target.value->configs[index]).bundle = observation_.pem(bundle);
+  }
+  Write write{name.ref(), target.value, step.reason, name.kind->write(target.version(), changed)};
+  const bool stored = co_await writer_.write(std::move(write));
+  if (stored) {
+    reporter_.wroteTarget(name, step);
+    for (const auto& root : step.removes) {
+      ++state_.memory_.removals[{root, name.text()}];
+    }
+  }
+}
+
+Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
+  const auto* ca = std::get_if<rotation::WriteCa>(&*plan_.step);
+  const bool isCa = ca != nullptr;
+  const auto reason = std::visit([](const auto& step) { return step.reason; }, *plan_.step);
+  const auto change =
+      isCa ? secrets::caContents(spec_, observation_, *ca, issued)
+           : secrets::tlsContents(spec_, observation_, std::get<rotation::WriteTls>(*plan_.step), issued);
+  if (issued) {
+    cache_.know(issued->chain.front());
+    cache_.know(*change.data.at(isCa ? secrets::privateKeyKey : spec_.keys.key), issued->key);
+  }
+  const auto judged = (isCa ? reader_.view().ca : reader_.view().tls).value;
+  Write write{isCa ? reader_.caRef : reader_.tlsRef,
+              judged,
+              reason,
+              {kube::PatchType::Merge, secretBody(change, judged.get())}};
+  write.patch.body["metadata"].merge_patch(context_.metadata);
+  write.patch.body["metadata"].merge_patch(judged ? Json::object() : context_.createMetadata);
+
+  const bool stored = co_await writer_.write(std::move(write));
+  if (stored) {
+    reporter_.wroteSecret(isCa, reason, issued ? &issued->chain.front() : nullptr);
+    // Until this write, another replica could sign with the previous CA, which may retire next.
+    reader_.keepLive({.targets = true, .tls = !isCa || !observation_.facts.ca.holdsPreviousKey, .ca = true});
+  }
 }
 
 runtime::Outcome Reconciler::finish() {
-  auto status = statusOf(observation_.facts, plan_, refusals());
-  auto& loop = manager_.loop();
-  const bool afresh = !state_.status_ || loop.monotonic() >= state_.remindedAt_ + reminderInterval;
-  if (afresh) {
-    state_.remindedAt_ = loop.monotonic();
+  const auto now = context_.loop.monotonic();
+  auto& backoffs = state_.backoffs_;
+  if (!plan_.blocked && !plan_.step) {
+    std::ranges::for_each(backoffs, [](auto& entry) { entry.second.forgetRefusal(); });
   }
-  reporter_.compare(afresh ? nullptr : &*state_.status_, status);
-  reporter_.sendEvents(store_);
+  auto status = statusOf(observation_.facts, plan_, {observation_.notices, reader_.notices(), writer_.refusals()});
+  // Thousands of new certificates may not be reconciled again for hours, so their backoffs are freed at once.
+  std::erase_if(backoffs,
+                [&](const auto& entry) { return entry.second.rested(now) || (reporter_.firstIssue && status.idle); });
+
+  const bool reminds = !state_.status_ || now >= state_.remindedAt_ + reminderInterval;
+  state_.remindedAt_ = reminds ? now : state_.remindedAt_;
+  reporter_.compare(reminds ? nullptr : &*state_.status_, status);
+  reporter_.sendEvents(context_.onEvent);
   log::debug("ended a pass", {{"secret", runtime::objectKey(spec_.ns, spec_.tlsSecret)},
                               {"sound", plan_.sound ? "true" : "false"},
                               {"next", plan_.next ? formatTime(plan_.next->at, TimePrecision::Milliseconds) : "none"}});
-  // A first issue says nothing of rivals, and thousands of certificates may have no other pass for hours.
-  if (firstIssue_ && status.idle) {
-    state_.backoffs_.clear();
-  }
-  state_.status_ = std::move(status);
-  if (state_.status_->idle) {
+  if (status.idle) {
     state_.leftToLeaderAt_.reset();
   }
+  state_.status_ = std::move(status);
 
-  if (failed_) {
+  if (gaveUp_ || reader_.failed()) {
     return runtime::Outcome::failed();
   }
   if (wakeAt_ && (plan_.blocked || plan_.step)) {
-    const auto delay = std::max(*wakeAt_ - loop.monotonic(), 1ms);
-    if (!plan_.next || loop.now() + delay < plan_.next->at) {
+    const auto delay = std::max(*wakeAt_ - now, 1ms);
+    if (!plan_.next || context_.loop.now() + delay < plan_.next->at) {
       return runtime::Outcome::requeueAfter(delay, runtime::Priority::Urgent);
     }
   }

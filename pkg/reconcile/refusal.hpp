@@ -14,7 +14,7 @@ struct Refusal {
   /// In CamelCase, as the reason of an Event.
   std::string code;
   std::string message;
-  /// Waiting will not help.
+  /// Retrying will not help until a person acts.
   bool lasting = false;
 };
 
@@ -23,7 +23,7 @@ struct Refusal {
 
 [[nodiscard]] Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error);
 
-/// For a write that our own webhook stands in the way of. `account` is empty if it is not known.
+/// Explains a write that the certificate's own webhook refuses. `account` is empty if it is not known.
 [[nodiscard]] Refusal explainOwnWebhook(const kube::ObjectRef& object, const std::string& webhook,
                                         const std::string& target, const std::string& account);
 

@@ -1,103 +1,85 @@
 #include "reconcile/reporter.hpp"
 
-#include "base/log.hpp"
-
 #include <algorithm>
 
 namespace certkeeper::reconcile {
-namespace {
 
-using EventType = runtime::Event::Type;
-using rotation::Reason;
-
-log::Level levelOf(rotation::Notice::Severity severity) {
-  using enum rotation::Notice::Severity;
-  return severity == Info ? log::Level::Info : (severity == Warning ? log::Level::Warning : log::Level::Error);
+void Reporter::announce(std::string reason, std::string action, std::string note) {
+  events_.push_back({.type = runtime::Event::Type::Normal,
+                     .reason = std::move(reason),
+                     .action = std::move(action),
+                     .note = std::move(note)});
 }
 
-std::string reasonText(Reason reason) { return std::string(rotation::name(reason)); }
-
-} // namespace
-
-void Reporter::event(EventType type, std::string reason, std::string action, std::string note, bool firstIssue) {
-  events_.emplace_back(
-      runtime::Event{.type = type, .reason = std::move(reason), .action = std::move(action), .note = std::move(note)},
-      firstIssue);
+void Reporter::warn(std::string reason, std::string action, std::string message, log::Level level) {
+  log::write(level, message, {{"reason", reason}});
+  announce(std::move(reason), std::move(action), std::move(message));
+  events_.back().type = runtime::Event::Type::Warning;
 }
 
-void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTarget& write, bool firstIssue) {
+void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTarget& write) {
+  const std::string reason(rotation::name(write.reason));
   const auto count = std::to_string(write.bundles.front().size());
-  log::info("wrote the CA bundle", {{"target", target.text()}, {"reason", reasonText(write.reason)}, {"cas", count}});
+  log::info("wrote the CA bundle", {{"target", target.text()}, {"reason", reason}, {"cas", count}});
   if (write.crowdedOut > 0) {
-    const auto message = fmt::format(
-        "removed the {} oldest of the unknown CAs in {}, which has too many: keep a trust store in another object",
-        write.crowdedOut, target.text());
-    log::warning(message, {{"reason", "TooManyCas"}});
-    event(EventType::Warning, "TooManyCas", "Inject", message);
+    warn("TooManyCas", "Inject",
+         fmt::format(
+             "removed the {} oldest of the unknown CAs in {}, which has too many: keep a trust store in another object",
+             write.crowdedOut, target.text()));
   }
-  event(EventType::Normal, write.reason == Reason::Retired ? "CaRetired" : "BundleInjected", "Inject",
-        fmt::format("Wrote the CA bundle of {} ({})", target.text(), rotation::name(write.reason)), firstIssue);
+  announce(write.reason == rotation::Reason::Retired ? "CaRetired" : "BundleInjected", "Inject",
+           fmt::format("Wrote the CA bundle of {} ({})", target.text(), reason));
 }
 
-void Reporter::announceIssue(bool isCa, Reason reason, const pki::Certificate& certificate, bool firstIssue) {
-  const auto* what = isCa ? "CA" : "leaf";
-  const auto expiry = formatTime(certificate.notAfter());
-  log::info(fmt::format("issued a {}", what), {{"secret", secretName(isCa)},
-                                               {"reason", reasonText(reason)},
-                                               {"sha256", certificate.fingerprint().substr(0, 16)},
-                                               {"expires", expiry}});
-  event(EventType::Normal, isCa ? "CaIssued" : "LeafIssued", "Issue",
-        fmt::format("Issued a {} in secret {} ({})", what, secretName(isCa), rotation::name(reason)), firstIssue);
-  auto counted = std::ranges::find_if(
-      renewals_, [&](const RenewalCount& each) { return each.ofCa == isCa && each.reason == reason; });
-  ++(counted == renewals_.end() ? renewals_.emplace_back(RenewalCount{isCa, reason}) : *counted).count;
-}
-
-void Reporter::wroteCa(const rotation::WriteCa& write, const std::optional<pki::Certificate>& made, bool firstIssue) {
-  if (made) {
-    announceIssue(true, write.reason, *made, firstIssue);
-  } else if (write.reason == Reason::Adopted) {
-    log::info("adopted the CA", {{"secret", secretName(true)}, {"reason", reasonText(write.reason)}});
-    event(EventType::Normal, "CaAdopted", "Adopt", fmt::format("Adopted the CA, now in secret {}", secretName(true)));
+void Reporter::wroteSecret(bool isCa, rotation::Reason reason, const pki::Certificate* issued) {
+  const auto secret = secretName(isCa);
+  log::Fields fields{{"secret", secret}, {"reason", std::string(rotation::name(reason))}};
+  if (issued != nullptr) {
+    const auto* what = isCa ? "CA" : "leaf";
+    fields.push_back({"sha256", issued->fingerprint().substr(0, 16)});
+    fields.push_back({"expires", formatTime(issued->notAfter())});
+    log::info(fmt::format("issued a {}", what), fields);
+    announce(isCa ? "CaIssued" : "LeafIssued", "Issue",
+             fmt::format("Issued a {} in secret {} ({})", what, secret, rotation::name(reason)));
+    const auto counted = std::ranges::find_if(
+        renewals_, [&](const RenewalCount& each) { return each.ofCa == isCa && each.reason == reason; });
+    ++(counted == renewals_.end() ? renewals_.emplace_back(RenewalCount{isCa, reason}) : *counted).count;
+  } else if (reason == rotation::Reason::Adopted) {
+    log::info("adopted the CA", fields);
+    announce("CaAdopted", "Adopt", fmt::format("Adopted the CA, now in secret {}", secret));
   } else {
-    log::info(write.reason == Reason::SwitchDone ? "dropped the previous CA's key" : "updated the bundle and records",
-              {{"secret", secretName(true)}, {"reason", reasonText(write.reason)}});
-  }
-}
-
-void Reporter::wroteTls(const rotation::WriteTls& write, const std::optional<pki::Certificate>& made, bool firstIssue) {
-  if (made) {
-    announceIssue(false, write.reason, *made, firstIssue);
-  } else {
-    log::info("updated the bundle and records", {{"secret", secretName(false)}, {"reason", reasonText(write.reason)}});
+    log::info(reason == rotation::Reason::SwitchDone ? "dropped the previous CA's key"
+                                                     : "updated the bundle and records",
+              fields);
   }
 }
 
 void Reporter::repeating(const kube::ObjectRef& object) {
-  const auto message =
-      fmt::format("{} needs the same write again and again, so ours are slowed to one a second: look for an admission "
-                  "webhook that undoes them, or a client that keeps changing this certificate's Secrets",
-                  object.text());
-  log::warning(message, {{"reason", "Rival"}});
-  event(EventType::Warning, "Rival", "Reconcile", message);
+  warn("Rival", "Reconcile",
+       fmt::format("{} needs the same write again and again, so ours are slowed to one a second: look for an admission "
+                   "webhook that undoes them, or a client that keeps changing this certificate's Secrets",
+                   object.text()));
 }
 
 void Reporter::rival(const kube::ObjectRef& object, const std::string& writers) {
-  const auto message = fmt::format(
-      "{} keeps undoing our writes to {}, so they are slowed to one a second: stop it from managing {}",
-      writers.empty() ? "another client (managedFields name none but certkeeper)" : "field manager " + writers,
-      object.text(), object.resource == kube::resources::secret ? "that Secret" : "the CA bundle");
-  log::warning(message, {{"reason", "Rival"}});
-  event(EventType::Warning, "Rival", "Reconcile", message);
+  warn("Rival", "Reconcile",
+       fmt::format("{} keeps undoing our writes to {}, so they are slowed to one a second: stop it from managing {}",
+                   writers.empty() ? "another client (managedFields name none but certkeeper)"
+                                   : "field manager " + writers,
+                   object.text(), object.resource == kube::resources::secret ? "that Secret" : "the CA bundle"));
 }
 
 void Reporter::compare(const CertificateStatus* before, const CertificateStatus& after) {
+  using enum rotation::Notice::Severity;
   for (const auto& notice : after.notices) {
-    if (before == nullptr || std::ranges::count(before->notices, notice) == 0) {
-      log::write(levelOf(notice.severity), notice.message, {{"reason", notice.code}});
-      if (notice.severity > rotation::Notice::Severity::Info) {
-        event(EventType::Warning, notice.code, "Reconcile", notice.message);
-      }
+    if (before != nullptr && std::ranges::count(before->notices, notice) > 0) {
+      continue;
+    }
+    if (notice.severity == Info) {
+      log::info(notice.message, {{"reason", notice.code}});
+    } else {
+      warn(notice.code, "Reconcile", notice.message,
+           notice.severity == Warning ? log::Level::Warning : log::Level::Error);
     }
   }
   if (after.switchPending && !after.held && (before == nullptr || !before->switchPending)) {
@@ -109,9 +91,10 @@ void Reporter::compare(const CertificateStatus* before, const CertificateStatus&
   }
 }
 
-void Reporter::sendEvents(ObjectStore& store) {
-  for (auto& [each, firstIssue] : std::exchange(events_, {})) {
-    store.record(std::move(each), firstIssue);
+void Reporter::sendEvents(const std::function<void(runtime::Event, bool firstIssue)>& record) {
+  for (auto& event : std::exchange(events_, {})) {
+    const bool routine = firstIssue && event.type == runtime::Event::Type::Normal;
+    record(std::move(event), routine);
   }
 }
 

@@ -1,37 +1,42 @@
 #pragma once
 
+#include "base/log.hpp"
+#include "pki/certificate.hpp"
 #include "reconcile/certificate_status.hpp"
-#include "reconcile/object_store.hpp"
+#include "runtime/event_recorder.hpp"
 
 namespace certkeeper::reconcile {
 
-/// Tells of one pass: a log line for each change as it is made, and Events at the end, when what they regard exists.
+/// Reports one reconcile. Each change is logged as it is made. Events wait for the end, when their object exists.
 class Reporter {
 public:
   Reporter(const secrets::Spec& spec, std::vector<RenewalCount>& renewals) : spec_(spec), renewals_(renewals) {}
 
-  void wroteTarget(const targets::Name& target, const rotation::WriteTarget& write, bool firstIssue);
-  void wroteCa(const rotation::WriteCa& write, const std::optional<pki::Certificate>& made, bool firstIssue);
-  void wroteTls(const rotation::WriteTls& write, const std::optional<pki::Certificate>& made, bool firstIssue);
+  void wroteTarget(const targets::Name& target, const rotation::WriteTarget& write);
+  /// `issued` is null unless the write brought a new CA or leaf.
+  void wroteSecret(bool isCa, rotation::Reason reason, const pki::Certificate* issued);
+  /// Other clients keep undoing our writes to this object.
   void rival(const kube::ObjectRef& object, const std::string& writers);
-  /// Nobody else has written it since we did.
+  /// This object needs the same write again and again, although nobody else writes it.
   void repeating(const kube::ObjectRef& object);
-  /// Tells what is new since the last pass.
-  void compare(const CertificateStatus* before, const CertificateStatus& after);
 
-  void sendEvents(ObjectStore& store);
+  /// Reports what is new in the status since the last reconcile.
+  void compare(const CertificateStatus* before, const CertificateStatus& after);
+  void sendEvents(const std::function<void(runtime::Event, bool firstIssue)>& record);
+
+  /// Neither Secret existed when the reconcile began.
+  bool firstIssue = false;
 
 private:
-  void announceIssue(bool isCa, rotation::Reason reason, const pki::Certificate& certificate, bool firstIssue);
-  void event(runtime::Event::Type type, std::string reason, std::string action, std::string note,
-             bool firstIssue = false);
+  void announce(std::string reason, std::string action, std::string note);
+  void warn(std::string reason, std::string action, std::string message, log::Level level = log::Level::Warning);
   [[nodiscard]] std::string secretName(bool isCa) const {
     return spec_.ns + '/' + (isCa ? spec_.caSecret : spec_.tlsSecret);
   }
 
   const secrets::Spec& spec_;
   std::vector<RenewalCount>& renewals_;
-  std::vector<std::pair<runtime::Event, bool>> events_;
+  std::vector<runtime::Event> events_;
 };
 
 } // namespace certkeeper::reconcile

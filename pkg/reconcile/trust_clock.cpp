@@ -10,7 +10,7 @@ void TrustClock::see(const targets::Name& name, const StoredTarget* before, cons
     arrivals_.erase(name);
     return;
   }
-  // A version that we did not see may have lacked any of them.
+  // A version that we did not see may have lacked any of the CAs.
   const bool unbroken = before != nullptr && before->uid == after->uid && after->generation <= before->generation + 1;
   if (unbroken && before->configs == after->configs) {
     return;

@@ -8,14 +8,14 @@ namespace certkeeper::reconcile {
 /// involved, and a restart can only make a wait longer.
 class TrustClock {
 public:
-  /// Call it for each change to a target; null stands for absent.
+  /// Call this for each change to a target. Null stands for absent.
   void see(const targets::Name& name, const StoredTarget* before, const StoredTarget* after, MonotonicTime now);
 
   [[nodiscard]] Duration heldFor(const targets::Name& name, const targets::ClientConfig& config,
                                  const rotation::Fingerprint& root, MonotonicTime now) const;
 
 private:
-  /// By endpoint and root.
+  /// The key is the webhook's name and the root.
   using Arrivals = std::map<std::pair<std::string, rotation::Fingerprint>, MonotonicTime>;
   std::map<targets::Name, Arrivals> arrivals_;
 };

@@ -7,14 +7,16 @@ namespace certkeeper::reconcile {
 /// One certificate's objects at one moment. It stays as it is while the caches move on, so that what is written is
 /// what was judged.
 struct View {
+  using Target = std::pair<targets::Name, Cached<StoredTarget>>;
+
   Cached<StoredSecret> ca;
   Cached<StoredSecret> tls;
-  /// Those that exist or may exist, in the order of `Observed::targets`.
-  std::vector<std::pair<targets::Name, Cached<StoredTarget>>> targets;
-  /// Which of them come from live reads.
+  /// The targets that exist or cannot be read, in the order of `Observed::targets`.
+  std::vector<Target> targets;
+  /// Which of these objects come from live reads.
   rotation::Reads live;
 
-  /// It points into this view. All is marked writable.
+  /// The result points into this view, and marks every object as writable.
   [[nodiscard]] secrets::Snapshot snapshot(const TrustClock& clock, MonotonicTime now) const;
 };
 

@@ -8,19 +8,19 @@ namespace certkeeper::reconcile {
 
 /// How soon a refused write is tried again. The wait doubles with each refusal.
 struct RetryPolicy {
-  /// After an error that may pass by itself.
+  /// The first wait after an error that may go away by itself.
   Duration firstTransient = 100ms;
   Duration first = 1s;
   Duration longest = 15s;
 };
 
-/// Paces our writes to one object, so that neither a refusal nor a rival makes a hot loop.
+/// Paces our writes to one object, so that neither a refusal nor another writer causes a hot loop.
 class WriteBackoff {
 public:
   /// A refusal holds only for the version that was refused: a changed object deserves a new try.
   [[nodiscard]] bool open(const std::string& version, MonotonicTime now) const { return now >= opensAt(version); }
   [[nodiscard]] MonotonicTime opensAt(const std::string& version) const;
-  /// It remembers nothing that still matters.
+  /// True once this backoff can be dropped without effect.
   [[nodiscard]] bool rested(MonotonicTime now) const { return now >= std::max(pacedUntil_, refusedUntil_) + 5min; }
   /// Why the last write failed.
   [[nodiscard]] const std::optional<Refusal>& refusal() const { return refusal_; }
@@ -29,7 +29,7 @@ public:
   /// Returns true when it is time to warn that someone keeps undoing our writes.
   bool wrote(const std::string& versionBefore, std::string versionAfter, rotation::Reason reason, MonotonicTime now);
   void refused(Refusal refusal, std::string version, Duration firstWait, Duration longestWait, MonotonicTime now);
-  /// The write is no longer wanted.
+  /// Call this when the refused write is no longer wanted.
   void forgetRefusal();
 
 private:

@@ -32,6 +32,32 @@ void CaHistory::merge(const CaHistory& other) {
   }
 }
 
+void CaHistory::recordSwitch(const Fingerprint& root, WallTime now) {
+  auto& signer = records.at(root);
+  if (!signer.activeSince) {
+    // A request is still honoured if its CA was replaced before it could sign.
+    for (const auto& [other, skipped] : records) {
+      if (!skipped.activeSince && !skipped.switchedAt) {
+        signer.retiresOthersAfter = lesserOfThoseSet(signer.retiresOthersAfter, skipped.retiresOthersAfter);
+      }
+    }
+    signer.activeSince = now;
+    for (auto& [other, record] : records) {
+      if (other != root && !record.retired) {
+        record.forcedOut |= signer.forcesSwitch;
+        if (signer.retiresOthersAfter) {
+          record.retireBy = std::min(now + *signer.retiresOthersAfter, record.retireBy.value_or(WallTime::max()));
+        }
+      }
+    }
+  }
+  for (auto& [other, record] : records) {
+    if (other != root && !record.switchedAt) {
+      record.switchedAt = now;
+    }
+  }
+}
+
 const CaRecord* CaHistory::find(const Fingerprint& root) const {
   const auto found = records.find(root);
   return found == records.end() ? nullptr : &found->second;

@@ -6,18 +6,22 @@
 #include <set>
 #include <vector>
 
-/// All that the planner knows, as plain facts: no keys, no PEM and no cluster objects.
 namespace certkeeper::rotation {
 
-/// Whose a Secret is.
+// All that the planner knows of the cluster, as plain facts: no keys, no PEM and no Kubernetes objects.
+
+/// Our certificates are valid from this long before they are issued, since Go allows no clock skew.
+inline constexpr Duration backdate = 1h;
+
+/// Who owns a Secret.
 enum class Owner {
-  /// It does not exist.
+  /// The Secret does not exist.
   Nobody,
-  /// A placeholder that is free to fill.
+  /// It is a placeholder that we may fill.
   Blank,
   Us,
   User,
-  /// A CA Secret that another certkeeper certificate keeps.
+  /// It is a CA Secret that another certkeeper certificate owns.
   OtherCertificate,
   /// It cannot be read, or has a newer format.
   Unknown,
@@ -28,43 +32,42 @@ struct Root {
   WallTime notAfter{};
 };
 
-/// A CA whose key is at hand.
+/// A CA whose key we have. It is a root, or an intermediate under one.
 struct Signer {
   Fingerprint id;
   Root root;
-  /// When its whole chain is valid.
+  /// The period in which its whole chain is valid.
   WallTime notBefore{};
   WallTime notAfter{};
 };
 
 struct Leaf {
   Fingerprint id;
-  /// Empty where they are not known.
+  /// These two are empty if the leaf's CA is not known.
   Fingerprint signer;
   Root root;
-  /// When its whole chain is valid.
+  /// The period in which its whole chain is valid.
   WallTime notBefore{};
   WallTime notAfter{};
   bool keyMatches = true;
   bool missesName = false;
-  /// Its validity or algorithm is not the spec's.
+  /// Set if its validity or its key algorithm is not the one in the spec.
   std::optional<Reason> offSpec;
 };
 
 struct SecretFacts {
   Owner owner = Owner::Nobody;
-  /// False while writes to it are refused or held back.
+  /// False while writes to it are refused or backed off.
   bool writable = true;
-  /// Why what it holds is of no use, in words that follow its name. It matters only if we may not replace it.
+  /// Why its contents are of no use, in words that follow its name. This matters only if we may not replace them.
   std::string defect;
-  /// Of an unknown owner: only a person can change that.
+  /// The owner is `Unknown`, and stays so until a person acts.
   bool misconfigured = false;
-
-  /// Of a Secret that is ours, or another certificate's.
+  /// Set if we or another certificate own it.
   CaHistory history;
-  /// The rest is of a Secret that is ours.
+  /// The roots in its `ca.crt`, if we own it.
   std::set<Fingerprint> bundle;
-  /// Its bundle holds junk, or its records are missing or describe other contents.
+  /// We own it, and its bundle holds junk, or its state annotation is missing or describes other contents.
   bool needsRewrite = false;
 };
 
@@ -73,22 +76,22 @@ struct CaFacts : SecretFacts {
   std::optional<Signer> previous;
   bool holdsKey = false;
   bool holdsPreviousKey = false;
-  /// The renewal window of the other certificate that keeps it.
+  /// How long before the CA expires its owner renews it.
   Duration ownersRenewBefore{};
 };
 
 struct TlsFacts : SecretFacts {
   std::optional<Leaf> leaf;
-  /// Of another's leaf: the CAs that its Secrets publish for it. Empty if its root is unknown, or only in a target.
+  /// The CAs that the user's Secrets publish for the user's own leaf. Empty if neither Secret holds its root.
   std::vector<Root> published;
   /// A CA whose key another tool left in this Secret.
   std::optional<Signer> strayCa;
   bool strayCaMaySign = true;
-  /// As recorded: it was last written with another CA Secret, or under other keys, than the spec's.
+  /// Its last writer used another CA Secret, or other data keys, than our spec names.
   bool otherLayout = false;
-  /// As recorded: the signer was not ours.
+  /// Its state annotation says that the CA Secret was not ours.
   bool externalSigner = false;
-  /// As recorded: the servers that hold up a retirement.
+  /// Its state annotation names these servers as holding up a retirement.
   std::vector<std::string> heldBy;
 };
 
@@ -104,33 +107,34 @@ struct TrustedCa {
   std::optional<Duration> heldFor;
 };
 
-/// One bundle of a target. A webhook configuration has one for each of our webhooks.
+/// One `caBundle` of a target. A webhook configuration has one for each webhook that calls our server.
 struct BundleField {
   std::vector<TrustedCa> cas;
   bool needsRewrite = false;
 };
 
-/// A target that exists, or may exist.
+/// A target that exists, or that cannot be read.
 struct Target {
   std::string name;
+  /// Empty if it cannot be read, or if nothing in it calls our server.
   std::vector<BundleField> fields;
-  /// Why its calls cannot be made to work. It has no slots if it cannot be read, or if nothing in it points at us.
+  /// Why its calls cannot be made to work.
   std::string defect;
-  /// Only a person can mend the defect.
+  /// The defect stays until a person acts.
   bool misconfigured = false;
   bool writable = true;
-  /// It is in another namespace, so it holds nothing up.
+  /// It is in another namespace, so it does not hold up a switch.
   bool foreign = false;
   /// It calls a name that our stored leaf lacks.
   bool callsMissingName = false;
 };
 
-/// A rotation asked for by annotation.
+/// A rotation that an annotation asks for.
 struct Request {
   enum class Kind { Leaf, Ca };
 
   Kind kind = Kind::Leaf;
-  /// Stands for the kind and the token.
+  /// It is made from the kind and the annotation's value.
   std::string id;
   bool force = false;
   std::optional<Duration> retireAfter;
@@ -140,23 +144,24 @@ struct Request {
 struct Servers {
   /// Probing is on, but has no result yet.
   bool unknown = false;
-  /// The names of the servers whose leaf needs each root.
+  /// For each root, the servers that present a leaf from it.
   std::map<Fingerprint, std::vector<std::string>> dependents;
 };
 
-/// What one process carries from a plan to the next. The rules hold without it; with it, a running process also
-/// outlives the loss of both Secrets and the bundle at once.
+/// What one process carries from a plan to the next. The rules hold without it. With it, a running process also
+/// survives the loss of both Secrets and the bundle at once, and does not fight the other replicas of a rolling
+/// upgrade.
 struct ProcessMemory {
   CaHistory history;
   bool externalSigner = false;
-  /// A leaf of this spec's validity and algorithm has been seen. One that differs since is a newer replica's.
+  /// We have seen a leaf with our validity and algorithm, so one that differs now is from a newer replica.
   bool sawLeafMatchingSpec = false;
-  /// The same for the CA Secret's name and the TLS Secret's keys.
+  /// The same for the CA Secret's name and the TLS Secret's data keys.
   bool sawOwnLayout = false;
   std::optional<WallTime> otherLayoutSince;
   /// How often we have taken a retired root out of a target, by root and target.
   std::map<std::pair<Fingerprint, std::string>, int> removals;
-  /// The TLS Secret was last seen as the user's; and since when it has been gone.
+  /// The TLS Secret was the user's when we last saw it.
   bool usersLeaf = false;
   std::optional<WallTime> usersLeafGoneAt;
 
@@ -167,11 +172,11 @@ struct Observed {
   CaFacts ca;
   TlsFacts tls;
   std::vector<Target> targets;
-  /// The roots whose certificate is at hand, so that they can be put in a bundle.
+  /// The roots whose certificate we have, and so can put in a bundle.
   std::set<Fingerprint> available;
   std::vector<Request> requests;
   Servers servers;
-  /// The end of the leaf that is in the server's files, if we write any.
+  /// When the leaf in the server's files expires, if we write such files.
   std::optional<WallTime> deliveredUntil;
   ProcessMemory memory;
 };

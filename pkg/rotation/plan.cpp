@@ -1,62 +1,38 @@
 #include "rotation/plan.hpp"
 
-#include "rotation/situation.hpp"
+#include "base/text.hpp"
+#include "rotation/decisions.hpp"
+#include "rotation/plan.hpp"
+#include "rotation/retirement.hpp"
 
 #include <algorithm>
 
 namespace certkeeper::rotation {
 namespace {
 
-ProcessMemory remember(const Situation& situation) {
-  const auto& [tls, before] = std::tie(situation.seen.tls, situation.seen.memory);
-  ProcessMemory memory{.history = situation.history,
-                       .externalSigner = signerIsExternal(situation),
+ProcessMemory remember(const CaState& state) {
+  const auto& [tls, before] = std::tie(state.seen.tls, state.seen.memory);
+  ProcessMemory memory{.history = state.history,
+                       .externalSigner = state.signerIsExternal(),
                        .sawLeafMatchingSpec =
                            before.sawLeafMatchingSpec || (tls.owner == Owner::Us && tls.leaf && !tls.leaf->offSpec),
                        .sawOwnLayout = before.sawOwnLayout || (tls.owner == Owner::Us && !tls.otherLayout),
                        .removals = before.removals,
-                       .usersLeaf = !situation.managesLeaf && (tls.owner == Owner::User || before.usersLeaf)};
+                       .usersLeaf = !state.managesLeaf && (tls.owner == Owner::User || before.usersLeaf)};
   std::erase_if(memory.removals,
-                [&situation](const auto& entry) { return situation.history.find(entry.first.first) == nullptr; });
+                [&state](const auto& entry) { return state.history.find(entry.first.first) == nullptr; });
   if (tls.otherLayout) {
-    memory.otherLayoutSince = before.otherLayoutSince.value_or(situation.now);
+    memory.otherLayoutSince = before.otherLayoutSince.value_or(state.now);
   }
   if (memory.usersLeaf && tls.owner == Owner::Nobody) {
-    memory.usersLeafGoneAt = before.usersLeafGoneAt.value_or(situation.now);
+    memory.usersLeafGoneAt = before.usersLeafGoneAt.value_or(state.now);
   }
   return memory;
 }
 
-void noteUnreadable(const SecretFacts& secret, const std::string& name, Notice::Phase phase, Plan& plan) {
-  if (secret.owner == Owner::Unknown) {
-    plan.notices.push_back({secret.misconfigured ? Notice::Severity::Lasting : Notice::Severity::Problem, phase,
-                            "SecretUnreadable", fmt::format("{} {}", name, secret.defect)});
-  }
-}
-
-void noteYield(const Situation& situation, Plan& plan) {
-  plan.notices.push_back(
-      {Notice::Severity::Warning, Notice::Phase::Leaf, "OtherSettings",
-       fmt::format("another replica now keeps {} with another CA Secret or other keys: leaving it to "
-                   "that one until {}. Restart this one to take it back",
-                   situation.tlsName(), formatTime(*situation.yieldsUntil))});
-  const auto& leaf = *situation.seen.tls.leaf;
-  plan.leaf = Lifetime{leaf.notAfter, situation.leafDue(leaf), false};
-  expect(situation, plan, *situation.yieldsUntil, Deadline::Event::Review);
-}
-
-bool everyTargetTrustsLeaf(const Situation& situation, const Plan& plan) {
-  for (std::size_t index = 0; index < plan.targets.size(); ++index) {
-    if (!plan.targets[index].trustsLeaf && !(situation.spec.targetsOptIn && situation.seen.targets[index].foreign)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-/// A write is guarded by the version of its own object, and a create by `AlreadyExists`.
-Reads readsFor(const Situation& situation, const Step& step) {
-  const auto& seen = situation.seen;
+/// A Secret that is being created needs no live read, since the create fails if it exists.
+Reads readsFor(const CaState& state, const Step& step) {
+  const auto& seen = state.seen;
   if (std::holds_alternative<WriteCa>(step) && seen.ca.owner == Owner::Nobody) {
     return {};
   }
@@ -67,72 +43,130 @@ Reads readsFor(const Situation& situation, const Step& step) {
   bool switches = false;
   if (write->leaf) {
     const auto& root = write->leaf->signer.root.id;
-    switches = situation.leaf ? situation.leaf->root.id != root : !situation.history.find(root)->activeSince;
+    switches = state.leaf ? state.leaf->root.id != root : !state.history.find(root)->activeSince;
   }
   return {.targets = switches, .tls = seen.tls.owner != Owner::Nobody, .ca = true};
 }
 
-} // namespace
-
-void propose(Plan& plan, bool writable, Step step) {
-  plan.blocked |= !writable;
-  if (writable && !plan.step) {
-    plan.step = std::move(step);
-  }
-}
-
-void expect(const Situation& situation, Plan& plan, WallTime at, Deadline::Event event) {
-  // At the same moment, what we do says more than what merely happens.
-  if (at > situation.now && (!plan.next || std::pair(at, event) < std::pair(plan.next->at, plan.next->event))) {
-    plan.next = Deadline{at, event};
-  }
-}
-
-bool signerIsExternal(const Situation& situation) {
-  if (situation.role == CaRole::Keep || situation.role == CaRole::Adopt) {
-    return false;
-  }
-  return situation.signer || situation.seen.tls.externalSigner || situation.seen.memory.externalSigner;
-}
-
-std::optional<Reason> whyRecordsDiffer(const Situation& situation, const SecretFacts& secret,
-                                       const CaHistory& history) {
-  if (secret.bundle != std::set(situation.bundle.begin(), situation.bundle.end())) {
-    return Reason::BundleChanged;
-  }
-  return secret.needsRewrite || secret.history != history ? std::optional(Reason::RecordsChanged) : std::nullopt;
-}
-
-Plan plan(const Policy& spec, const Observed& observed, WallTime now) {
-  const auto situation = assess(spec, observed, now);
-  Plan plan{.usable = situation.leaf.has_value(), .bundle = situation.bundle, .memory = remember(situation)};
-
-  // Trust comes before any Secret: the webhook that has lost its bundle may be refusing those writes.
-  auto lesserTrust = planTrust(situation, plan);
-  planCa(situation, plan);
-  if (situation.role != CaRole::Ignore) {
-    planLeaf(situation, plan);
-    planTlsRecords(situation, plan);
-    planCaRecords(situation, plan);
-    planRetirements(situation, plan);
-  } else if (situation.yieldsUntil) {
-    noteYield(situation, plan);
-  } else if (observed.tls.owner == Owner::User && !situation.managesLeaf) {
-    planUsersLeaf(situation, plan);
-  } else {
-    noteUnreadable(observed.ca, situation.caName(), Notice::Phase::Ca, plan);
-    noteUnreadable(observed.tls, situation.tlsName(), Notice::Phase::Leaf, plan);
-    if (const auto goneAt = plan.memory.usersLeafGoneAt) {
-      expect(situation, plan, *goneAt + usersLeafGrace, Deadline::Event::Review);
+/// Collects the parts' results. Of the writes, the first that is proposed for a writable object becomes the step.
+struct PlanBuilder {
+  template <class Write>
+  void propose(std::optional<Write>& write, bool writable) {
+    plan.blocked |= write && !writable;
+    if (write && writable && !plan.step) {
+      plan.step = std::move(*write);
     }
   }
-  if (lesserTrust) {
-    propose(plan, true, std::move(*lesserTrust));
+
+  void expect(const Deadline& deadline) {
+    if (deadline.at > now) {
+      plan.next = lesserOfThoseSet(plan.next, std::optional(deadline));
+    }
   }
-  if (plan.step) {
-    plan.reads = readsFor(situation, *plan.step);
+
+  void add(const Findings& findings) {
+    std::ranges::for_each(findings.deadlines, [this](const Deadline& deadline) { expect(deadline); });
+    plan.notices.insert(plan.notices.end(), findings.notices.begin(), findings.notices.end());
   }
-  plan.sound = plan.usable && everyTargetTrustsLeaf(situation, plan);
+
+  WallTime now;
+  Plan plan;
+};
+
+Plan maintain(const CaState& state) {
+  const auto& seen = state.seen;
+  PlanBuilder builder{state.now};
+  auto& plan = builder.plan;
+  plan.sound = plan.usable = state.leaf.has_value();
+  // Any namespace can ask for the bundle, so such targets come last and do not affect soundness.
+  const auto optional = [&](std::size_t index) { return state.policy.targetsOptIn && seen.targets[index].foreign; };
+
+  std::vector<std::optional<WriteTarget>> trustWrites;
+  for (std::size_t index = 0; index < seen.targets.size(); ++index) {
+    auto trust = planTrust(state, index);
+    builder.add(trust);
+    plan.targets.push_back(trust.verdict);
+    plan.sound &= trust.verdict.trustsLeaf || optional(index);
+    if (trust.write) {
+      trustWrites.push_back(std::move(trust.write));
+    }
+  }
+  std::ranges::stable_partition(trustWrites, [](const auto& write) { return write->restoresLeaf; });
+  const auto proposeTargets = [&](bool optionalOnes) {
+    for (auto& write : trustWrites) {
+      if (write && optional(write->index) == optionalOnes) {
+        builder.propose(write, seen.targets[write->index].writable);
+      }
+    }
+  };
+  auto ca = planCa(state);
+  auto leaf = planLeaf(state);
+  auto retirements = scheduleRetirements(state);
+  builder.add(ca);
+  plan.switchPending =
+      state.phase == CaPhase::Publishing || (leaf.write && leaf.write->reason == Reason::SignerChanged);
+
+  // Trust comes before any Secret, since a webhook that has lost its bundle may be refusing writes to Secrets.
+  proposeTargets(false);
+  if (ca.write && ca.write->changesSigner()) {
+    builder.propose(ca.write, seen.ca.writable);
+  }
+  builder.expect(state.switchAt);
+  if (state.phase == CaPhase::Publishing && state.switchAt.event == Deadline::Event::ForcedSwitch && !plan.step) {
+    plan.held = true;
+    plan.notices.push_back({Notice::Severity::Problem, Notice::Phase::Trust, "RotationHeld",
+                            fmt::format("keeping the present leaf of {}, since {} does not hold the new CA: mend that "
+                                        "before {}, when the switch is made all the same",
+                                        state.tlsName(), join(state.holdouts), formatTime(state.switchAt.at))});
+  }
+  builder.propose(leaf.write, seen.tls.writable);
+  builder.propose(ca.write, seen.ca.writable);
+  proposeTargets(true);
+
+  builder.add(leaf);
+  builder.add(retirements);
+  plan.reads = plan.step ? readsFor(state, *plan.step) : Reads();
+  plan.held |= state.role != CaRole::Ignore && !state.heldBy.empty();
+  plan.awaitsProbes = retirements.awaitsProbes;
+  plan.leafPropagating = leaf.propagating;
+  plan.bundle = state.bundle;
+  plan.retirements = std::move(retirements.times);
+  plan.ca = ca.lifetime;
+  plan.leaf = leaf.lifetime;
+  plan.memory = remember(state);
+  return std::move(plan);
+}
+
+/// Keeps what `plan` reports of the certificate, and replaces what it would do.
+Plan withdraw(const CaState& state, const Intent& intent, Plan plan) {
+  plan.step.reset();
+  plan.reads = {};
+  plan.blocked = false;
+  plan.notices.clear();
+  for (std::size_t index = 0; index < state.seen.targets.size(); ++index) {
+    const auto& target = state.seen.targets[index];
+    auto write = planWithdrawal(state, index, intent.spared);
+    plan.blocked |= write && (!target.foreign || (target.writable && intent.awaitsOtherNamespaces));
+    if (write && target.writable && !plan.step) {
+      plan.step = std::move(*write);
+    }
+  }
+  return plan;
+}
+
+} // namespace
+
+Plan plan(const Policy& policy, const Observed& observed, WallTime now, const Intent& intent) {
+  const auto state = classify(policy, observed, now);
+  auto plan = maintain(state);
+  if (intent.goal == Intent::Goal::Withdraw) {
+    return withdraw(state, intent, std::move(plan));
+  }
+  const auto unready = [](const Target& target) { return target.fields.empty(); };
+  if (intent.goal == Intent::Goal::AwaitTargets && plan.step && std::ranges::any_of(observed.targets, unready)) {
+    plan.step.reset();
+    plan.blocked = true;
+  }
   return plan;
 }
 

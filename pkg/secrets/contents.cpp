@@ -1,7 +1,6 @@
 #include "secrets/contents.hpp"
 
 #include "pki/bundle.hpp"
-#include "pki/issue.hpp"
 #include "pki/names.hpp"
 #include "pki/verify.hpp"
 
@@ -11,7 +10,7 @@ namespace certkeeper::secrets {
 namespace {
 
 /// Servers send their intermediates, but no root.
-std::string intermediatesOf(pki::Certificates chain) {
+std::string withoutRoot(pki::Certificates chain) {
   if (!chain.back().owner().empty() || chain.back().isSelfSigned()) {
     chain.pop_back();
   }
@@ -29,47 +28,52 @@ std::vector<std::string> withOldNames(std::vector<std::string> names, const std:
   return names;
 }
 
-Result<pki::Certificate> issue(const Spec& spec, const Observation& observation, const rotation::NewLeaf& leaf,
-                               const pki::PrivateKey& key, WallTime now) {
-  const auto& [chain, signerKey] = observation.signers.at(leaf.signer.id);
-  auto dnsNames = spec.dnsNames;
-  auto ips = spec.ips;
+issuer::Request leafRequest(const Spec& spec, const Observation& observation, const rotation::NewLeaf& leaf,
+                            WallTime now) {
+  issuer::Request request{observation.signers.at(leaf.signer.id), {}, spec.dnsNames, spec.ips, now, leaf.notAfter};
   if (leaf.keepsNames) {
     const auto& old = observation.leaf.chain.front();
-    auto allDnsNames = withOldNames(dnsNames, old.dnsNames(), pki::normalizeDnsName);
-    auto allIps = withOldNames(ips, old.ipAddresses(), pki::normalizeIp);
-    // The signer may have constraints that the old one had not.
-    if (pki::checkSigner(chain, allDnsNames, allIps, now)) {
-      dnsNames = std::move(allDnsNames);
-      ips = std::move(allIps);
+    auto dnsNames = withOldNames(spec.dnsNames, old.dnsNames(), pki::normalizeDnsName);
+    auto ips = withOldNames(spec.ips, old.ipAddresses(), pki::normalizeIp);
+    // The signer may have name constraints that the old leaf's signer had not.
+    if (pki::checkSigner(request.signer->chain, dnsNames, ips, now)) {
+      request.dnsNames = std::move(dnsNames);
+      request.ips = std::move(ips);
     }
   }
-  return pki::issueLeaf(key, chain.front(), signerKey, dnsNames, ips, now, leaf.notAfter);
+  return request;
 }
 
 } // namespace
 
-Result<SecretChange> caContents(const Spec& spec, const Observation& observation, rotation::WriteCa write,
-                                const std::optional<pki::PrivateKey>& newKey, WallTime now) {
+std::optional<issuer::Request> signingRequest(const Spec& spec, const Observation& observation,
+                                              const rotation::Step& step, WallTime now) {
+  if (const auto* ca = std::get_if<rotation::WriteCa>(&step);
+      ca != nullptr && ca->signer == rotation::WriteCa::SignerFrom::New) {
+    const auto notAfter = ca->history.find(rotation::Fingerprint(rotation::WriteCa::newCa))->notAfter;
+    return issuer::Request{.caSecret = spec.ns + '/' + spec.caSecret, .now = now, .notAfter = notAfter};
+  }
+  const auto* tls = std::get_if<rotation::WriteTls>(&step);
+  return tls != nullptr && tls->leaf ? std::optional(leafRequest(spec, observation, *tls->leaf, now)) : std::nullopt;
+}
+
+SecretChange caContents(const Spec& spec, const Observation& observation, rotation::WriteCa write,
+                        const std::optional<issuer::Pair>& issued) {
   const auto& facts = observation.facts;
   SecretChange change;
   State state{.tlsSecret = spec.tlsSecret, .renewBefore = spec.caRenewBefore};
-  const auto store = [&change](const char* certificateName, const char* keyName, const SigningPair& pair) {
+  const auto store = [&change](const char* certificateName, const char* keyName, const issuer::Pair& pair) {
     change.data[certificateName] = pki::encodeBundle(pair.chain);
     change.data[keyName] = pair.key.pem();
   };
   std::string bundle;
   if (write.signer == rotation::WriteCa::SignerFrom::New) {
-    const auto notAfter = write.history.find(rotation::Fingerprint(rotation::WriteCa::newCa))->notAfter;
-    const auto made = pki::issueCa(*newKey, spec.ns + '/' + spec.caSecret, now, notAfter);
-    if (!made) {
-      return made.error();
-    }
-    write.bind(made->fingerprint());
-    store(certificateKey, privateKeyKey, {{*made}, *newKey});
-    state.certificate = made->fingerprint();
-    change.issued = *made;
-    bundle = made->pem() + observation.pem({write.bundle.begin() + 1, write.bundle.end()});
+    const auto& made = issued->chain.front();
+    write.bind(made.fingerprint());
+    write.history.records.at(made.fingerprint()).notAfter = made.notAfter();
+    store(certificateKey, privateKeyKey, *issued);
+    state.certificate = made.fingerprint();
+    bundle = made.pem() + observation.pem({write.bundle.begin() + 1, write.bundle.end()});
   } else {
     state.certificate =
         (write.signer == rotation::WriteCa::SignerFrom::Stored ? facts.ca.signer : facts.tls.strayCa)->id;
@@ -87,15 +91,15 @@ Result<SecretChange> caContents(const Spec& spec, const Observation& observation
     change.data[previousPrivateKeyKey].reset();
   }
   change.data[bundleKey] = std::move(bundle);
-  // Until the TLS Secret is ours, `status` has no other way to learn them.
+  // Until the TLS Secret is ours, `status` has no other way to learn the settings.
   change.annotations[specAnnotation] = facts.tls.owner == rotation::Owner::User ? spec.settings : "";
   state.history = std::move(write.history);
   change.annotations[stateAnnotation] = encodeState(state);
   return change;
 }
 
-Result<SecretChange> tlsContents(const Spec& spec, const Observation& observation, const rotation::WriteTls& write,
-                                 const std::optional<pki::PrivateKey>& newKey, WallTime now) {
+SecretChange tlsContents(const Spec& spec, const Observation& observation, const rotation::WriteTls& write,
+                         const std::optional<issuer::Pair>& issued) {
   SecretChange change;
   State state{.history = write.history,
               .layout = layoutOf(spec),
@@ -103,14 +107,10 @@ Result<SecretChange> tlsContents(const Spec& spec, const Observation& observatio
               .heldBy = write.heldBy};
   if (write.leaf) {
     const auto& signer = write.leaf->signer;
-    const auto made = issue(spec, observation, *write.leaf, *newKey, now);
-    if (!made) {
-      return made.error();
-    }
-    change.data[spec.keys.certificate] = made->pem() + intermediatesOf(observation.signers.at(signer.id).chain);
-    change.data[spec.keys.key] = newKey->pem();
-    change.issued = *made;
-    std::tie(state.certificate, state.signer, state.root) = std::tie(made->fingerprint(), signer.id, signer.root.id);
+    change.data[spec.keys.certificate] = withoutRoot(issued->chain);
+    change.data[spec.keys.key] = issued->key.pem();
+    std::tie(state.certificate, state.signer, state.root) =
+        std::tie(issued->chain.front().fingerprint(), signer.id, signer.root.id);
     change.annotations[specAnnotation] = spec.settings;
   } else {
     const auto& leaf = *observation.facts.tls.leaf;

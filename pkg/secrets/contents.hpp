@@ -5,23 +5,22 @@
 /// Turns a step of the planner into what a Secret is to hold.
 namespace certkeeper::secrets {
 
-/// Keys and annotations that it does not name are left alone.
+/// A change to one Secret. Data keys and annotations that it does not name are left alone.
 struct SecretChange {
   /// An empty optional removes the key.
   std::map<std::string, std::optional<std::string>> data;
   /// An empty value removes the annotation.
   StringMap annotations;
-  /// The CA or leaf that this change brings in, if any.
-  std::optional<pki::Certificate> issued;
 };
 
-/// `newKey` is needed for a new CA alone.
-[[nodiscard]] Result<SecretChange> caContents(const Spec& spec, const Observation& observation, rotation::WriteCa write,
-                                              const std::optional<pki::PrivateKey>& newKey, WallTime now);
+/// Returns what must be signed for this step, if it brings in a new CA or leaf.
+[[nodiscard]] std::optional<issuer::Request> signingRequest(const Spec& spec, const Observation& observation,
+                                                            const rotation::Step& step, WallTime now);
 
-/// `newKey` is needed for a new leaf alone.
-[[nodiscard]] Result<SecretChange> tlsContents(const Spec& spec, const Observation& observation,
-                                               const rotation::WriteTls& write,
-                                               const std::optional<pki::PrivateKey>& newKey, WallTime now);
+/// `issued` is the result of the step's signing request, if it has one.
+[[nodiscard]] SecretChange caContents(const Spec& spec, const Observation& observation, rotation::WriteCa write,
+                                      const std::optional<issuer::Pair>& issued);
+[[nodiscard]] SecretChange tlsContents(const Spec& spec, const Observation& observation,
+                                       const rotation::WriteTls& write, const std::optional<issuer::Pair>& issued);
 
 } // namespace certkeeper::secrets

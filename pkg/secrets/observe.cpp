@@ -152,12 +152,12 @@ void Observer::observeRequests(const StringMap& annotations, const std::string& 
 
 void Observer::observeServers() {
   auto& [unknown, dependents] = result_.facts.servers;
-  unknown = !snapshot_.servers;
+  unknown = !snapshot_.surroundings.servers;
   if (unknown) {
     return;
   }
   const auto& signer = result_.facts.ca.signer;
-  for (const auto& server : *snapshot_.servers) {
+  for (const auto& server : *snapshot_.surroundings.servers) {
     if (signer && anchors(result_.roots.at(signer->root.id), server.chain)) {
       continue;
     }
@@ -172,7 +172,7 @@ void Observer::observeServers() {
 
 Observation Observer::observe() && {
   result_.facts.memory = snapshot_.memory;
-  result_.facts.deliveredUntil = snapshot_.deliveredUntil;
+  result_.facts.deliveredUntil = snapshot_.surroundings.deliveredUntil;
   offer(certificatesIn(snapshot_.rememberedBundle));
   for (const auto& target : snapshot_.targets) {
     observeTarget(target);
@@ -186,9 +186,7 @@ Observation Observer::observe() && {
       observeRequests(view.secret->annotations, fmt::format("secret {}/{}", spec_.ns, name));
     }
   }
-  if (snapshot_.annotations != nullptr) {
-    observeRequests(*snapshot_.annotations, "the ServingCertificate");
-  }
+  observeRequests(snapshot_.surroundings.annotations, "the ServingCertificate");
   observeServers();
   return std::move(result_);
 }

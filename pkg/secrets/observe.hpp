@@ -1,5 +1,6 @@
 #pragma once
 
+#include "issuer/request.hpp"
 #include "rotation/plan.hpp"
 #include "secrets/parse_cache.hpp"
 #include "secrets/stored.hpp"
@@ -34,27 +35,26 @@ struct ServerView {
   pki::Certificates chain;
 };
 
-/// It points into objects that must outlive the call to `observe`.
+/// What a controller knows of a certificate besides its Secrets and targets.
+struct Surroundings {
+  /// The name and the annotations of its ServingCertificate, if it has one.
+  std::string resource;
+  StringMap annotations;
+  /// Empty if probing is on and has no result yet.
+  std::optional<std::vector<ServerView>> servers = std::vector<ServerView>();
+  std::optional<WallTime> deliveredUntil;
+};
+
+/// The input of `observe`. It points into objects that must outlive that call.
 struct Snapshot {
   SecretView ca;
   SecretView tls;
   /// Those that do not exist are left out.
   std::vector<TargetView> targets;
-  /// The name and annotations of a ServingCertificate.
-  std::string_view resource;
-  const StringMap* annotations = nullptr;
-  /// Empty if probing is on and has no result yet.
-  std::optional<std::vector<ServerView>> servers = std::vector<ServerView>();
-  std::optional<WallTime> deliveredUntil;
+  Surroundings surroundings;
   rotation::ProcessMemory memory;
   /// The PEM of the roots in `memory`.
   std::string_view rememberedBundle;
-};
-
-struct SigningPair {
-  /// From the signer to the root.
-  pki::Certificates chain;
-  pki::PrivateKey key;
 };
 
 /// A leaf with its intermediates, as a server presents it.
@@ -66,7 +66,7 @@ struct ServingPair {
 struct Observation {
   rotation::Observed facts;
   std::map<rotation::Fingerprint, pki::Certificate> roots;
-  std::map<rotation::Fingerprint, SigningPair> signers;
+  std::map<rotation::Fingerprint, issuer::Pair> signers;
   ServingPair leaf;
   /// For each slot of each target, the index of its endpoint.
   std::vector<std::vector<std::size_t>> configsOf;

@@ -141,7 +141,7 @@ rotation::Signer Observer::keepSigner(const pki::Certificate& certificate, const
   offer({chain.back()});
   const auto [notBefore, notAfter] = validityOf(chain);
   rotation::Signer signer{certificate.fingerprint(), rootOf(chain.back()), notBefore, notAfter};
-  result_.signers.insert_or_assign(signer.id, SigningPair{std::move(chain), key});
+  result_.signers.insert_or_assign(signer.id, issuer::Pair{std::move(chain), key});
   return signer;
 }
 
@@ -172,8 +172,8 @@ void Observer::observeCa() {
   const bool ours = secret->managed && (!subject || madeHere || recorded(*subject));
   const bool forOtherSecret = state && state->tlsSecret != spec_.tlsSecret;
   // A ServingCertificate keeps its CA when it renames its TLS Secret.
-  const bool marked =
-      !snapshot_.resource.empty() && valueAt(secret->annotations, certificateAnnotation) == snapshot_.resource;
+  const bool marked = !snapshot_.surroundings.resource.empty() &&
+                      valueAt(secret->annotations, certificateAnnotation) == snapshot_.surroundings.resource;
   const bool shared = ours && forOtherSecret && !marked;
   facts.owner = shared ? rotation::Owner::OtherCertificate : (ours ? rotation::Owner::Us : rotation::Owner::User);
   facts.ownersRenewBefore = state ? state->renewBefore : Duration();

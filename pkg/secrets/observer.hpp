@@ -1,9 +1,12 @@
 #pragma once
 
 #include "pki/bundle.hpp"
+#include "pki/issue.hpp"
 #include "secrets/observe.hpp"
 
 namespace certkeeper::secrets {
+
+static_assert(rotation::backdate == pki::backdate);
 
 /// The work of one `observe`: the targets first, then the CA Secret, then the TLS Secret, whose CA may be in either.
 class Observer {

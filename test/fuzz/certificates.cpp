@@ -25,26 +25,29 @@ struct Stored {
       if (!step) {
         return;
       }
+      std::optional<issuer::Pair> issued;
+      if (const auto request = secrets::signingRequest(spec, seen, *step, now)) {
+        issued = {*issuer::signLocally(*request, key), key};
+      }
       if (const auto* target = std::get_if<rotation::WriteTarget>(&*step)) {
         configs.front().bundle = seen.pem(target->bundles.front());
       } else if (const auto* write = std::get_if<rotation::WriteCa>(&*step)) {
-        store(ca, secrets::caContents(spec, seen, *write, key, now));
+        store(ca, secrets::caContents(spec, seen, *write, issued));
       } else {
-        store(tls, secrets::tlsContents(spec, seen, std::get<rotation::WriteTls>(*step), key, now));
+        store(tls, secrets::tlsContents(spec, seen, std::get<rotation::WriteTls>(*step), issued));
       }
     }
   }
 
-  static void store(secrets::SecretData& secret, const Result<secrets::SecretChange>& change) {
-    expect(change.has_value());
+  static void store(secrets::SecretData& secret, const secrets::SecretChange& change) {
     secret.managed = true;
-    for (const auto& [name, value] : change->data) {
+    for (const auto& [name, value] : change.data) {
       secret.data.erase(name);
       if (value) {
         secret.data[name] = *value;
       }
     }
-    for (const auto& [name, value] : change->annotations) {
+    for (const auto& [name, value] : change.annotations) {
       secret.annotations[name] = value;
     }
   }

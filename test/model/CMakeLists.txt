@@ -1,13 +1,13 @@
 # The planner's own sources are compiled in, so that the search is optimised in every kind of build.
-set(planner history plan plan_ca plan_leaf retirement situation trust)
-list(TRANSFORM planner REPLACE ".+" "${PROJECT_SOURCE_DIR}/pkg/rotation/\\0.cpp")
+file(GLOB planner CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pkg/rotation/*.cpp)
 add_library(model_planner OBJECT ${planner})
-target_link_libraries(model_planner PUBLIC pkg::base dep::json)
+target_link_libraries(model_planner PUBLIC pkg::base)
 target_compile_options(model_planner PUBLIC -O2)
 set_target_properties(model_planner PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(model_check ${sources})
+file(GLOB old old/*.cpp)
+add_executable(model_check ${sources} ${old})
 set_target_properties(model_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(model_check PRIVATE model_planner)
 if(CERTKEEPER_SANITIZE)

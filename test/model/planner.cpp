@@ -1,6 +1,6 @@
 #include "planner.hpp"
 
-#include "pki/issue.hpp"
+#include "old/agreement.hpp"
 
 namespace certkeeper::model {
 namespace {
@@ -60,7 +60,7 @@ std::uint32_t Planner::number(const rotation::CaHistory& history) {
 rotation::Signer Planner::signer(CaId ca, const Cluster& cluster) const {
   const auto madeAt = timeAt(cluster.caMadeAt[ca - 1]);
   const auto notAfter = madeAt + spec_.caValidity;
-  return {fingerprint(ca), {fingerprint(ca), notAfter}, madeAt - pki::backdate, notAfter};
+  return {fingerprint(ca), {fingerprint(ca), notAfter}, madeAt - rotation::backdate, notAfter};
 }
 
 void Planner::observeSecret(const Secret& secret, rotation::SecretFacts& facts) const {
@@ -108,7 +108,7 @@ rotation::Observed Planner::observe(const View& view, const Cluster& cluster) co
   if (tls.signer != 0) {
     const auto from = signer(tls.signer, cluster);
     seen.tls.leaf =
-        rotation::Leaf{"leaf", from.id, from.root, timeAt(tls.leafIssued) - pki::backdate, timeAt(tls.leafEnd)};
+        rotation::Leaf{"leaf", from.id, from.root, timeAt(tls.leafIssued) - rotation::backdate, timeAt(tls.leafEnd)};
   }
   seen.tls.externalSigner = tls.externalSigner;
   for (const auto& [token, kind] :
@@ -161,6 +161,7 @@ const Decision& Planner::decide(const View& view, const Cluster& cluster) {
   auto& decision = entry->second;
   if (added) {
     const auto planned = rotation::plan(spec_, observe(view, cluster), timeAt(cluster.now));
+    rotation::old::requireAgreement(spec_, observe(view, cluster), timeAt(cluster.now));
     decision = {.write = planned.step ? translate(*planned.step, view, cluster.now) : Write(),
                 .reads = planned.reads,
                 .rememberedLedger = number(planned.memory.history),

@@ -13,7 +13,7 @@ function(certkeeper_unit_test name sources libraries)
   add_executable(${name}_test ${sources})
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name}_test PRIVATE unit_support ${libraries})
-  add_test(NAME ${name} COMMAND ${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 # Each folder tests the package of its name. One program for all builds in half the time, but is slow to rebuild.

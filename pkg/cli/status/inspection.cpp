@@ -77,11 +77,11 @@ void runPlanner(Inspection& inspection, WallTime now) {
       return record == nullptr ? config.spec.propagationDelay : std::max(now - record->addedAt, 0ms);
     };
   }
-  snapshot.resource = config.resource;
-  snapshot.annotations = &config.annotations;
+  snapshot.surroundings.resource = config.resource;
+  snapshot.surroundings.annotations = config.annotations;
   if (!state.heldBy.empty()) {
     // Mark the servers as not probed, so that the planner keeps the hold that the controller recorded.
-    snapshot.servers.reset();
+    snapshot.surroundings.servers.reset();
   }
   inspection.observation = secrets::observe(config.spec, snapshot, now);
   inspection.plan = rotation::plan(config.spec, inspection.observation.facts, now);

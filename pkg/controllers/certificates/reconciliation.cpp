@@ -9,6 +9,8 @@ namespace {
 /// Behind so many, a first status goes to the back of the queue. Pods wait for the others' Secrets, and a status costs
 /// the API server more than both Secrets do.
 constexpr std::size_t longBacklog = 100;
+/// Other namespaces could keep putting the CA back, so a deletion waits only this long for their targets.
+constexpr Duration foreignWithdrawalTime = 20s;
 
 /// Backs off after a failure; otherwise the pass's own outcome stands.
 runtime::Outcome unless(bool succeeded, runtime::Outcome outcome) {
@@ -140,7 +142,8 @@ Task<runtime::Outcome> Reconciliation::keep() {
   const bool onlyStatusIsOwed = std::exchange(entry_.statusOwed, false) && !entry_.changed;
   if (!onlyStatusIsOwed || !entry_.state->status()) {
     entry_.changed = false;
-    outcome = co_await entry_.state->reconcile(manager_, *this);
+    auto inputs = context();
+    outcome = co_await entry_.state->reconcile(std::move(inputs));
     entry_.statusOwed = written && postponesStatus();
   }
   // No backoff or backlog may make the certificate miss its own deadline.
@@ -176,10 +179,17 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
     co_return runtime::Outcome::failed();
   }
   if (entry_.state && resource_->deletesAll) {
-    withdrawing_ = true;
-    entry_.withdrawingSince = entry_.withdrawingSince.value_or(manager_.loop().monotonic());
-    const auto outcome = co_await entry_.state->reconcile(manager_, *this);
-    if (!withdrawn_) {
+    const auto now = manager_.loop().monotonic();
+    entry_.withdrawingSince = entry_.withdrawingSince.value_or(now);
+    bool withdrawn = false;
+    auto inputs = context();
+    inputs.intent = {rotation::Intent::Goal::Withdraw, neighboursRoots(),
+                     now < *entry_.withdrawingSince + foreignWithdrawalTime};
+    inputs.onPlan = [&withdrawn](const secrets::Observation&, const rotation::Plan& plan) {
+      withdrawn = !plan.blocked;
+    };
+    const auto outcome = co_await entry_.state->reconcile(std::move(inputs));
+    if (!withdrawn) {
       const auto* problem = entry_.state->status()->problem();
       if (problem == nullptr) {
         co_return outcome;

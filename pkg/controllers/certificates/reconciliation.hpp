@@ -37,23 +37,17 @@ private:
   [[nodiscard]] std::map<std::string, SecretUse> secretsToSettle() const;
   Task<bool> settleOwnership();
 
-  // reconciliation_host.cpp
+  // reconciliation_store.cpp
   [[nodiscard]] reconcile::Cached<reconcile::StoredSecret> secret(const kube::ObjectRef& ref) const override;
   [[nodiscard]] std::vector<targets::Name> targets() const override;
   [[nodiscard]] reconcile::Cached<reconcile::StoredTarget> target(const targets::Name& name) const override;
-  [[nodiscard]] const reconcile::TrustClock& trustClock() const override;
+  [[nodiscard]] reconcile::TrustClock& trustClock() override;
   void put(const kube::ObjectRef& ref, const Json& object) override;
   void putAbsent(const kube::ObjectRef& ref, const std::string& believed) override;
-  [[nodiscard]] reconcile::RetryPolicy retryPolicy() const override;
-  [[nodiscard]] bool mayAwaitKey() override;
-  void complete(secrets::Snapshot& snapshot) const override;
-  void review(const secrets::Observation& observation, rotation::Plan& plan) override;
+  [[nodiscard]] reconcile::Context context();
+  void probe(const secrets::Observation& observation, const rotation::Plan& plan);
   /// The roots that other certificates of our targets need.
   [[nodiscard]] std::set<rotation::Fingerprint> neighboursRoots() const;
-  void reviewWithdrawal(const rotation::Observed& observed, rotation::Plan& plan);
-  void decorate(bool creating, Json& metadata) const override;
-  Task<kube::Reply<Json>> create(kube::Client& client, const kube::ObjectRef& secret, Json body) override;
-  void record(runtime::Event event, bool firstIssue) override;
 
   CertificateController& controller_;
   runtime::Manager& manager_;
@@ -65,8 +59,6 @@ private:
   std::map<std::string, std::shared_ptr<const api::ServingCertificate>> otherShards_;
   /// Another certificate keeps the TLS Secret.
   bool contested_ = false;
-  bool withdrawing_ = false;
-  bool withdrawn_ = false;
 };
 
 } // namespace certkeeper::controllers

@@ -1,12 +1,7 @@
 #include "controllers/certificates/reconciliation.hpp"
+#include "reconcile/informers.hpp"
 
 namespace certkeeper::controllers {
-namespace {
-
-/// Other namespaces could keep putting the CA back, so they get only this long to be rid of it.
-constexpr Duration foreignWithdrawalTime = 20s;
-
-} // namespace
 
 reconcile::Cached<reconcile::StoredSecret> Reconciliation::secret(const kube::ObjectRef& ref) const {
   return controller_.secrets_.get(ref);
@@ -23,7 +18,7 @@ reconcile::Cached<reconcile::StoredTarget> Reconciliation::target(const targets:
   return controller_.targets_.get(name, key_);
 }
 
-const reconcile::TrustClock& Reconciliation::trustClock() const { return controller_.targets_.trustClock(); }
+reconcile::TrustClock& Reconciliation::trustClock() { return controller_.targets_.trustClock(); }
 
 void Reconciliation::put(const kube::ObjectRef& ref, const Json& object) {
   controller_.writer_ = key_;
@@ -43,26 +38,30 @@ void Reconciliation::putAbsent(const kube::ObjectRef& ref, const std::string& be
   }
 }
 
-reconcile::RetryPolicy Reconciliation::retryPolicy() const {
-  return {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
+reconcile::Context Reconciliation::context() {
+  auto context = reconcile::contextOf(manager_, *this);
+  context.surroundings = {ref_.name, resource_->annotations, entry_.servers};
+  context.ignoresTlsSecret = contested_;
+  context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
+  context.metadata["annotations"][secrets::certificateAnnotation] = ref_.name;
+  context.createMetadata["annotations"][createdForAnnotation] = ref_.name;
+  if (resource_->deletesAll) {
+    context.createMetadata["ownerReferences"].push_back(ownerReference(ref_.name, *resource_));
+  }
+  context.createsByPost = true;
+  context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, resource_->issued); };
+  context.onPlan = std::bind_front(&Reconciliation::probe, this);
+  context.onEvent = [this](runtime::Event event, bool firstIssue) {
+    // The status reports a first issue, and thousands of them would crowd out other Events.
+    if (!firstIssue) {
+      std::tie(event.regarding, event.uid) = std::tie(ref_, entry_.uid);
+      manager_.events().record(std::move(event));
+    }
+  };
+  return context;
 }
 
-bool Reconciliation::mayAwaitKey() { return controller_.keySemaphore_.take(key_, resource_->issued); }
-
-void Reconciliation::complete(secrets::Snapshot& snapshot) const {
-  if (contested_) {
-    snapshot.tls = {};
-  }
-  snapshot.resource = ref_.name;
-  snapshot.annotations = &resource_->annotations;
-  snapshot.servers = entry_.servers;
-}
-
-void Reconciliation::review(const secrets::Observation& observation, rotation::Plan& plan) {
-  if (withdrawing_) {
-    reviewWithdrawal(observation.facts, plan);
-    return;
-  }
+void Reconciliation::probe(const secrets::Observation& observation, const rotation::Plan& plan) {
   const auto& spec = entry_.state->spec();
   if (spec.probe && !entry_.prober) {
     auto* controller = &controller_;
@@ -105,53 +104,6 @@ std::set<rotation::Fingerprint> Reconciliation::neighboursRoots() const {
     }
   }
   return roots;
-}
-
-void Reconciliation::reviewWithdrawal(const rotation::Observed& observed, rotation::Plan& plan) {
-  const auto spared = neighboursRoots();
-  const auto withdrawal = [&](const rotation::Observed& facts) {
-    return rotation::planWithdrawal(entry_.state->spec(), facts, manager_.loop().now(), spared);
-  };
-  // A target that cannot be written keeps the finalizer, unless it is in another namespace.
-  const bool inTime = manager_.loop().monotonic() < *entry_.withdrawingSince + foreignWithdrawalTime;
-  auto unhindered = observed;
-  for (auto& each : unhindered.targets) {
-    each.writable = !each.foreign || (each.writable && inTime);
-  }
-  withdrawn_ = !withdrawal(unhindered);
-  plan.step.reset();
-  if (auto write = withdrawal(observed)) {
-    plan.step.emplace(std::move(*write));
-  }
-  plan.reads = {};
-  plan.blocked = !withdrawn_;
-  plan.notices.clear();
-}
-
-void Reconciliation::decorate(bool creating, Json& metadata) const {
-  metadata["annotations"][secrets::certificateAnnotation] = ref_.name;
-  if (creating) {
-    metadata["annotations"][createdForAnnotation] = ref_.name;
-    if (resource_->deletesAll) {
-      metadata["ownerReferences"].push_back(ownerReference(ref_.name, *resource_));
-    }
-  }
-}
-
-Task<kube::Reply<Json>> Reconciliation::create(kube::Client& client, const kube::ObjectRef& secret, Json body) {
-  // Our roles name no Secret, and a POST costs the API server a third less than an apply.
-  body["apiVersion"] = secret.resource.apiVersion();
-  body["kind"] = secret.resource.kind;
-  body["metadata"]["name"] = secret.name;
-  return client.create(secret.resource, secret.ns, std::move(body));
-}
-
-void Reconciliation::record(runtime::Event event, bool firstIssue) {
-  // The status tells of a first issue, and thousands of them would only crowd out other Events.
-  if (!firstIssue) {
-    std::tie(event.regarding, event.uid) = std::tie(ref_, entry_.uid);
-    manager_.events().record(std::move(event));
-  }
 }
 
 } // namespace certkeeper::controllers

@@ -19,7 +19,7 @@ public:
   /// All that some target asks for.
   [[nodiscard]] std::vector<std::string> certificates() const;
   [[nodiscard]] std::vector<std::string> certificatesOf(const targets::Name& target) const;
-  [[nodiscard]] const reconcile::TrustClock& trustClock() const { return trustClock_; }
+  [[nodiscard]] reconcile::TrustClock& trustClock() { return trustClock_; }
 
   /// Absent unless it asks for this certificate.
   [[nodiscard]] reconcile::Cached<reconcile::StoredTarget> get(const targets::Name& name,

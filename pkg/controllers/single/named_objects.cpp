@@ -40,7 +40,7 @@ NamedObjects::NamedObjects(runtime::Manager& manager, const secrets::Spec& spec,
 }
 
 std::string NamedObjects::whyNotLoaded() const {
-  // An object that the API server refuses to show is the planner's business; a server that is away is not.
+  // The planner can work around an object that we may not read, but not around an API server that is unreachable.
   for (const auto& [ref, informer] : secrets_) {
     if (!informer.synced() && !(informer.lastError() && informer.lastError()->forbidden())) {
       return fmt::format("{} {}", ref.text(), reconcile::cachedIn(informer, ref).unreadable);

@@ -2,10 +2,7 @@
 
 #include "reconcile/object_store.hpp"
 #include "runtime/informer.hpp"
-
-namespace certkeeper::runtime {
-class Manager;
-}
+#include "runtime/manager.hpp"
 
 namespace certkeeper::controllers {
 
@@ -24,7 +21,7 @@ public:
   [[nodiscard]] reconcile::Cached<reconcile::StoredSecret> secret(const kube::ObjectRef& ref) const override;
   [[nodiscard]] std::vector<targets::Name> targets() const override { return targetNames_; }
   [[nodiscard]] reconcile::Cached<reconcile::StoredTarget> target(const targets::Name& name) const override;
-  [[nodiscard]] const reconcile::TrustClock& trustClock() const override { return trustClock_; }
+  [[nodiscard]] reconcile::TrustClock& trustClock() override { return trustClock_; }
   void put(const kube::ObjectRef& ref, const Json& object) override;
   void putAbsent(const kube::ObjectRef& ref, const std::string& believed) override;
 

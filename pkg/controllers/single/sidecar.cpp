@@ -35,7 +35,7 @@ Task<Result<std::string>> liveFingerprint(kube::Client* client, kube::ObjectRef 
   co_return pair.key ? pair.chain.front().fingerprint() : "";
 }
 
-/// The files work, and under another CA than the stored leaf's.
+/// Whether the files hold a working leaf from another CA than the stored leaf's.
 bool servesUnderOtherRoot(const secrets::ServingPair& delivered, const secrets::Observation& observation) {
   const auto anchors = [&delivered](const auto& entry) { return secrets::anchors(entry.second, delivered.chain); };
   const auto stored = observation.roots.find(observation.facts.tls.leaf->root.id);

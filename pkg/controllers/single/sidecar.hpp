@@ -9,7 +9,7 @@ class Manager;
 
 namespace certkeeper::controllers {
 
-/// Chooses the pair that the server is to have, and hands it to the courier.
+/// Chooses the certificate that the server's files should hold, and hands it to the deliverer.
 class Sidecar {
 public:
   Sidecar(runtime::Manager& manager, const secrets::Spec& spec, delivery::Options options,
@@ -17,7 +17,7 @@ public:
 
   void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
-  /// The end of the leaf that the server has.
+  /// When the leaf in the server's files expires.
   [[nodiscard]] std::optional<WallTime> deliveredUntil() const;
   /// A newer leaf waits for its CA to propagate.
   [[nodiscard]] bool withholding() const { return withholding_; }

@@ -8,7 +8,7 @@
 namespace certkeeper::controllers {
 
 SingleCertificate::SingleCertificate(runtime::Manager& manager, SingleOptions options)
-    : NamedObjects(manager, options.spec, [this] { wake(); }), manager_(manager), state_(options.spec),
+    : manager_(manager), objects_(manager, options.spec, [this] { wake(); }), state_(options.spec),
       key_(runtime::objectKey(options.spec.ns, options.spec.tlsSecret)),
       sidecar_(manager, options.spec, std::move(options.delivery),
                [this](const Error& problem) {
@@ -36,15 +36,15 @@ void SingleCertificate::setServers(std::vector<secrets::ServerView> servers) {
   wake();
 }
 
-void SingleCertificate::record(runtime::Event event, bool /*firstIssue*/) {
+void SingleCertificate::record(runtime::Event event) {
   event.regarding = reconcile::secretRef(state_.spec(), state_.spec().tlsSecret);
-  const auto stored = secret(event.regarding).value;
+  const auto stored = objects_.secret(event.regarding).value;
   event.uid = stored ? stored->uid : "";
   manager_.events().record(std::move(event));
 }
 
 std::string SingleCertificate::awaited() const {
-  if (auto unloaded = whyNotLoaded(); !unloaded.empty()) {
+  if (auto unloaded = objects_.whyNotLoaded(); !unloaded.empty()) {
     return unloaded;
   }
   return awaitTargets_ && !missingTargets_.empty()
@@ -54,8 +54,8 @@ std::string SingleCertificate::awaited() const {
 
 void SingleCertificate::noteMissingTargets() {
   std::vector<std::string> missing;
-  for (const auto& name : targets()) {
-    if (const auto cached = target(name); !cached.value && cached.unreadable.empty()) {
+  for (const auto& name : objects_.targets()) {
+    if (const auto cached = objects_.target(name); !cached.value && cached.unreadable.empty()) {
       missing.push_back(name.text());
       if (std::ranges::count(missingTargets_, name.text()) == 0) {
         log::warning(awaitTargets_ ? "waiting for a target that does not exist"
@@ -69,30 +69,26 @@ void SingleCertificate::noteMissingTargets() {
 
 Task<runtime::Outcome> SingleCertificate::reconcile() {
   auto outcome = runtime::Outcome::done();
-  if (whyNotLoaded().empty()) {
+  if (objects_.whyNotLoaded().empty()) {
     noteMissingTargets();
   }
   if (awaited().empty()) {
-    passing_ = true;
-    outcome = co_await state_.reconcile(manager_, *this);
-    passing_ = false;
+    reconciling_ = true;
+    auto context = reconcile::contextOf(manager_, objects_);
+    context.intent.goal = awaitTargets_ ? rotation::Intent::Goal::AwaitTargets : rotation::Intent::Goal::Maintain;
+    context.surroundings = {.servers = servers_, .deliveredUntil = sidecar_.deliveredUntil()};
+    context.onPlan = std::bind_front(&SingleCertificate::review, this);
+    context.onEvent = [this](runtime::Event event, bool) { record(std::move(event)); };
+    outcome = co_await state_.reconcile(std::move(context));
+    reconciling_ = false;
   }
   manager_.progress().notifyAll();
   co_return outcome;
 }
 
-void SingleCertificate::complete(secrets::Snapshot& snapshot) const {
-  snapshot.servers = servers_;
-  snapshot.deliveredUntil = sidecar_.deliveredUntil();
-}
-
-void SingleCertificate::review(const secrets::Observation& observation, rotation::Plan& plan) {
+void SingleCertificate::review(const secrets::Observation& observation, const rotation::Plan& plan) {
   awaitTargets_ = awaitTargets_ &&
                   std::ranges::any_of(observation.facts.targets, [](const auto& each) { return each.fields.empty(); });
-  if (awaitTargets_ && plan.step) {
-    plan.step.reset();
-    plan.blocked = true;
-  }
   usable_ = plan.usable;
   sidecar_.review(observation, plan);
   for (const auto& listener : listeners_) {

@@ -17,10 +17,8 @@ struct SingleOptions {
 };
 
 /// The controller of `run` and `ensure`: one certificate, described by flags.
-class SingleCertificate : public runtime::Controller, private NamedObjects {
+class SingleCertificate : public runtime::Controller {
 public:
-  using PlanListener = std::function<void(const secrets::Observation&, const rotation::Plan&)>;
-
   SingleCertificate(runtime::Manager& manager, SingleOptions options);
 
   void leadershipChanged() override { wake(); }
@@ -28,39 +26,39 @@ public:
   [[nodiscard]] bool ready() const override { return usable_ && sidecar_.deliverer().filesWritten(); }
   Task<> stop(Duration limit) override { return workers_.drain(limit); }
 
-  /// Asks for a pass.
+  /// Queues a reconcile.
   void wake();
   /// `listener` sees each plan.
-  void listen(PlanListener listener) { listeners_.push_back(std::move(listener)); }
-  /// What the probes last saw.
+  void listen(reconcile::PlanListener listener) { listeners_.push_back(std::move(listener)); }
+  /// Takes in what the probes last saw.
   void setServers(std::vector<secrets::ServerView> servers);
   /// Records an Event about the TLS Secret.
-  void record(runtime::Event event, bool firstIssue = false) override;
+  void record(runtime::Event event);
 
   [[nodiscard]] const reconcile::CertificateState& state() const { return state_; }
   [[nodiscard]] Sidecar& sidecar() { return sidecar_; }
-  /// What must happen before anything is planned or written; empty if nothing.
+  /// Says what must happen before anything is planned or written. Empty if nothing must.
   [[nodiscard]] std::string awaited() const;
-  using NamedObjects::serverIsUntrusted;
-  /// A pass is queued or running, so that the keeper's standing may be out of date.
-  [[nodiscard]] bool busy() const { return passing_ || queue_.depth() > 0; }
+  [[nodiscard]] bool serverIsUntrusted() const { return objects_.serverIsUntrusted(); }
+  /// A reconcile is queued or running, so the status may be out of date.
+  [[nodiscard]] bool busy() const { return reconciling_ || queue_.depth() > 0; }
 
 private:
   Task<runtime::Outcome> reconcile();
   void noteMissingTargets();
-  void complete(secrets::Snapshot& snapshot) const override;
-  void review(const secrets::Observation& observation, rotation::Plan& plan) override;
+  void review(const secrets::Observation& observation, const rotation::Plan& plan);
 
   runtime::Manager& manager_;
+  NamedObjects objects_;
   reconcile::CertificateState state_;
   std::string key_;
   Sidecar sidecar_;
-  std::vector<PlanListener> listeners_;
+  std::vector<reconcile::PlanListener> listeners_;
   std::optional<std::vector<secrets::ServerView>> servers_;
   std::vector<std::string> missingTargets_;
   bool awaitTargets_;
   bool usable_ = false;
-  bool passing_ = false;
+  bool reconciling_ = false;
 
   runtime::WorkQueue queue_;
   runtime::Workers workers_;

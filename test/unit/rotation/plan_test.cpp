@@ -236,8 +236,12 @@ TEST_CASE_METHOD(Facts, "the records stay small, however often a rotation is ask
 TEST_CASE_METHOD(Facts, "a withdrawal takes out our CAs alone") {
   inTarget().push_back(trusted("stranger", 1h, start, TrustedCa::Maker::Stranger));
   inTarget().push_back(trusted("forgotten"));
-  CHECK(planWithdrawal(spec, observed(), now, {})->bundles.front() == rotation::Bundle{"stranger"});
-  CHECK_FALSE(planWithdrawal(spec, observed(), now, {"old", "forgotten"}));
+  intent.goal = Intent::Goal::Withdraw;
+  CHECK(next() == "target Withdrawn stranger");
+  CHECK(planned().blocked);
+  intent.spared = {"old", "forgotten"};
+  CHECK(next() == "nothing");
+  CHECK_FALSE(planned().blocked);
 }
 
 TEST_CASE_METHOD(Facts, "a CA that stale caches took for the first is not taken to be in use") {

@@ -72,19 +72,22 @@ private:
     }
   }
 
-  static pki::PrivateKey newKey() { return pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256); }
+  [[nodiscard]] std::optional<issuer::Pair> issue(const Observation& seen, const Step& step) const {
+    const auto request = signingRequest(spec(), seen, step, now);
+    const auto key = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
+    return request ? std::optional(issuer::Pair{*issuer::signLocally(*request, key), key}) : std::nullopt;
+  }
 
-  static void store(std::optional<SecretData>& secret, const Result<SecretChange>& change) {
-    REQUIRE(change.has_value());
+  static void store(std::optional<SecretData>& secret, const SecretChange& change) {
     secret = secret.value_or(SecretData{"kubernetes.io/tls"});
     secret->managed = true;
-    for (const auto& [key, value] : change->data) {
+    for (const auto& [key, value] : change.data) {
       secret->data.erase(key);
       if (value) {
         secret->data[key] = *value;
       }
     }
-    for (const auto& [key, value] : change->annotations) {
+    for (const auto& [key, value] : change.annotations) {
       secret->annotations[key] = value;
     }
   }
@@ -94,11 +97,11 @@ private:
     return fmt::format("target {}", name(step.reason));
   }
   std::string write(const Observation& seen, const WriteCa& step) {
-    store(ca, caContents(spec(), seen, step, newKey(), now));
+    store(ca, caContents(spec(), seen, step, issue(seen, step)));
     return fmt::format("ca {}", name(step.reason));
   }
   std::string write(const Observation& seen, const WriteTls& step) {
-    store(tls, tlsContents(spec(), seen, step, newKey(), now));
+    store(tls, tlsContents(spec(), seen, step, issue(seen, step)));
     return fmt::format("{} {}", step.leaf ? "leaf" : "tls", name(step.reason));
   }
 

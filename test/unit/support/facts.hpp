@@ -73,7 +73,7 @@ struct Facts {
     all.tls.history = seen.tls.owner == Owner::Us ? history : CaHistory();
     return all;
   }
-  [[nodiscard]] Plan planned() const { return plan(spec, observed(), now); }
+  [[nodiscard]] Plan planned() const { return plan(spec, observed(), now, intent); }
 
   template <class Write>
   [[nodiscard]] Write step() const {
@@ -107,6 +107,7 @@ struct Facts {
   Spec spec = *resolve({.service = "hook"}, "shop");
   CaHistory history;
   Observed seen;
+  Intent intent;
 };
 
 /// The message of the notice with this code, or `none`.

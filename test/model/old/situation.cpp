@@ -1,8 +1,8 @@
-#include "rotation/situation.hpp"
+#include "situation.hpp"
 
 #include <algorithm>
 
-namespace certkeeper::rotation {
+namespace certkeeper::rotation::old {
 namespace {
 
 WallTime dueTime(WallTime notAfter, Duration validity, Duration window, double spread) {
@@ -208,7 +208,7 @@ WallTime Situation::caDue(WallTime notAfter) const {
 WallTime Situation::leafDue(const Leaf& stored) const {
   // A newer replica's leaf may be shorter than our whole window. That replica renews it first.
   if (stored.offSpec && seen.memory.sawLeafMatchingSpec) {
-    return stored.notAfter - std::min(spec.renewBefore, (stored.notAfter - stored.notBefore - pki::backdate) / 4);
+    return stored.notAfter - std::min(spec.renewBefore, (stored.notAfter - stored.notBefore - backdate) / 4);
   }
   return dueTime(stored.notAfter, spec.tlsValidity, spec.renewBefore, spec.spread);
 }
@@ -252,4 +252,4 @@ Situation assess(const Policy& spec, const Observed& observed, WallTime now) {
   return situation;
 }
 
-} // namespace certkeeper::rotation
+} // namespace certkeeper::rotation::old

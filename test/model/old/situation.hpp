@@ -3,7 +3,7 @@
 #include "rotation/plan.hpp"
 
 /// The planner's own parts. `assess` works out where things stand; then each phase adds its findings to the plan.
-namespace certkeeper::rotation {
+namespace certkeeper::rotation::old {
 
 /// What we do about the CA Secret.
 enum class CaRole {
@@ -113,4 +113,8 @@ void planCaRecords(const Situation& situation, Plan& plan);
 void propose(Plan& plan, bool writable, Step step);
 void expect(const Situation& situation, Plan& plan, WallTime at, Deadline::Event event);
 
-} // namespace certkeeper::rotation
+Plan plan(const Policy& spec, const Observed& observed, WallTime now);
+std::optional<WriteTarget> planWithdrawal(const Policy& spec, const Observed& observed, WallTime now,
+                                          const std::set<Fingerprint>& spared);
+
+} // namespace certkeeper::rotation::old

@@ -1,8 +1,8 @@
-#include "rotation/situation.hpp"
+#include "situation.hpp"
 
 #include <algorithm>
 
-namespace certkeeper::rotation {
+namespace certkeeper::rotation::old {
 namespace {
 
 constexpr std::size_t maxUnknown = 16;
@@ -164,4 +164,4 @@ std::optional<WriteTarget> planWithdrawal(const Policy& spec, const Observed& ob
   return std::nullopt;
 }
 
-} // namespace certkeeper::rotation
+} // namespace certkeeper::rotation::old

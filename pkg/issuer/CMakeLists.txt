@@ -1,0 +1,1 @@
+certkeeper_package(issuer PUBLIC pkg::pki pkg::async)

@@ -1,0 +1,59 @@
+#include "issuer/issuer.hpp"
+
+#include "pki/issue.hpp"
+
+namespace certkeeper::issuer {
+namespace {
+
+class LocalIssuer : public Issuer {
+public:
+  Task<Result<pki::Certificates>> sign(Request request, pki::PrivateKey key) override {
+    co_return signLocally(request, key);
+  }
+  [[nodiscard]] bool suspends() const override { return false; }
+};
+
+} // namespace
+
+bool Request::isMetBy(const Request& earlier) const {
+  const auto chainOf = [](const Request& request) {
+    return request.signer ? request.signer->chain : pki::Certificates();
+  };
+  return chainOf(*this) == chainOf(earlier) && dnsNames == earlier.dnsNames && ips == earlier.ips &&
+         now < earlier.notAfter;
+}
+
+Result<pki::Certificates> signLocally(const Request& request, const pki::PrivateKey& key) {
+  const auto& [signer, caSecret, dnsNames, ips, now, notAfter] = request;
+  const auto made = signer ? pki::issueLeaf(key, signer->chain.front(), signer->key, dnsNames, ips, now, notAfter)
+                           : pki::issueCa(key, caSecret, now, notAfter);
+  if (!made) {
+    return made.error();
+  }
+  auto chain = signer ? signer->chain : pki::Certificates();
+  chain.insert(chain.begin(), *made);
+  return chain;
+}
+
+Issuer& local() {
+  static LocalIssuer issuer;
+  return issuer;
+}
+
+bool isSlow(pki::KeyAlgorithm algorithm) {
+  using enum pki::KeyAlgorithm;
+  return algorithm == Rsa2048 || algorithm == Rsa3072 || algorithm == Rsa4096;
+}
+
+Task<pki::PrivateKey> generateKey(async::Loop& loop, pki::KeyAlgorithm algorithm) {
+  if (!isSlow(algorithm)) {
+    co_return pki::PrivateKey::generate(algorithm);
+  }
+  // The result is shared, since a shutdown may destroy this coroutine before the thread is done.
+  const auto key = std::make_shared<std::optional<pki::PrivateKey>>();
+  const std::function<void()> generate = [key, algorithm] { *key = pki::PrivateKey::generate(algorithm); };
+  co_await loop.offload(generate);
+  co_return **key;
+}
+
+} // namespace certkeeper::issuer

@@ -1,0 +1,122 @@
+#include "reconcile/live_reader.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::reconcile {
+
+void LiveReader::viewCachedTargets() {
+  view_.targets.clear();
+  for (auto& name : store_.targets()) {
+    auto target = store_.target(name);
+    if (const auto failure = unreadableTargets_.find(name); failure != unreadableTargets_.end()) {
+      target.unreadable = failure->second;
+    }
+    if (target.value || !target.unreadable.empty()) {
+      view_.targets.emplace_back(std::move(name), std::move(target));
+    }
+  }
+  view_.live = {};
+}
+
+void LiveReader::viewCaches() {
+  viewCachedTargets();
+  view_.tls = store_.secret(tlsRef);
+  view_.ca = store_.secret(caRef);
+}
+
+void LiveReader::keepLive(const rotation::Reads& reads) {
+  view_.live = {view_.live.targets && reads.targets, view_.live.tls && reads.tls, view_.live.ca && reads.ca};
+}
+
+bool LiveReader::changedBesides(const kube::ObjectRef& ref) const {
+  std::map<kube::ObjectRef, std::string> viewed{{caRef, view_.ca.version()}, {tlsRef, view_.tls.version()}};
+  for (const auto& name : store_.targets()) {
+    if (name.holdsUpSwitchOf(caRef.ns)) {
+      const auto inView = std::ranges::find(view_.targets, name, &View::Target::first);
+      viewed[name.ref()] = inView == view_.targets.end() ? "" : inView->second.version();
+    }
+  }
+  viewed.erase(ref);
+  return std::ranges::any_of(viewed, [this](const auto& each) { return store_.version(each.first) != each.second; });
+}
+
+Task<kube::Reply<>> LiveReader::read(kube::ObjectRef ref) {
+  const auto believed = store_.version(ref);
+  const auto object = co_await context_.client.get(ref);
+  if (object) {
+    store_.put(ref, *object);
+  } else if (object.error().notFound()) {
+    store_.putAbsent(ref, believed);
+  } else {
+    co_return object.error();
+  }
+  co_return kube::Reply<>();
+}
+
+Task<bool> LiveReader::readSecret(kube::ObjectRef ref) {
+  const auto reply = co_await read(ref);
+  auto& viewed = ref == caRef ? view_.ca : view_.tls;
+  if (reply) {
+    viewed = store_.secret(ref);
+  } else if (viewed.uncertain) {
+    viewed.unreadable = kube::explainUnreadable(reply.error());
+  } else {
+    notices_.push_back({rotation::Notice::Severity::Problem,
+                        ref == caRef ? rotation::Notice::Phase::Ca : rotation::Notice::Phase::Leaf, "SecretUnreadable",
+                        fmt::format("{} {}", ref.text(), kube::explainUnreadable(reply.error()))});
+  }
+  failed_ |= !reply;
+  co_return reply.has_value();
+}
+
+Task<bool> LiveReader::refresh(rotation::Reads reads) {
+  const auto names = store_.targets();
+  for (const auto& name : names) {
+    // Skip targets in other namespaces, which do not hold up the switch, and unreadable ones, which already do.
+    if (!reads.targets || !name.holdsUpSwitchOf(caRef.ns) || !store_.target(name).unreadable.empty()) {
+      continue;
+    }
+    const auto ref = name.ref();
+    const auto reply = co_await read(ref);
+    if (!reply) {
+      unreadableTargets_[name] = kube::explainUnreadable(reply.error());
+      failed_ = true;
+    }
+  }
+  viewCachedTargets();
+  bool readable = true;
+  if (reads.tls) {
+    readable = co_await readSecret(tlsRef);
+  }
+  if (readable) {
+    readable = co_await readSecret(caRef);
+  }
+  if (readable) {
+    view_.live = {.targets = reads.targets || names.empty(), .tls = reads.tls, .ca = true};
+  } else if (view_.ca.uncertain && view_.ca.unreadable.empty()) {
+    view_.ca.unreadable = view_.tls.unreadable;
+  }
+  co_return readable;
+}
+
+void LiveReader::wrote(const kube::ObjectRef& ref, const Json& reply) {
+  store_.put(ref, reply);
+  if (ref == caRef) {
+    view_.ca = store_.secret(ref);
+    view_.live.ca = true;
+  } else if (ref == tlsRef) {
+    view_.tls = store_.secret(ref);
+  } else {
+    const auto viewed = std::ranges::find(view_.targets, targets::Name::of(ref), &View::Target::first);
+    viewed->second = store_.target(viewed->first);
+    if (!viewed->second.value) {
+      view_.targets.erase(viewed);
+    }
+  }
+  // The watch may have brought a later version already, and the rest of the view is older than that.
+  if (store_.version(ref) != kube::resourceVersionOf(reply)) {
+    view_.live = {};
+  }
+}
+
+} // namespace certkeeper::reconcile

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "reconcile/context.hpp"
+#include "reconcile/view.hpp"
+
+namespace certkeeper::reconcile {
+
+/// Keeps the view of one reconcile. It fills it from the caches, and from the API server before a write (rule 5).
+class LiveReader {
+public:
+  LiveReader(const Context& context, const secrets::Spec& spec)
+      : caRef(secretRef(spec, spec.caSecret)), tlsRef(secretRef(spec, spec.tlsSecret)), context_(context),
+        store_(context.store) {}
+
+  [[nodiscard]] const View& view() const { return view_; }
+  /// Starts over from the caches. Nothing counts as read live any more.
+  void viewCaches();
+  /// Reads these objects live. Returns false if a Secret could not be read.
+  Task<bool> refresh(rotation::Reads reads);
+  /// Reads one object live into the cache, and leaves the view as it is.
+  Task<kube::Reply<>> read(kube::ObjectRef ref);
+  /// Takes in the reply to one of our writes.
+  void wrote(const kube::ObjectRef& ref, const Json& reply);
+  /// Only these objects still count as read live.
+  void keepLive(const rotation::Reads& reads);
+
+  /// Whether the caches have a newer version of another object than this one. Other namespaces do not count.
+  [[nodiscard]] bool changedBesides(const kube::ObjectRef& ref) const;
+  /// Whether any live read has failed, and a notice for each Secret among those.
+  [[nodiscard]] bool failed() const { return failed_; }
+  [[nodiscard]] const std::vector<rotation::Notice>& notices() const { return notices_; }
+
+  const kube::ObjectRef caRef;
+  const kube::ObjectRef tlsRef;
+
+private:
+  void viewCachedTargets();
+  Task<bool> readSecret(kube::ObjectRef ref);
+
+  const Context& context_;
+  ObjectStore& store_;
+  View view_;
+  std::map<targets::Name, std::string> unreadableTargets_;
+  std::vector<rotation::Notice> notices_;
+  bool failed_ = false;
+};
+
+} // namespace certkeeper::reconcile
