@@ -117,7 +117,10 @@ def test_replicas_with_different_validities_agree(site):
 
     site.keeper.run("--tls-validity", "90d", listen=True).wait_ready()
 
-    consistently("the leaf is reissued once at most", lambda: len(site.audit.writes(TLS_SECRET)) <= 2, 4)
+    eventually(
+        "the newer replica's leaf is stored", lambda: 89 * DAY < certs.expiry(site.leaf()) - time.time() <= 90 * DAY
+    )
+    consistently("the older replica leaves it", lambda: len(site.audit.writes(TLS_SECRET)) == 2, 4)
 
 
 def test_without_a_target_the_secrets_are_still_made_under_the_given_names(site):
