@@ -1,6 +1,5 @@
 #include "planner.hpp"
 
-#include "old/agreement.hpp"
 
 namespace certkeeper::model {
 namespace {
@@ -161,7 +160,6 @@ const Decision& Planner::decide(const View& view, const Cluster& cluster) {
   auto& decision = entry->second;
   if (added) {
     const auto planned = rotation::plan(spec_, observe(view, cluster), timeAt(cluster.now));
-    rotation::old::requireAgreement(spec_, observe(view, cluster), timeAt(cluster.now));
     decision = {.write = planned.step ? translate(*planned.step, view, cluster.now) : Write(),
                 .reads = planned.reads,
                 .rememberedLedger = number(planned.memory.history),
