@@ -1,29 +1,33 @@
 #include "pki/bundle.hpp"
 
 #include "pki/facts.hpp"
+#include "pki/go_rules.hpp"
 #include "pki/pem.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace certkeeper::pki {
 namespace {
 
-Bundle readCertificates(const PemFile& file) {
-  Bundle bundle{.needsRewrite = file.hasOtherText};
+Certificates readCertificates(const PemFile& file) {
+  Certificates certificates;
   for (const auto& block : file.blocks) {
-    const auto certificate = Certificate::fromDer(block.der);
-    const bool canonical =
-        certificate && block.wellFormed && block.label == "CERTIFICATE" && block.der == certificate->der();
-    bundle.needsRewrite = bundle.needsRewrite || !canonical;
-    if (certificate) {
-      bundle.certificates.push_back(*certificate);
-    }
-    // No rewrite mends a defect, and older versions of Go forgive some.
-    if (canonical && certificate->facts().defect.empty()) {
-      bundle.readByGo.push_back(*certificate);
+    if (const auto certificate = Certificate::fromDer(block.der)) {
+      certificates.push_back(*certificate);
     }
   }
-  return bundle;
+  return certificates;
+}
+
+/// Each signature check is taken from `budget`.
+std::optional<Certificate> firstIssuer(const Certificate& certificate, const Certificates& candidates, int& budget) {
+  for (const auto& candidate : likelyIssuers(certificate, candidates)) {
+    if (--budget >= 0 && certificate.issuedBy(candidate)) {
+      return candidate;
+    }
+  }
+  return std::nullopt;
 }
 
 } // namespace
@@ -33,7 +37,24 @@ Result<Bundle> parseBundle(std::string_view text) {
   if (!file) {
     return file.error();
   }
-  return readCertificates(*file);
+  Bundle bundle{.certificates = readCertificates(*file)};
+  std::map<std::string_view, Certificate> byDer;
+  for (const auto& certificate : bundle.certificates) {
+    byDer.emplace(certificate.der(), certificate);
+  }
+  std::size_t plainBlocks = 0;
+  for (const auto& block : decodePemLikeGo(text)) {
+    const auto found = byDer.find(block.der);
+    if (found != byDer.end() && block.label == "CERTIFICATE" && !block.hasHeaders) {
+      ++plainBlocks;
+      if (found->second.facts().defect.empty()) {
+        bundle.readByGo.push_back(found->second);
+      }
+    }
+  }
+  // A certificate that Go cannot parse needs no rewrite: none would repair it, and an older Go may accept it.
+  bundle.needsRewrite = file->hasOtherText || plainBlocks != file->blocks.size();
+  return bundle;
 }
 
 Result<Certificates> parseCertificates(std::string_view text) {
@@ -41,7 +62,7 @@ Result<Certificates> parseCertificates(std::string_view text) {
   if (!file) {
     return file.error();
   }
-  auto certificates = readCertificates(*file).certificates;
+  auto certificates = readCertificates(*file);
   if (certificates.empty()) {
     return explainAbsence(*file, "certificate");
   }
@@ -61,17 +82,35 @@ std::string encodeBundle(const Certificates& certificates) {
   return text;
 }
 
+Certificates likelyIssuers(const Certificate& certificate, const Certificates& candidates) {
+  const auto& facts = certificate.facts();
+  Certificates issuers;
+  std::ranges::copy_if(candidates, std::back_inserter(issuers),
+                       [&facts](const Certificate& each) { return each.facts().subjectDer == facts.issuerDer; });
+  // After a matching identifier comes a missing one, and last one that differs.
+  std::ranges::stable_sort(issuers, {}, [&wanted = facts.authorityKeyIdentifier](const Certificate& each) {
+    const auto& identifier = each.facts().subjectKeyIdentifier;
+    return std::pair(identifier != wanted, !identifier.empty() && !wanted.empty());
+  });
+  return issuers;
+}
+
+std::optional<Certificate> findIssuer(const Certificate& certificate, const Certificates& candidates) {
+  int budget = maxSignatureChecks;
+  return firstIssuer(certificate, candidates, budget);
+}
+
 Certificates orderChain(const Certificates& certificates, const Certificate& first) {
   auto candidates = certificates;
   std::ranges::sort(candidates, std::greater(),
                     [](const Certificate& each) { return std::pair(each.notAfter(), each.fingerprint()); });
+  const auto duplicates = std::ranges::unique(candidates);
+  candidates.erase(duplicates.begin(), duplicates.end());
   Certificates chain{first};
-  const auto isNextIssuer = [&chain](const Certificate& candidate) {
-    return std::ranges::find(chain, candidate) == chain.end() && chain.back().issuedBy(candidate);
-  };
-  while (chain.size() < maxChainLength && !chain.back().isSelfSigned()) {
-    const auto issuer = std::ranges::find_if(candidates, isNextIssuer);
-    if (issuer == candidates.end()) {
+  for (int budget = maxSignatureChecks; chain.size() < maxChainLength && !chain.back().isSelfSigned();) {
+    std::erase(candidates, chain.back());
+    const auto issuer = firstIssuer(chain.back(), candidates, budget);
+    if (!issuer) {
       break;
     }
     chain.push_back(*issuer);

@@ -4,6 +4,7 @@
 #include "pki/certificate.hpp"
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -37,8 +38,12 @@ struct Bundle {
 
 [[nodiscard]] std::string encodeBundle(const Certificates& certificates);
 
+/// The candidate that signed `certificate`. Like Go, it tries likely ones first and checks at most 100 signatures, so
+/// use it in place of a loop over `issuedBy`.
+[[nodiscard]] std::optional<Certificate> findIssuer(const Certificate& certificate, const Certificates& candidates);
+
 /// `first`, its issuer, and so on, as far as `certificates` go. Of two that could be the issuer, the one that lasts
-/// longer is taken.
+/// longer is taken. The chain ends early if 100 signature checks do not complete it.
 [[nodiscard]] Certificates orderChain(const Certificates& certificates, const Certificate& first);
 
 } // namespace certkeeper::pki

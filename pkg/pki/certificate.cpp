@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "pki/facts.hpp"
+#include "pki/go_rules.hpp"
 #include "pki/names.hpp"
 #include "pki/pem.hpp"
 
@@ -51,13 +52,14 @@ WallTime Certificate::notBefore() const { return facts_->notBefore; }
 WallTime Certificate::notAfter() const { return facts_->notAfter; }
 bool Certificate::isCa() const { return facts_->isCa; }
 bool Certificate::isSelfSigned() const { return issuedBy(*this); }
-const std::vector<std::string>& Certificate::dnsNames() const { return facts_->dnsNames; }
-const std::vector<std::string>& Certificate::ipAddresses() const { return facts_->ipAddresses; }
+const std::vector<std::string>& Certificate::dnsNames() const { return facts_->names.dnsNames; }
+const std::vector<std::string>& Certificate::ipAddresses() const { return facts_->names.ipAddresses; }
 std::optional<KeyAlgorithm> Certificate::keyAlgorithm() const { return facts_->publicKey.algorithm(); }
 const std::string& Certificate::publicKeyId() const { return facts_->publicKeyId; }
 
 bool Certificate::issuedBy(const Certificate& signer) const {
-  if (facts_->issuerDer != signer.facts_->subjectDer) {
+  if (facts_->issuerDer != signer.facts_->subjectDer || der().size() > maxPresentedBytes ||
+      !signer.facts_->publicKey.isQuickToVerifyWith()) {
     return false;
   }
   const std::scoped_lock lock(facts_->provenSignerMutex);

@@ -4,9 +4,12 @@
 #include "pki/name_constraints.hpp"
 #include "pki/public_key.hpp"
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,10 +18,22 @@ namespace certkeeper::pki {
 /// In the subject of all that we issue. A CA's organizational units, joined, are its owner.
 inline constexpr std::string_view ourOrganization = "certkeeper";
 
+/// A certificate's policy extensions. A policy is the bytes of its object identifier. A negative count means absent.
+struct Policies {
+  std::set<std::string> asserted;
+  std::map<std::string, std::set<std::string>> mappings;
+  std::int64_t requireExplicitAfter = -1;
+  std::int64_t inhibitMappingAfter = -1;
+  std::int64_t inhibitAnyAfter = -1;
+};
+
 /// All that is ever asked of a certificate, for this package alone. It takes a fraction of the memory of an X509.
 struct Certificate::Facts {
   /// Null if `der` is no certificate.
   [[nodiscard]] static std::shared_ptr<const Facts> read(std::string_view der);
+
+  /// The quoted common name, or else subject, for messages.
+  [[nodiscard]] std::string title() const;
 
   std::string der;
   std::string fingerprint;
@@ -34,14 +49,17 @@ struct Certificate::Facts {
   std::string publicKeyId;
   int signatureAlgorithm = NID_undef;
 
-  std::vector<std::string> dnsNames;
-  std::vector<std::string> ipAddresses;
+  bool isVersion3 = false;
+  AlternativeNames names;
   std::string subjectKeyIdentifier;
+  std::string authorityKeyIdentifier;
   bool isCa = false;
   std::optional<std::uint64_t> maxPathLength;
   bool allowsCertificateSigning = true;
   bool allowsServers = true;
-  NameConstraints nameConstraints;
+  /// Most certificates have neither of these, and then they are null.
+  std::unique_ptr<NameConstraints> nameConstraints;
+  std::unique_ptr<Policies> policies;
   /// The name of a critical extension that Go does not understand, or empty.
   std::string unhandledExtension;
   /// What it has that stops Go from parsing it, or empty.

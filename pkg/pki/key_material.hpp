@@ -17,6 +17,8 @@ struct PrivateKey::Material {
   openssl::Key key;
   PublicKey publicKey;
   std::string publicKeyId;
+  /// Why Go cannot load the key as it was encoded, with the remedy. Otherwise empty.
+  std::string_view goDefect;
 };
 
 } // namespace certkeeper::pki

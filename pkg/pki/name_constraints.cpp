@@ -1,5 +1,6 @@
 #include "pki/name_constraints.hpp"
 
+#include "base/text.hpp"
 #include "pki/names.hpp"
 
 #include <algorithm>
@@ -32,20 +33,109 @@ bool withinRange(std::string_view address, std::string_view range) {
   return true;
 }
 
-} // namespace
-
-bool NameConstraints::allowsDnsName(std::string_view name) const {
-  const auto holds = [name](const std::string& domain) { return withinDomain(name, domain); };
-  const auto touches = [&](const std::string& domain) { return holds(domain) || wildcardReaches(name, domain); };
-  return std::ranges::none_of(excluded.domains, touches) &&
-         (permitted.domains.empty() || std::ranges::any_of(permitted.domains, holds));
+bool hasValidEscapes(std::string_view text) {
+  for (auto at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1)) {
+    if (at + 2 >= text.size() || !parseUnsigned(text.substr(at + 1, 2), 16)) {
+      return false;
+    }
+  }
+  return true;
 }
 
-bool NameConstraints::allowsIp(std::string_view address) const {
-  const auto bytes = ipToBytes(address);
-  const auto holds = [&bytes](const std::string& range) { return withinRange(bytes, range); };
-  return std::ranges::none_of(excluded.ranges, holds) &&
-         (permitted.ranges.empty() || std::ranges::any_of(permitted.ranges, holds));
+/// A constraint with an `@` is one mailbox, and any other is a domain.
+bool coversMailbox(std::string_view constraint, std::string_view address, std::string_view domain) {
+  const auto at = constraint.rfind('@');
+  if (at == std::string_view::npos) {
+    return withinDomain(domain, lowerCase(constraint));
+  }
+  return constraint.substr(0, at) == address.substr(0, address.rfind('@')) && domainOfMailbox(constraint) == domain;
+}
+
+} // namespace
+
+std::vector<std::string> NameConstraints::violations(const AlternativeNames& names) const {
+  std::vector<std::string> refused;
+  const auto check = [&](const std::string& name, bool wellFormed, auto kind, const auto& covers) {
+    if (!wellFormed || std::ranges::any_of(excluded.*kind, covers) ||
+        (!(permitted.*kind).empty() && std::ranges::none_of(permitted.*kind, covers))) {
+      refused.push_back(name);
+    }
+  };
+  for (const auto& name : names.dnsNames) {
+    const auto reaches = [&name](const std::string& domain) { return wildcardReaches(name, domain); };
+    check(name, isGoDomain(name) && std::ranges::none_of(excluded.dnsNames, reaches), &AlternativeNames::dnsNames,
+          [&name](const std::string& domain) { return withinDomain(name, domain); });
+  }
+  for (const auto& address : names.ipAddresses) {
+    check(address, true, &AlternativeNames::ipAddresses,
+          [bytes = ipToBytes(address)](const std::string& range) { return withinRange(bytes, range); });
+  }
+  for (const auto& address : names.emailAddresses) {
+    const auto domain = domainOfMailbox(address);
+    check(address, domain.has_value(), &AlternativeNames::emailAddresses,
+          [&](const std::string& constraint) { return coversMailbox(constraint, address, *domain); });
+  }
+  for (const auto& uri : names.uris) {
+    const auto host = hostOfUri(uri).value_or("");
+    // Go 1.26 refuses a URI without a domain under any constraint, and earlier releases only under one on URIs.
+    const bool hasDomain = !host.empty() && ipToBytes(host).empty();
+    check(uri, hasDomain || (permitted.uris.empty() && excluded.uris.empty()), &AlternativeNames::uris,
+          [&host](const std::string& domain) { return withinDomain(host, domain); });
+  }
+  return refused;
+}
+
+bool isGoDomain(std::string_view domain) {
+  return !domain.starts_with('.') && !domain.ends_with('.') && domain.find("..") == std::string_view::npos &&
+         std::ranges::all_of(domain, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+std::optional<std::string> domainOfMailbox(std::string_view address) {
+  const auto at = address.starts_with('"') ? address.rfind('@') : address.find('@');
+  const auto local = address.substr(0, at);
+  const bool quoted = local.size() > 1 && local.starts_with('"') && local.ends_with('"');
+  const bool plain =
+      !local.empty() && isGoDomain(local) && local.find_first_of("\"(),:;<>[]") == std::string_view::npos;
+  if (at == std::string_view::npos || (!quoted && !plain) || !isGoDomain(address.substr(at + 1))) {
+    return std::nullopt;
+  }
+  return lowerCase(address.substr(at + 1));
+}
+
+std::optional<std::string> hostOfUri(std::string_view uri) {
+  constexpr auto absent = std::string_view::npos;
+  const auto fragment = uri.substr(std::min(uri.find('#'), uri.size()));
+  auto rest = uri.substr(0, uri.find_first_of("?#"));
+  if (std::ranges::any_of(uri.substr(0, uri.find('#')), [](unsigned char c) { return std::iscntrl(c) != 0; }) ||
+      !hasValidEscapes(fragment)) {
+    return std::nullopt;
+  }
+  if (const auto colon = rest.find_first_of(":/"); colon != absent && rest[colon] == ':') {
+    const auto scheme = lowerCase(rest.substr(0, colon));
+    if (scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.") != absent || scheme < "a") {
+      return std::nullopt;
+    }
+    rest.remove_prefix(colon + 1);
+    if (!rest.starts_with('/')) {
+      return "";
+    }
+  }
+  const auto authority = rest.starts_with("//") ? rest.substr(2, rest.find('/', 2) - 2) : "";
+  auto host = authority.substr(authority.rfind('@') + 1);
+  if (!hasValidEscapes(rest) || !isGoDomain(host) || authority.find_first_of(" \\^`{|}") != absent ||
+      host.find('%') != absent) {
+    return std::nullopt;
+  }
+  if (const auto colon = host.rfind(':'); colon != absent && !host.ends_with(']')) {
+    if (host.find_first_not_of("0123456789", colon + 1) != absent) {
+      return std::nullopt;
+    }
+    host = host.substr(0, colon);
+  }
+  if (host.starts_with('[') && ipToBytes(host).empty()) {
+    return std::nullopt;
+  }
+  return lowerCase(host);
 }
 
 } // namespace certkeeper::pki

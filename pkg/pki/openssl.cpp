@@ -52,6 +52,15 @@ std::string contents(BIO* memory) {
   return std::string(view(bytes, length));
 }
 
+std::string objectName(const ASN1_OBJECT* object) {
+  if (const int nid = OBJ_obj2nid(object); nid != NID_undef) {
+    return OBJ_nid2sn(nid);
+  }
+  std::array<char, 128> digits{};
+  OBJ_obj2txt(digits.data(), digits.size(), object, 1);
+  return digits.data();
+}
+
 std::size_t sequenceLength(std::string_view der) {
   const ErrorScope errors;
   const unsigned char* position = bytesOf(der);

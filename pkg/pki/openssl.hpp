@@ -28,6 +28,7 @@ inline void freeBuffer(unsigned char* buffer) { OPENSSL_free(buffer); }
 inline void freeSequence(ASN1_SEQUENCE_ANY* sequence) { sk_ASN1_TYPE_pop_free(sequence, ASN1_TYPE_free); }
 
 using Bio = Handle<BIO, BIO_free>;
+using BigNumber = Handle<BIGNUM, BN_clear_free>;
 using Buffer = Handle<unsigned char, freeBuffer>;
 using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
 using RawCertificate = Handle<X509, X509_free>;
@@ -54,6 +55,8 @@ void require(bool succeeded, std::string_view operation);
 [[nodiscard]] std::string_view view(const unsigned char* bytes, long length);
 [[nodiscard]] std::string_view view(const ASN1_STRING* string);
 [[nodiscard]] std::string contents(BIO* memory);
+/// The short name of an object identifier, or its numbers if it has none.
+[[nodiscard]] std::string objectName(const ASN1_OBJECT* object);
 
 /// The length of the DER SEQUENCE at the start of `der`, or 0 if no whole one is there.
 [[nodiscard]] std::size_t sequenceLength(std::string_view der);

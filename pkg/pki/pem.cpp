@@ -34,16 +34,8 @@ std::string decodeBody(std::string_view body) {
   return decodeBase64(digits).value_or("");
 }
 
-/// `body` runs from the dashes that close the BEGIN line to the END mark.
-bool isStrictBody(std::string_view body, std::size_t decodedSize) {
-  const auto isSpace = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  const auto digitCount = body.size() - static_cast<std::size_t>(std::ranges::count_if(body, isSpace));
-  return trim(firstLine(body)).empty() && body.ends_with('\n') && body.find_first_of(":\\") == none &&
-         digitCount == (decodedSize + 2) / 3 * 4;
-}
-
 /// Takes the block at the start of `rest`. A damaged one reaches to the next.
-PemBlock takeBlock(std::string_view& rest, bool startsLine) {
+PemBlock takeBlock(std::string_view& rest) {
   rest.remove_prefix(beginMark.size());
   auto inside = rest.substr(0, rest.find(beginMark));
   const auto labelEnd = inside.find(dashes);
@@ -62,8 +54,6 @@ PemBlock takeBlock(std::string_view& rest, bool startsLine) {
   const auto trailer = block.label + std::string(dashes);
   const bool closed = inside.starts_with(trailer);
   rest.remove_prefix(bodyEnd + endMark.size() + (closed ? trailer.size() : 0));
-  const bool endsLine = trim(firstLine(rest.substr(0, 4096))).empty();
-  block.wellFormed = startsLine && closed && endsLine && isStrictBody(body, block.der.size());
   return block;
 }
 
@@ -75,8 +65,7 @@ void scanBlocks(std::string_view text, PemFile& file) {
       return;
     }
     rest.remove_prefix(start);
-    const auto offset = text.size() - rest.size();
-    file.blocks.push_back(takeBlock(rest, offset == 0 || text[offset - 1] == '\n'));
+    file.blocks.push_back(takeBlock(rest));
   }
 }
 
@@ -119,9 +108,6 @@ void scanWrapped(std::string_view text, PemFile& file) {
       layer = decodeBase64(plain);
     }
   }
-  for (auto& block : file.blocks) {
-    block.wellFormed = false;
-  }
 }
 
 /// The object identifier that starts a SEQUENCE, or NID_undef.
@@ -129,13 +115,6 @@ int leadingObject(std::string_view der) {
   const auto members = openssl::parseSequence(der);
   const ASN1_TYPE* first = sk_ASN1_TYPE_value(members.get(), 0);
   return first != nullptr && first->type == V_ASN1_OBJECT ? OBJ_obj2nid(first->value.object) : NID_undef;
-}
-
-int leadingObjectOfMember(std::string_view der, int index) {
-  const auto members = openssl::parseSequence(der);
-  const ASN1_TYPE* member = sk_ASN1_TYPE_value(members.get(), index);
-  return member != nullptr && member->type == V_ASN1_SEQUENCE ? leadingObject(openssl::view(member->value.sequence))
-                                                              : NID_undef;
 }
 
 bool isEncryptedKey(const PemBlock& block) {
@@ -165,6 +144,13 @@ std::string_view describeBlock(const PemBlock& block) {
 }
 
 } // namespace
+
+int leadingObjectOfMember(std::string_view der, int index) {
+  const auto members = openssl::parseSequence(der);
+  const ASN1_TYPE* member = sk_ASN1_TYPE_value(members.get(), index);
+  return member != nullptr && member->type == V_ASN1_SEQUENCE ? leadingObject(openssl::view(member->value.sequence))
+                                                              : NID_undef;
+}
 
 Result<PemFile> readPem(std::string_view text) {
   if (text.size() > maxFileBytes) {

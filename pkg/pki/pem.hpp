@@ -16,8 +16,6 @@ struct PemBlock {
   /// Empty if the block is damaged.
   std::string der;
   bool hasEncryptionHeader = false;
-  /// Go's encoding/pem reads it as it stands, and finds no headers.
-  bool wellFormed = false;
 };
 
 struct PemFile {
@@ -31,6 +29,9 @@ struct PemFile {
 
 /// For a file without the `wanted` thing: what it is instead, and how to convert it.
 [[nodiscard]] Error explainAbsence(const PemFile& file, std::string_view wanted);
+
+/// The NID of the object identifier that starts a member of a SEQUENCE, or NID_undef.
+[[nodiscard]] int leadingObjectOfMember(std::string_view der, int index);
 
 [[nodiscard]] std::string encodePem(std::string_view label, std::string_view der);
 

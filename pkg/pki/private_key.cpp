@@ -15,6 +15,11 @@
 namespace certkeeper::pki {
 namespace {
 
+/// Decoding a key can compute its public half, so both the size and the number of tries are bounded. The largest RSA
+/// key has 9.3 kB.
+constexpr std::size_t maxKeyBytes = 10'000;
+constexpr int maxKeyAttempts = 4;
+
 EVP_PKEY* generateKey(KeyAlgorithm algorithm) {
   switch (algorithm) {
   case KeyAlgorithm::EcdsaP256: return EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256");
@@ -66,12 +71,87 @@ bool signsCorrectly(const PrivateKey::Material& material) {
          EVP_DigestVerify(context.get(), signature.data(), length, openssl::bytesOf(message), message.size()) == 1;
 }
 
+bool hasExplicitCurve(const EVP_PKEY* key) {
+  int isExplicit = 0;
+  EVP_PKEY_get_int_param(key, OSSL_PKEY_PARAM_EC_DECODED_FROM_EXPLICIT_PARAMS, &isExplicit);
+  return isExplicit == 1;
+}
+
+/// Null if the key has no such number.
+openssl::BigNumber rsaNumber(const EVP_PKEY* key, const std::string& name) {
+  BIGNUM* number = nullptr;
+  EVP_PKEY_get_bn_param(key, name.c_str(), &number);
+  return openssl::BigNumber(number);
+}
+
+/// Whether the numbers of an RSA key fit together, as Go requires. It is far quicker than a trial signature.
+bool isConsistentRsa(const EVP_PKEY* key) {
+  const openssl::Handle<BN_CTX, BN_CTX_free> context(BN_CTX_new());
+  const openssl::BigNumber product(BN_dup(BN_value_one()));
+  const openssl::BigNumber order(BN_new());
+  const openssl::BigNumber remainder(BN_new());
+  openssl::require(context && product && order && remainder, "make a number");
+  const auto areInverse = [&](const openssl::BigNumber& left, const openssl::BigNumber& right, const BIGNUM* modulus) {
+    return left && right && BN_mod_mul(remainder.get(), left.get(), right.get(), modulus, context.get()) == 1 &&
+           BN_is_one(remainder.get()) == 1;
+  };
+  const auto e = rsaNumber(key, OSSL_PKEY_PARAM_RSA_E);
+  const auto d = rsaNumber(key, OSSL_PKEY_PARAM_RSA_D);
+  for (int index = 1; const auto prime = rsaNumber(key, fmt::format("rsa-factor{}", index)); ++index) {
+    if (BN_mul(product.get(), product.get(), prime.get(), context.get()) != 1 ||
+        BN_sub(order.get(), prime.get(), BN_value_one()) != 1 || !areInverse(d, e, order.get()) ||
+        !areInverse(rsaNumber(key, fmt::format("rsa-exponent{}", index)), e, order.get())) {
+      return false;
+    }
+  }
+  return BN_cmp(product.get(), rsaNumber(key, OSSL_PKEY_PARAM_RSA_N).get()) == 0 &&
+         areInverse(rsaNumber(key, OSSL_PKEY_PARAM_RSA_COEFFICIENT1), rsaNumber(key, OSSL_PKEY_PARAM_RSA_FACTOR2),
+                    rsaNumber(key, OSSL_PKEY_PARAM_RSA_FACTOR1).get());
+}
+
+/// The time to sign grows with the cube of a number's length, so no number may be longer than in a real key.
+bool hasOversizedNumber(const EVP_PKEY* key) {
+  OSSL_PARAM* numbers = nullptr;
+  EVP_PKEY_todata(key, EVP_PKEY_KEYPAIR, &numbers);
+  const openssl::Handle<OSSL_PARAM, OSSL_PARAM_free> owner(numbers);
+  const auto modulusBytes = static_cast<std::size_t>(EVP_PKEY_get_size(key));
+  for (const OSSL_PARAM* number = numbers; number != nullptr && number->key != nullptr; ++number) {
+    const bool isOfOnePrime = std::string_view(number->key).starts_with("rsa-");
+    if (number->data_size > (isOfOnePrime ? modulusBytes / 2 : modulusBytes) + 32) {
+      return true;
+    }
+  }
+  return numbers == nullptr;
+}
+
+/// Whether OpenSSL makes valid signatures with the key. It tolerates some damage to an RSA key that Go does not.
+bool checkIntegrity(PrivateKey::Material& material) {
+  if (!material.publicKey.isRsa()) {
+    return signsCorrectly(material);
+  }
+  if (hasOversizedNumber(material.key.get())) {
+    return false;
+  }
+  if (isConsistentRsa(material.key.get())) {
+    return true;
+  }
+  material.goDefect = "a damaged private key; copy it again in full";
+  return material.publicKey.rsaBits() <= 4096 && signsCorrectly(material);
+}
+
+/// OpenSSL computes the public half of a DSA or DH key in PKCS#8 while it decodes, however long that takes.
+std::string_view slowKeyType(const PemBlock& block) {
+  const int type = leadingObjectOfMember(block.der, 1);
+  const int family = type == NID_undef ? NID_undef : EVP_PKEY_type(type);
+  return family == EVP_PKEY_DSA || family == EVP_PKEY_DH || family == EVP_PKEY_DHX ? OBJ_nid2ln(type) : "";
+}
+
 /// Each key starts with a version number; certificates and parameters do not.
 bool mayBeKey(const PemBlock& block) {
   const auto members = openssl::parseSequence(block.der);
   const ASN1_TYPE* first = sk_ASN1_TYPE_value(members.get(), 0);
-  return first != nullptr && first->type == V_ASN1_INTEGER && !block.label.ends_with("PARAMETERS") &&
-         !block.label.ends_with("PUBLIC KEY");
+  return block.der.size() <= maxKeyBytes && first != nullptr && first->type == V_ASN1_INTEGER &&
+         !block.label.ends_with("PARAMETERS") && !block.label.ends_with("PUBLIC KEY");
 }
 
 /// OpenSSL 3.0 takes longer to set up an encoder than to make a key and sign with it. The PKCS#8 of a P-256 key has
@@ -115,17 +195,29 @@ Result<PrivateKey> PrivateKey::parse(std::string_view text) {
   if (!file) {
     return file.error();
   }
+  int attempts = 0;
   for (const auto& block : file->blocks) {
-    auto key = mayBeKey(block) ? decodeKey(block.der) : nullptr;
+    if (!mayBeKey(block) || ++attempts > maxKeyAttempts) {
+      continue;
+    }
+    if (const auto type = slowKeyType(block); !type.empty()) {
+      return fail("holds a key of type {}, which Go refuses; use ECDSA P-256, RSA of 2048 bits or Ed25519", type);
+    }
+    auto key = decodeKey(block.der);
     if (!key) {
       continue;
     }
+    const bool explicitCurve = hasExplicitCurve(key.get());
     useUsualEncoding(key.get());
-    auto material = std::make_shared<const Material>(std::move(key));
-    if (const auto refusal = material->publicKey.refusal(); !refusal.empty()) {
-      return fail("holds {}, which Go refuses; use ECDSA P-256, RSA of 2048 bits or Ed25519", refusal);
+    auto material = std::make_shared<Material>(std::move(key));
+    if (explicitCurve) {
+      material->goDefect = "a key whose curve is spelled out, which Go refuses; rewrite it with `openssl pkey -in FILE "
+                           "-ec_param_enc named_curve`";
     }
-    if (!signsCorrectly(*material)) {
+    if (const auto cause = material->publicKey.whyCannotSign(); !cause.empty()) {
+      return fail("holds {}; use ECDSA P-256, RSA of 2048 bits or Ed25519", cause);
+    }
+    if (!checkIntegrity(*material)) {
       return fail("holds a damaged private key; copy it again in full");
     }
     return PrivateKey(std::move(material));

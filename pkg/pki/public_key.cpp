@@ -1,7 +1,10 @@
 #include "pki/public_key.hpp"
 
+#include "pki/go_rules.hpp"
+
 #include <fmt/format.h>
 #include <openssl/core_names.h>
+#include <openssl/ec.h>
 #include <openssl/params.h>
 
 #include <array>
@@ -9,14 +12,31 @@
 namespace certkeeper::pki {
 namespace {
 
-int modulusBitsOf(std::string_view rsaPublicKey) {
-  const auto members = openssl::parseSequence(rsaPublicKey);
-  const ASN1_TYPE* first = sk_ASN1_TYPE_value(members.get(), 0);
-  if (first == nullptr || first->type != V_ASN1_INTEGER) {
+int bitsOfMember(const openssl::Sequence& members, int index) {
+  const ASN1_TYPE* member = sk_ASN1_TYPE_value(members.get(), index);
+  if (member == nullptr || member->type != V_ASN1_INTEGER) {
     return 0;
   }
-  const openssl::Handle<BIGNUM, BN_free> modulus(ASN1_INTEGER_to_BN(first->value.integer, nullptr));
-  return modulus ? BN_num_bits(modulus.get()) : 0;
+  const openssl::BigNumber number(ASN1_INTEGER_to_BN(member->value.integer, nullptr));
+  return number ? BN_num_bits(number.get()) : 0;
+}
+
+template <int Curve>
+const EC_GROUP* sharedGroup() {
+  static const EC_GROUP* const group = EC_GROUP_new_by_curve_name(Curve);
+  openssl::require(group != nullptr, "load a curve");
+  return group;
+}
+
+/// Null for a curve that Go does not know.
+const EC_GROUP* goCurve(int curve) {
+  switch (curve) {
+  case NID_secp224r1: return sharedGroup<NID_secp224r1>();
+  case NID_X9_62_prime256v1: return sharedGroup<NID_X9_62_prime256v1>();
+  case NID_secp384r1: return sharedGroup<NID_secp384r1>();
+  case NID_secp521r1: return sharedGroup<NID_secp521r1>();
+  default: return nullptr;
+  }
 }
 
 openssl::Key loadPoint(std::string curve, std::string point) {
@@ -48,7 +68,11 @@ PublicKey PublicKey::read(const X509_PUBKEY* info) {
   key.type_ = OBJ_obj2nid(type);
   key.curve_ = parameterType == V_ASN1_OBJECT ? OBJ_obj2nid(static_cast<const ASN1_OBJECT*>(parameter)) : NID_undef;
   key.bytes_ = openssl::view(bytes, length);
-  key.modulusBits_ = key.isRsa() ? modulusBitsOf(key.bytes_) : 0;
+  if (key.isRsa() || key.type_ == EVP_PKEY_RSA_PSS) {
+    const auto numbers = openssl::parseSequence(key.bytes_);
+    key.modulusBits_ = key.isRsa() ? bitsOfMember(numbers, 0) : 0;
+    key.exponentBits_ = bitsOfMember(numbers, 1);
+  }
   return key;
 }
 
@@ -117,9 +141,12 @@ std::optional<KeyAlgorithm> PublicKey::algorithm() const {
   }
 }
 
-std::string PublicKey::refusal() const {
+std::string PublicKey::unsupportedKind() const {
+  if (isRsa() && (exponentBits_ < 2 || exponentBits_ > maxRsaExponentBits)) {
+    return fmt::format("an RSA key with an exponent of {} bits", exponentBits_);
+  }
   if (isRsa()) {
-    return modulusBits_ >= 1024 && modulusBits_ <= 8192 ? "" : fmt::format("an RSA key of {} bits", modulusBits_);
+    return modulusBits_ >= minRsaBits ? "" : fmt::format("an RSA key of {} bits", modulusBits_);
   }
   if (type_ != EVP_PKEY_EC) {
     return type_ == EVP_PKEY_ED25519 ? "" : fmt::format("a key of type {}", OBJ_nid2ln(type_));
@@ -127,10 +154,37 @@ std::string PublicKey::refusal() const {
   if (curve_ == NID_undef) {
     return "a key on a curve that is not named";
   }
-  if (curve_ != NID_X9_62_prime256v1 && curve_ != NID_secp384r1 && curve_ != NID_secp521r1) {
+  if (goCurve(curve_) == nullptr) {
     return fmt::format("a key on the curve {}", OBJ_nid2sn(curve_));
   }
   return bytes_.starts_with('\x04') ? "" : "a compressed key";
+}
+
+std::string PublicKey::whyCannotSign() const {
+  if (modulusBits_ > maxRsaBits) {
+    return fmt::format("an RSA key of {} bits, over certkeeper's limit of {}", modulusBits_, maxRsaBits);
+  }
+  const auto kind = unsupportedKind();
+  return kind.empty() ? "" : kind + ", which Go refuses";
+}
+
+std::string PublicKey::whyCannotServe() const {
+  return curve_ == NID_secp224r1 ? "a key on the curve P-224, which Go refuses in TLS" : whyCannotSign();
+}
+
+bool PublicKey::isOnItsCurve() const {
+  const EC_GROUP* group = goCurve(curve_);
+  const openssl::Handle<EC_POINT, EC_POINT_free> point(EC_POINT_new(group));
+  return point && EC_POINT_oct2point(group, point.get(), openssl::bytesOf(bytes_), bytes_.size(), nullptr) == 1;
+}
+
+bool PublicKey::isQuickToVerifyWith() const {
+  constexpr std::size_t largestPoint = 133;
+  if (type_ == EVP_PKEY_EC) {
+    return curve_ != NID_undef && bytes_.size() <= (bytes_.starts_with('\x04') ? largestPoint : (largestPoint / 2) + 1);
+  }
+  // OpenSSL itself refuses a large modulus at once.
+  return type_ == EVP_PKEY_ED25519 || type_ == EVP_PKEY_ED448 || (exponentBits_ > 0 && exponentBits_ <= 64);
 }
 
 } // namespace certkeeper::pki

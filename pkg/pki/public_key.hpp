@@ -8,6 +8,9 @@
 
 namespace certkeeper::pki {
 
+/// OpenSSL computes with no larger RSA key.
+inline constexpr int maxRsaBits = 16384;
+
 /// A public key as plain bytes, for this package alone. It keeps clear of OpenSSL's slow encoders and decoders.
 class PublicKey {
 public:
@@ -22,13 +25,25 @@ public:
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
   [[nodiscard]] bool isRsa() const { return type_ == NID_rsaEncryption; }
   [[nodiscard]] std::optional<KeyAlgorithm> algorithm() const;
-  /// What sort of key it is, if Go refuses that sort. Otherwise empty.
-  [[nodiscard]] std::string refusal() const;
+  /// Zero for another type of key.
+  [[nodiscard]] int rsaBits() const { return modulusBits_; }
+
+  /// Such as "a key on the curve secp256k1", if Go verifies no signature with such a key. Otherwise empty.
+  [[nodiscard]] std::string unsupportedKind() const;
+  /// These continue "has" or "holds", and are empty if the key will do for a CA or for a server.
+  [[nodiscard]] std::string whyCannotSign() const;
+  [[nodiscard]] std::string whyCannotServe() const;
+  /// For an elliptic key of a supported kind.
+  [[nodiscard]] bool isOnItsCurve() const;
+  /// False for a key that could make one signature check take more than a few milliseconds. Go uses none of those,
+  /// except RSA keys over `maxRsaBits`.
+  [[nodiscard]] bool isQuickToVerifyWith() const;
 
 private:
   int type_ = NID_undef;
   int curve_ = NID_undef;
   int modulusBits_ = 0;
+  int exponentBits_ = 0;
   std::string bytes_;
 };
 

@@ -2,10 +2,12 @@
 
 #include "base/text.hpp"
 #include "pki/facts.hpp"
+#include "pki/go_rules.hpp"
 #include "pki/openssl.hpp"
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace certkeeper::pki {
 namespace {
@@ -13,25 +15,18 @@ namespace {
 using Kind = Fault::Kind;
 using Finding = std::optional<Fault>;
 using Names = std::vector<std::string>;
-
-/// Go's bound on the search for a chain.
-constexpr int maxSignatureChecks = 100;
-
-std::string titleOf(const Certificate& certificate) {
-  return quote(certificate.commonName().empty() ? certificate.subject() : certificate.commonName());
-}
+/// A chain under construction, leaf first.
+using Path = std::vector<const Certificate::Facts*>;
 
 Fault faultOf(const Certificate& certificate, std::string_view predicate, Kind kind = Kind::Other) {
-  return {kind, fmt::format("certificate {} {}", titleOf(certificate), predicate)};
+  return {kind, fmt::format("certificate {} {}", certificate.facts().title(), predicate)};
 }
 
 /// What holds for every certificate of a chain, the root too.
 Finding checkAlone(const Certificate& certificate, WallTime now) {
   const auto& facts = certificate.facts();
-  for (const auto& refused : {facts.defect, facts.publicKey.refusal()}) {
-    if (!refused.empty()) {
-      return faultOf(certificate, fmt::format("has {}, which Go refuses", refused));
-    }
+  if (!facts.defect.empty()) {
+    return faultOf(certificate, whyGoRefusesToReceive(certificate));
   }
   if (!facts.unhandledExtension.empty()) {
     return faultOf(certificate,
@@ -81,36 +76,28 @@ Finding checkSignatureAlgorithm(const Certificate& certificate) {
   return faultOf(certificate, fmt::format("is signed with {}, which Go refuses", OBJ_nid2ln(algorithm)));
 }
 
-Finding checkNames(const Certificate& authority, const Names& dnsNames, const Names& ipAddresses) {
+/// Name constraints apply to the names of intermediates too.
+Finding checkNames(const Certificate& authority, const Path& below) {
   const auto& constraints = authority.facts().nameConstraints;
-  Names refused;
-  for (const auto& name : dnsNames) {
-    if (!constraints.allowsDnsName(name)) {
-      refused.push_back(name);
-    }
-  }
-  for (const auto& address : ipAddresses) {
-    if (!constraints.allowsIp(address)) {
-      refused.push_back(address);
-    }
-  }
-  if (refused.empty()) {
+  if (!constraints) {
     return std::nullopt;
   }
-  return faultOf(authority, "has name constraints that exclude " + quote(join(refused)));
+  std::size_t comparisons = 0;
+  for (const auto* facts : below) {
+    comparisons += facts->names.size() * (constraints->permitted.size() + constraints->excluded.size());
+    if (comparisons > maxConstraintComparisons) {
+      return faultOf(authority, "has more name constraints than Go compares with so many names");
+    }
+    if (const auto refused = constraints->violations(facts->names); !refused.empty()) {
+      return faultOf(authority, "has name constraints that exclude " + quote(join(refused)));
+    }
+  }
+  return std::nullopt;
 }
 
-/// Where in a chain an authority stands, and for whom.
-struct Position {
-  std::size_t intermediatesBelow = 0;
-  bool isAnchor = false;
-  const Names& dnsNames;
-  const Names& ipAddresses;
-};
-
-Finding checkAuthority(const Certificate& authority, const Position& position, WallTime now) {
+Finding checkAuthority(const Certificate& authority, const Path& below, bool isAnchor, WallTime now) {
   const auto& facts = authority.facts();
-  if (!facts.isCa) {
+  if (facts.defect.empty() && (facts.isVersion3 ? !facts.isCa : !isAnchor)) {
     return faultOf(authority, "is not a CA: it lacks the basic constraint CA:TRUE");
   }
   if (!facts.allowsCertificateSigning) {
@@ -119,14 +106,29 @@ Finding checkAuthority(const Certificate& authority, const Position& position, W
   if (auto fault = checkAlone(authority, now)) {
     return fault;
   }
-  if (facts.maxPathLength && position.intermediatesBelow > *facts.maxPathLength) {
-    return faultOf(authority, fmt::format("has a path length of {}, and {} intermediate CAs below it",
-                                          *facts.maxPathLength, position.intermediatesBelow));
+  if (const auto cause = facts.publicKey.whyCannotSign(); !cause.empty()) {
+    return faultOf(authority, "has " + cause);
   }
-  if (auto fault = checkNames(authority, position.dnsNames, position.ipAddresses)) {
+  if (facts.maxPathLength && below.size() - 1 > *facts.maxPathLength) {
+    return faultOf(authority, fmt::format("has a path length of {}, and {} intermediate CAs below it",
+                                          *facts.maxPathLength, below.size() - 1));
+  }
+  if (auto fault = checkNames(authority, below)) {
     return fault;
   }
-  return position.isAnchor ? std::nullopt : checkSignatureAlgorithm(authority);
+  if (isAnchor && !policiesAreValid(below)) {
+    return faultOf(authority, "has a chain below it whose certificate policies do not meet its policy constraints");
+  }
+  return isAnchor ? std::nullopt : checkSignatureAlgorithm(authority);
+}
+
+/// Go's pools hold each certificate once.
+Certificates withoutDuplicates(std::span<const Certificate> certificates) {
+  std::set<std::string_view> seen;
+  Certificates unique;
+  std::ranges::copy_if(certificates, std::back_inserter(unique),
+                       [&seen](const Certificate& each) { return seen.insert(each.fingerprint()).second; });
+  return unique;
 }
 
 Fault nameMismatch(const Certificate& leaf, std::string_view host) {
@@ -143,7 +145,8 @@ Fault nameMismatch(const Certificate& leaf, std::string_view host) {
 class ChainSearch {
 public:
   ChainSearch(const Certificates& presented, const Certificates& roots, WallTime now)
-      : presented_(presented), roots_(roots), now_(now), chain_{presented.front()} {}
+      : intermediates_(withoutDuplicates(std::span(presented).subspan(1))), roots_(withoutDuplicates(roots)), now_(now),
+        chain_{presented.front()} {}
 
   Result<Verified, Fault> run() {
     extend();
@@ -153,6 +156,12 @@ public:
     if (firstFault_) {
       return *firstFault_;
     }
+    if (signatureChecks_ > maxSignatureChecks) {
+      return faultOf(chain_.front(),
+                     fmt::format("has so many possible issuers of one name that Go gives up after {} signature checks",
+                                 maxSignatureChecks),
+                     Kind::UnknownAuthority);
+    }
     const auto& top = unanchored_.value_or(chain_.front());
     return faultOf(top, fmt::format("is signed by an unknown authority, {}", quote(top.issuer())),
                    Kind::UnknownAuthority);
@@ -160,27 +169,37 @@ public:
 
 private:
   void extend() {
-    for (const auto& root : roots_) {
+    for (const auto& root : likelyIssuers(chain_.back(), roots_)) {
       consider(root, true);
     }
-    for (const auto& intermediate : presented_) {
+    for (const auto& intermediate : likelyIssuers(chain_.back(), intermediates_)) {
       consider(intermediate, false);
     }
   }
 
+  /// Go takes two certificates for the same if they have the same subject, key and names.
+  [[nodiscard]] bool isInChain(const Certificate::Facts& candidate) const {
+    return std::ranges::any_of(chain_, [&candidate](const Certificate& each) {
+      return each.publicKeyId() == candidate.publicKeyId && each.facts().subjectDer == candidate.subjectDer &&
+             each.facts().names == candidate.names;
+    });
+  }
+
   void consider(const Certificate& candidate, bool isAnchor) {
-    if (chain_.back().facts().issuerDer != candidate.facts().subjectDer ||
-        std::ranges::find(chain_, candidate) != chain_.end() || ++signatureChecks_ > maxSignatureChecks ||
-        !chain_.back().issuedBy(candidate)) {
+    if (++signatureChecks_ > maxSignatureChecks || isInChain(candidate.facts())) {
       return;
     }
-    const auto& leaf = presented_.front();
-    const Position position{chain_.size() - 1, isAnchor, leaf.dnsNames(), leaf.ipAddresses()};
+    // A key that cannot be used is reported as the cause, although its signature is not checked.
+    if (candidate.facts().publicKey.whyCannotSign().empty() && !chain_.back().issuedBy(candidate)) {
+      return;
+    }
     // A root that a server presents, and that nobody trusts, is unknown whatever else is wrong with it.
     if (!isAnchor && candidate.isSelfSigned()) {
       return;
     }
-    if (auto fault = checkAuthority(candidate, position, now_)) {
+    Path below;
+    std::ranges::transform(chain_, std::back_inserter(below), [](const Certificate& each) { return &each.facts(); });
+    if (auto fault = checkAuthority(candidate, below, isAnchor, now_)) {
       firstFault_ = firstFault_ ? firstFault_ : fault;
       return;
     }
@@ -201,8 +220,8 @@ private:
     }
   }
 
-  const Certificates& presented_;
-  const Certificates& roots_;
+  Certificates intermediates_;
+  Certificates roots_;
   WallTime now_;
   Certificates chain_;
   int signatureChecks_ = 0;
@@ -217,6 +236,9 @@ Result<Verified, Fault> verifyServer(const Certificates& presented, const Certif
                                      WallTime now) {
   if (presented.empty()) {
     return Fault{Kind::Other, "there is no certificate"};
+  }
+  if (auto cause = whyGoRefusesToReceive(presented); !cause.empty()) {
+    return Fault{Kind::Other, std::move(cause)};
   }
   const auto& leaf = presented.front();
   if (auto fault = checkAlone(leaf, now)) {
@@ -239,11 +261,20 @@ Result<void, Fault> checkSigner(const Certificates& chain, const Names& dnsNames
   if (chain.empty()) {
     return Fault{Kind::Other, "there is no certificate"};
   }
-  for (std::size_t index = 0; index < chain.size(); ++index) {
-    const Position position{index, index + 1 == chain.size(), dnsNames, ipAddresses};
-    if (auto fault = checkAuthority(chain[index], position, now)) {
+  Certificate::Facts leaf;
+  leaf.names = {.dnsNames = dnsNames, .ipAddresses = ipAddresses};
+  Path below{&leaf};
+  for (const auto& authority : chain) {
+    const bool isAnchor = below.size() == chain.size();
+    if (auto fault = checkAuthority(authority, below, isAnchor, now)) {
       return *fault;
     }
+    // Servers send every CA but a root.
+    if (const auto cause = isAnchor && authority.isSelfSigned() ? "" : whyGoRefusesToReceive(authority);
+        !cause.empty()) {
+      return faultOf(authority, cause);
+    }
+    below.push_back(&authority.facts());
   }
   return {};
 }

@@ -35,4 +35,11 @@ struct Verified {
 [[nodiscard]] Result<void, Fault> checkSigner(const Certificates& chain, const std::vector<std::string>& dnsNames,
                                               const std::vector<std::string>& ipAddresses, WallTime now);
 
+/// Why a Go server that loads exactly these bytes would fail to start, or would send a chain that every Go client
+/// refuses. Empty if neither holds. The text has the remedy, and continues "secret ns/name". Dates, names and trust are
+/// left to `verifyServer`.
+[[nodiscard]] std::string whyGoCannotServe(std::string_view certificateText, std::string_view keyText,
+                                           std::string_view certificateName = "tls.crt",
+                                           std::string_view keyName = "tls.key");
+
 } // namespace certkeeper::pki

@@ -1,7 +1,7 @@
 """`certkeeper doctor` and the API server, asked about the same hook."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,9 +32,9 @@ def run_doctor(site: Site, *flags: str, token: str | None = None, **options: Any
     return process.wait(), process.stdout
 
 
-def diagnose(site: Site, token: str | None = None, **options: Any) -> Diagnosis:
+def diagnose(site: Site, token: str | None = None, flags: Sequence[str] = (), **options: Any) -> Diagnosis:
     """The findings for the whole cluster, which must be the test's own."""
-    exit_code, output = run_doctor(site, *PATIENT, "-o", "json", token=token, **options)
+    exit_code, output = run_doctor(site, *PATIENT, *flags, "-o", "json", token=token, **options)
     diagnosis = Diagnosis(json.loads(output)["findings"])
     assert exit_code == (1 if diagnosis.codes("error") else 0)
     assert not site.audit.writes()
