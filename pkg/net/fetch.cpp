@@ -40,7 +40,7 @@ Task<Outcome<Response>> fetch(async::Loop& loop, std::string method, Url url, Ve
 }
 
 Task<Outcome<Greeting>> greet(async::Loop& loop, std::string host, std::uint16_t port, std::string serverName,
-                              Duration timeout) {
+                              Duration timeout, std::vector<std::string> alpnProtocols) {
   const auto connection = std::make_shared<Connection>(loop);
   connection->expireAfter(timeout);
   const auto dialled = co_await connection->dial(host, port);
@@ -48,7 +48,7 @@ Task<Outcome<Greeting>> greet(async::Loop& loop, std::string host, std::uint16_t
     co_return dialled.error();
   }
   const auto name = serverName.empty() ? host : serverName;
-  const auto secured = co_await connection->startTls(inspectingContext(), name);
+  const auto secured = co_await connection->startTls(inspectingContext(alpnProtocols), name);
   if (!secured && secured.error().kind == Failure::Kind::Timeout) {
     co_return Failure{Failure::Kind::Refused, "it takes the connection, but does not answer the TLS handshake"};
   }

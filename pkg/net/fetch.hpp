@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 /// Single exchanges, each on a connection of its own and never through a proxy.
 namespace certkeeper::net {
@@ -26,6 +27,6 @@ struct Greeting {
 /// What a TLS server presents for `serverName`. Nothing is verified and nothing is sent after the handshake: this is
 /// for diagnosis. A server that takes the connection and then stays silent counts as `Refused`.
 Task<Outcome<Greeting>> greet(async::Loop& loop, std::string host, std::uint16_t port, std::string serverName,
-                              Duration timeout);
+                              Duration timeout, std::vector<std::string> alpnProtocols);
 
 } // namespace certkeeper::net

@@ -185,11 +185,17 @@ Result<TlsContext> verifyingContext(const TlsMaterial& material) {
   return context;
 }
 
-TlsContext inspectingContext() {
+TlsContext inspectingContext(const std::vector<std::string>& alpnProtocols) {
   auto context = anonymousContext(nullptr);
   context->openssl->set_verify_mode(ssl::verify_none);
   // A weak key is something to report, so it must not fail the handshake.
   SSL_CTX_set_security_level(context->openssl->native_handle(), 0);
+  std::vector<unsigned char> offered;
+  for (const auto& protocol : alpnProtocols) {
+    offered.push_back(static_cast<unsigned char>(protocol.size()));
+    offered.insert(offered.end(), protocol.begin(), protocol.end());
+  }
+  SSL_CTX_set_alpn_protos(context->openssl->native_handle(), offered.data(), static_cast<unsigned>(offered.size()));
   return context;
 }
 

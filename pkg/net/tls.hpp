@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 struct ssl_st;
 struct x509_store_ctx_st;
@@ -48,7 +49,7 @@ using TlsContext = std::shared_ptr<const TlsClient>;
 [[nodiscard]] TlsContext anonymousContext(Verifier verify);
 [[nodiscard]] Result<TlsContext> verifyingContext(const TlsMaterial& material);
 /// Accepts any certificate, so use it only to look at one.
-[[nodiscard]] TlsContext inspectingContext();
+[[nodiscard]] TlsContext inspectingContext(const std::vector<std::string>& alpnProtocols);
 
 /// Applies a context's verifier to the handshake of one session. A handshake without one fails.
 class ChainCheck {

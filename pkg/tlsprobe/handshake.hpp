@@ -25,8 +25,11 @@ struct Handshake {
   bool needsClientCertificate = false;
 };
 
+/// Whom the probe stands in for. This decides which protocols it offers through ALPN.
+enum class Caller { Webhook, AggregatedApi, Unknown };
+
 /// Shakes hands with up to 64 endpoints at once, each within `timeout`. The results are in the order of `endpoints`.
 Task<std::vector<Handshake>> shakeHands(async::Loop& loop, std::vector<Endpoint> endpoints, std::string serverName,
-                                        Duration timeout);
+                                        Duration timeout, Caller caller = Caller::Webhook);
 
 } // namespace certkeeper::tlsprobe

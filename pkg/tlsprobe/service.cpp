@@ -30,9 +30,33 @@ std::uint16_t defaultPortOf(const Json& service) {
   return ports.empty() || std::ranges::count(ports, 443) > 0 ? 443 : ports.front();
 }
 
+std::string externalNameOf(const Json& service) {
+  return stringAt(service, {"spec", "type"}) == "ExternalName" ? stringAt(service, {"spec", "externalName"}) : "";
+}
+
+std::optional<ServiceFault> whyApiServerCannotCall(const Json& service, std::uint16_t port) {
+  using enum ServiceFault::Kind;
+  const auto name = fmt::format("the Service {}/{}", kube::namespaceOf(service), kube::nameOf(service));
+  if (!externalNameOf(service).empty()) {
+    return ServiceFault{
+        ExternalName,
+        name + " is of type ExternalName, which an API server with --enable-aggregator-routing cannot call",
+        "use a Service with a ClusterIP, or give a webhook a url"};
+  }
+  if (!portName(service, port)) {
+    return ServiceFault{NoPort, fmt::format("{} has no TCP port {}", name, port), "add it, or correct the webhook"};
+  }
+  if (stringAt(service, {"spec", "clusterIP"}) == "None") {
+    return ServiceFault{Headless,
+                        name + " is headless, which only an API server with --enable-aggregator-routing can call",
+                        "create it again without clusterIP: None"};
+  }
+  return std::nullopt;
+}
+
 Task<Result<std::vector<Endpoint>>> serversBehind(kube::Client& client, Json service, std::uint16_t port) {
   const auto name = kube::ObjectRef(kube::resources::service, kube::namespaceOf(service), kube::nameOf(service)).text();
-  auto address = stringAt(service, {"spec", "externalName"});
+  auto address = externalNameOf(service);
   std::vector<Endpoint> servers;
   if (address.empty()) {
     if (!portName(service, port)) {

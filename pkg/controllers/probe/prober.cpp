@@ -88,7 +88,8 @@ private:
       co_return;
     }
     const auto endpoints = found ? *found : self->results_.endpoints();
-    const auto handshakes = co_await tlsprobe::shakeHands(self->manager_.loop(), endpoints, self->host_, probeTimeout);
+    const auto handshakes = co_await tlsprobe::shakeHands(self->manager_.loop(), endpoints, self->host_, probeTimeout,
+                                                          tlsprobe::Caller::Unknown);
     if (!self->stopped_) {
       self->recordOutcome(found ? "" : found.error().message, handshakes);
     }

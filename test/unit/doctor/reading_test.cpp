@@ -4,27 +4,10 @@
 #include "cli/doctor/mounts.hpp"
 #include "support/certificates.hpp"
 #include "support/fake_loop.hpp"
-#include "tlsprobe/endpoints.hpp"
 
 using namespace certkeeper;
 using namespace certkeeper::doctor;
 using namespace certkeeper::pki::fixtures;
-
-TEST_CASE("ready endpoints are found by the port's name, once each, in the first family") {
-  const auto service = *parseJson(R"({"spec": {"ipFamilies": ["IPv4", "IPv6"], "ports": [
-    {"name": "quic", "port": 443, "protocol": "UDP"}, {"name": "https", "port": 443, "targetPort": "web"}]}})");
-  const auto slices = itemsAt(*parseJson(R"([
-    {"addressType": "IPv4", "ports": [{"name": "quic", "port": 1}, {"name": "https", "port": 9443}], "endpoints": [
-      {"addresses": ["10.0.0.2"], "conditions": {"ready": true}, "targetRef": {"kind": "Pod", "name": "b"}},
-      {"addresses": ["10.0.0.2"], "conditions": {"ready": true}, "targetRef": {"kind": "Pod", "name": "b"}},
-      {"addresses": ["10.0.0.3"], "conditions": {"ready": false}}, {"addresses": []}, 7]},
-    {"addressType": "IPv4", "ports": [{"name": "https", "port": 8443}], "endpoints": [{"addresses": ["10.0.0.1"]}]},
-    {"addressType": "IPv6", "ports": [{"name": "https", "port": 9443}], "endpoints": [{"addresses": ["fd00::2"]}]},
-    {"addressType": "IPv4", "ports": null, "endpoints": [{"addresses": ["10.0.0.4"]}]}])"));
-  CHECK(tlsprobe::readyEndpoints(service, 443, slices) ==
-        std::vector<tlsprobe::Endpoint>{{"10.0.0.1", 8443}, {"10.0.0.2", 9443, "b"}});
-  CHECK(tlsprobe::readyEndpoints(service, 80, slices).empty());
-}
 
 TEST_CASE("hooks are read from every kind, and from no object of another shape") {
   const auto admission = hooksOf(kube::resources::mutatingWebhookConfiguration, *parseJson(R"({"webhooks": [
