@@ -9,8 +9,8 @@ namespace certkeeper::cmd {
 namespace {
 
 Result<doctor::Survey> surveyWithin(Duration timeout, kube::Config config, kube::ClientOptions clientOptions,
-                                    Duration handshakeTimeout) {
-  const doctor::SurveyOptions options{handshakeTimeout, net::isLoopback(config.server.host)};
+                                    doctor::SurveyOptions options) {
+  options.apiServerIsLocal = net::isLoopback(config.server.host);
   async::Loop loop;
   const auto client = kube::connect(loop, std::move(config), std::move(clientOptions));
   if (!client) {
@@ -24,7 +24,7 @@ class DoctorCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
     return {"doctor", "Diagnose every webhook and aggregated API of a cluster, whoever issued its certificate",
-            R"(  # What is wrong, what it blocks, and the command that mends it; exits 1 if calls fail
+            R"(  # What is wrong, what it blocks, and the command that repairs it; exits 1 if calls fail
   certkeeper doctor
 
   # For a script: the hooks whose certificates end within a month
@@ -54,7 +54,8 @@ public:
     if (!config) {
       return failure(config.error());
     }
-    const auto survey = surveyWithin(timeout, *config, clientOptions, handshakeTimeout);
+    const auto survey = surveyWithin(timeout, *config, clientOptions,
+                                     {.handshakeTimeout = handshakeTimeout, .expiryWarning = expiryWarning});
     if (!survey) {
       return failure(survey.error());
     }

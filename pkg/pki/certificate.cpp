@@ -47,7 +47,13 @@ const std::string& Certificate::fingerprint() const { return facts_->fingerprint
 const std::string& Certificate::subject() const { return facts_->subject; }
 const std::string& Certificate::issuer() const { return facts_->issuer; }
 const std::string& Certificate::commonName() const { return facts_->commonName; }
-const std::string& Certificate::owner() const { return facts_->owner; }
+const std::string& Certificate::issuerOwner() const { return facts_->issuerOwner; }
+
+const std::string& Certificate::owner() const {
+  static const std::string nobody;
+  return facts_->subjectDer == facts_->issuerDer ? issuerOwner() : nobody;
+}
+
 WallTime Certificate::notBefore() const { return facts_->notBefore; }
 WallTime Certificate::notAfter() const { return facts_->notAfter; }
 bool Certificate::isCa() const { return facts_->isCa; }

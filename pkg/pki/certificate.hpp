@@ -29,6 +29,8 @@ public:
   [[nodiscard]] const std::string& commonName() const;
   /// For a CA that certkeeper made, the `namespace/name` of its Secret. Otherwise empty.
   [[nodiscard]] const std::string& owner() const;
+  /// The `owner` of the CA that it names as its issuer.
+  [[nodiscard]] const std::string& issuerOwner() const;
 
   [[nodiscard]] WallTime notBefore() const;
   /// The last moment at which it is valid.

@@ -61,8 +61,9 @@ void readNames(const X509* raw, Facts& facts) {
   if (const auto commonNames = attributes(subject, NID_commonName); !commonNames.empty()) {
     facts.commonName = commonNames.back();
   }
-  if (facts.subjectDer == facts.issuerDer && join(attributes(subject, NID_organizationName)) == ourOrganization) {
-    facts.owner = join(attributes(subject, NID_organizationalUnitName), "");
+  if (const X509_NAME* issuer = X509_get_issuer_name(raw);
+      join(attributes(issuer, NID_organizationName)) == ourOrganization) {
+    facts.issuerOwner = join(attributes(issuer, NID_organizationalUnitName), "");
   }
 }
 

@@ -42,7 +42,7 @@ struct Certificate::Facts {
   std::string issuer;
   std::string issuerDer;
   std::string commonName;
-  std::string owner;
+  std::string issuerOwner;
   WallTime notBefore;
   WallTime notAfter;
   PublicKey publicKey;

@@ -350,4 +350,6 @@ private:
 
 void parseLikeGo(Certificate::Facts& facts) { GoParser(facts).run(); }
 
+const std::string& whyGoCannotParse(const Certificate& certificate) { return certificate.facts().defect; }
+
 } // namespace certkeeper::pki

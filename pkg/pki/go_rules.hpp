@@ -48,6 +48,9 @@ struct GoPemBlock {
 /// Reads the version and the extensions of `facts.der` into `facts`, and sets `facts.defect` if Go cannot parse it.
 void parseLikeGo(Certificate::Facts& facts);
 
+/// Such as "a negative serial number". Empty if Go can parse the certificate.
+[[nodiscard]] const std::string& whyGoCannotParse(const Certificate& certificate);
+
 /// Why a Go client ends the handshake when a server sends this certificate, as in "has two keyUsage extensions, which
 /// Go refuses". Empty if it does not.
 [[nodiscard]] std::string whyGoRefusesToReceive(const Certificate& certificate);

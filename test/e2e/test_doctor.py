@@ -6,10 +6,7 @@ import pty
 import socket
 import ssl
 import subprocess
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 import yaml
@@ -18,12 +15,19 @@ from cryptography import x509
 from support import certs, manifests
 from support.api import encode, path_to
 from support.control_plane import ControlPlane
-from support.doctor import PATIENT, add_pod, assert_agreement, diagnose, run_doctor, trust_new_ca
+from support.doctor import (
+    PATIENT,
+    assert_agreement,
+    diagnose,
+    failure_of,
+    run_doctor,
+    serving_extension,
+    trust_new_ca,
+)
 from support.endpoints import run_isolated
-from support.net import reserve_port
-from support.process import find_program, scratch_directory
+from support.process import Process, scratch_directory
 from support.product import BINARY, certkeeper
-from support.site import SERVICE, TLS_SECRET, Site
+from support.site import SERVICE, Site
 from support.wait import eventually
 from support.webhook import PORT
 
@@ -176,47 +180,11 @@ def test_rsa_pss_signatures(site, tmp_path):
         assert_agreement(site, site.webhook.call, code, "x509")
 
 
-class Extension(BaseHTTPRequestHandler):
-    """An aggregated API without resources, and a conversion webhook for versions that do not differ."""
-
-    def do_GET(self) -> None:
-        self.answer({"kind": "APIResourceList", "apiVersion": "v1", "resources": []})
-
-    def do_POST(self) -> None:
-        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = review.pop("request")
-        objects = [{**each, "apiVersion": request["desiredAPIVersion"]} for each in request["objects"]]
-        response = {"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": objects}
-        self.answer({**review, "response": response})
-
-    def answer(self, body: object) -> None:
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-
 @pytest.fixture
 def extension(site, ca):
     """The clientConfig of an ExternalName Service with an Extension behind it."""
-    pair = scratch_directory("extension") / "pair.pem"
-    leaf = certs.make_leaf(ca, f"extension.{site.namespace}.svc")
-    pair.write_bytes(leaf.pem + leaf.key)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(pair)
-    spec = {"type": "ExternalName", "externalName": "localhost"}
-    site.create({"kind": "Service", "metadata": {"name": "extension"}, "spec": spec})
-    with HTTPServer(("127.0.0.1", reserve_port()), Extension) as server:
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        service = {"namespace": site.namespace, "name": "extension", "port": server.server_port}
+    with serving_extension(site, certs.make_leaf(ca, f"extension.{site.namespace}.svc")) as (service, _):
         yield {"service": service, "caBundle": encode(ca.pem)}
-        server.shutdown()
-
-
-def failure_of(site: Site, method: str, path: str, body: object = None) -> str | None:
-    reply = site.api.request(method, path, body)
-    return None if reply.status < 300 else f"{reply.status} {reply.body.get('message')}"
 
 
 def test_a_conversion_webhook(site, extension):
@@ -255,22 +223,51 @@ def test_an_aggregated_api(site, extension):
     assert_agreement(site, call, "Unavailable", "503")
 
 
-def test_the_remedy_for_a_lost_bundle_works(site, ca):
-    leaf = certs.make_leaf(ca, site.dns_name)
-    site.create_secret(TLS_SECRET, {**leaf.secret_data, "ca.crt": ca.pem})
-    add_pod(site, "hook-0", TLS_SECRET)
-    assert_agreement(site, site.webhook.call, None)
-    assert not [request for request in site.audit.requests() if request.resource == "secrets"]
+def test_a_crd_with_one_version_needs_no_webhook_but_a_readable_bundle(site, ca):
+    def call(group):
+        widget = {"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "sample"}}
+        return lambda: failure_of(
+            site, "POST", f"/apis/{group}/v1/namespaces/{site.namespace}/widgets?dryRun=All", widget
+        )
 
-    site.set_bundle(certs.make_ca("Other").pem)
-    remedy = assert_agreement(site, site.webhook.call, "UnknownAuthority", UNKNOWN).about("UnknownAuthority")["remedy"]
-    environment = {
-        "PATH": str(Path(find_program("kubectl")).parent),
-        "KUBECONFIG": str(site.cluster.admin_kubeconfig),
-        "HOME": str(scratch_directory("home")),
-    }
-    subprocess.run(["/bin/sh", "-c", remedy], env=environment, check=True)
-    assert_agreement(site, site.webhook.call, None)
+    group = f"{site.namespace}.example.com"
+    site.create(manifests.converted_crd(group, {"service": {"namespace": site.namespace, "name": "gone"}}))
+    missing = assert_agreement(site, call(group), None).about("NoService")
+    assert not missing["blocking"]
+    assert missing["remedy"].startswith("kubectl edit")
+
+    site.create(manifests.converted_crd(f"junk.{group}", {**site.client_config, "caBundle": "Cg=="}))
+    assert_agreement(site, call(f"junk.{group}"), "BadBundle")
+
+
+def test_the_api_server_calls_itself_without_a_bundle(site):
+    set_client(site, "", {"service": {"namespace": "default", "name": "kubernetes", "path": "/apis/example.com/v1"}})
+    # Only a completed handshake gives this answer.
+    eventually("the call gets a 404", lambda: "could not find the requested resource" in site.webhook.call())
+    assert not diagnose(site).findings
+
+
+def test_a_server_that_insists_on_http2(site, ca, tmp_path):
+    leaf = certs.make_leaf(ca, site.dns_name, site.address)
+    (tmp_path / "pair.pem").write_bytes(leaf.pem + leaf.key)
+    address = f"{site.address}:{PORT + 1}"
+    server = Process(["openssl", "s_server", "-accept", address, "-cert", tmp_path / "pair.pem", "-alpn", "h2", "-www"])
+    site.callback(server.stop)
+    site.api.merge(site.path("Service", SERVICE), {"spec": {"ports": [{"port": PORT + 1}]}})
+    set_client(site, "/service/port", PORT + 1)
+    refused = assert_agreement(site, site.webhook.call, "Unreachable", "no application protocol").about("Unreachable")
+    assert "must accept http/1.1" in refused["message"]
+
+    # The API server does offer HTTP/2 to a loopback URL.
+    set_client(site, "", {"url": f"https://{address}", "caBundle": encode(ca.pem)})
+    assert not diagnose(site).findings
+
+
+def test_an_external_name_counts_only_in_its_own_type_of_service(site, ca):
+    site.api.merge(site.path("Service", SERVICE), {"spec": {"externalName": "localhost"}})
+    assert assert_agreement(site, site.webhook.call, None).codes("warning") == {"NoEndpoints"}
+    site.api.merge(site.path("Service", SERVICE), {"spec": {"type": "ExternalName", "externalName": site.address}})
+    assert assert_agreement(site, site.webhook.call, None).codes("warning") == {"ExternalName"}
 
 
 def test_what_may_not_be_read_is_reported_as_not_checked(site, ca):

@@ -4,6 +4,7 @@ GO_RULES_SEED picks other cases, and GO_RULES_SCALE=4 tries four times as many.
 """
 
 import contextlib
+import json
 import os
 import re
 import socket
@@ -13,10 +14,11 @@ import threading
 import pytest
 
 from example_webhook import ReviewHandler
-from support import manifests
+from support import certs, manifests, odd_files
 from support.api import encode
 from support.control_plane import ControlPlane
-from support.doctor import diagnose
+from support.doctor import diagnose, run_doctor
+from support.kubeconfig import Kubeconfig
 from support.odd_chains import Generator
 from support.site import SERVICE
 from support.wait import eventually
@@ -31,6 +33,12 @@ def cluster():
     """doctor calls on every webhook of its cluster, so it gets one of its own."""
     with contextlib.closing(ControlPlane()) as control_plane:
         yield control_plane
+
+
+class BlockingHandler(ReviewHandler):
+    """An odd certificate leaves errors in OpenSSL's queue, and a read that has to wait would report those."""
+
+    timeout = None
 
 
 def serve(site, case, directory):
@@ -48,7 +56,7 @@ def serve(site, case, directory):
                 connection, address = listener.accept()
                 with contextlib.suppress(OSError), connection, tls.wrap_socket(connection, server_side=True) as secured:
                     secured.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    ReviewHandler(secured, address, None)
+                    BlockingHandler(secured, address, None)
 
     threading.Thread(target=answer, daemon=True).start()
     return listener.getsockname()[1]
@@ -92,3 +100,35 @@ def test_a_chain_is_refused_exactly_when_the_api_server_refuses_it(site, tmp_pat
     ]
     assert not differences, "\n".join(differences)
     assert 0.25 < sum(map(bool, theirs.values())) / len(cases) < 0.75
+
+
+def test_files_are_refused_exactly_when_kubectl_cannot_load_them(site):
+    ca = certs.make_ca("Example CA")
+    cases = {
+        f"case-{n}": case for n, case in enumerate(odd_files.generate(ca, f"*.{site.namespace}.svc", SEED, 10 * SCALE))
+    }
+    kubeconfig = Kubeconfig(site)
+    webhooks, theirs = [], {}
+    for name, (_, certificate, key) in cases.items():
+        kubeconfig.user |= {"client-certificate-data": encode(certificate), "client-key-data": encode(key)}
+        kubectl = kubeconfig.kubectl()
+        assert kubectl.returncode == 0 or re.search("tls:|x509:", kubectl.stderr), kubectl.stderr
+        theirs[name] = kubectl.stderr if kubectl.returncode else ""
+
+        # With no server to ask, doctor judges the Secret that the Service's Pod mounts.
+        site.create_secret(name, {"tls.crt": certificate, "tls.key": key})
+        pod = {"containers": [{"name": "a", "image": "a"}], "volumes": [{"name": "a", "secret": {"secretName": name}}]}
+        site.create({"kind": "Pod", "metadata": {"name": name, "labels": {"app": name}}, "spec": pod})
+        spec = {"clusterIP": "None", "selector": {"app": name}, "ports": [{"port": 443}]}
+        site.create({"kind": "Service", "metadata": {"name": name}, "spec": spec})
+        client = {"service": {"namespace": site.namespace, "name": name}, "caBundle": encode(ca.pem)}
+        webhooks.append(manifests.webhook(client, name, f"{name}.example.com"))
+    site.create(manifests.webhook_configuration(f"{site.namespace}-files", *webhooks))
+
+    examined = json.loads(run_doctor(site, *NO_LIMIT, "-o", "json")[1])["examined"]
+    verified = {each["webhook"].split(".")[0] for each in examined if each["expires"]}
+    differences = [
+        f"{case[0]}: {theirs[name]}" for name, case in cases.items() if bool(theirs[name]) == (name in verified)
+    ]
+    assert not differences, "\n".join(differences)
+    assert 0.25 < len(verified) / len(cases) < 0.75

@@ -1,6 +1,7 @@
 #include "cli/doctor/hook.hpp"
 
 #include "base/text.hpp"
+#include "pki/bundle.hpp"
 
 namespace certkeeper::doctor {
 namespace {
@@ -10,6 +11,13 @@ Impact impactOfAdmission(const Json& webhook) {
     return Impact::NeverCalled;
   }
   return stringAt(webhook, {"failurePolicy"}) == "Ignore" ? Impact::SkipsWebhook : Impact::RefusesRequests;
+}
+
+/// With one version there is nothing to convert. The API server still does not serve a CRD whose bundle it cannot read.
+Impact impactOfConversion(const Json& crd, const std::string& bundle) {
+  const auto parsed = pki::parseBundle(bundle);
+  const bool readable = bundle.empty() || (parsed && !parsed->readByGo.empty());
+  return itemsAt(crd, {"spec", "versions"}).size() == 1 && readable ? Impact::NeverCalled : Impact::BreaksConversion;
 }
 
 std::string whyUnavailable(const Json& apiService) {
@@ -42,8 +50,9 @@ std::vector<Hook> hooksOf(const kube::Resource& resource, const Json& object) {
               .bundle = config.bundle,
               .bundlePath = config.bundlePath,
               .skipsVerification = config.skipsVerification};
+    hook.bundleOwner = ownerOfBundle(object, hook.object());
     if (resource == kube::resources::customResourceDefinition) {
-      hook.impact = Impact::BreaksConversion;
+      hook.impact = impactOfConversion(object, hook.bundle);
     } else if (resource == kube::resources::apiService) {
       hook.impact = Impact::BreaksApi;
       hook.unavailability = whyUnavailable(object);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/doctor/owner.hpp"
 #include "encoding/json.hpp"
 #include "kube/resource.hpp"
 #include "targets/kinds.hpp"
@@ -30,6 +31,7 @@ struct Hook {
   /// The JSON pointer to the bundle.
   std::string bundlePath;
   bool skipsVerification = false;
+  std::optional<Owner> bundleOwner;
   /// Why the API server holds an APIService to be unavailable. Empty if it does not.
   std::string unavailability;
 };

@@ -1,8 +1,10 @@
 #include "cli/doctor/judge.hpp"
 
 #include "base/text.hpp"
+#include "cli/doctor/evidence.hpp"
 #include "cli/doctor/remedy.hpp"
 #include "pki/bundle.hpp"
+#include "pki/go_rules.hpp"
 #include "pki/verify.hpp"
 
 #include <algorithm>
@@ -34,46 +36,18 @@ std::string someOf(std::vector<std::string> items, std::string_view separator) {
   return join(items, separator);
 }
 
-/// One chain, and all who present it.
-struct Evidence {
-  pki::Certificates chain;
-  std::vector<std::string> sources;
-  std::vector<std::string> pods;
-};
-
-/// What the servers present or, if none could be asked, what their Pods mount.
-std::vector<Evidence> evidenceOf(const Backend& backend) {
-  std::vector<Evidence> evidence;
-  for (const auto& handshake : backend.handshakes) {
-    if (handshake.outcome != Outcome::Completed) {
-      continue;
-    }
-    auto same = std::ranges::find(evidence, handshake.chain, &Evidence::chain);
-    if (same == evidence.end()) {
-      same = evidence.insert(same, {.chain = handshake.chain});
-    }
-    same->sources.push_back(handshake.endpoint.text());
-    if (!handshake.endpoint.pod.empty()) {
-      same->pods.push_back(handshake.endpoint.pod);
-    }
-  }
-  if (evidence.empty()) {
-    for (const auto& secret : backend.secrets) {
-      evidence.push_back({.chain = secret.chain, .sources = {"the mounted Secret " + secret.name}});
-    }
-  }
-  return evidence;
-}
-
 /// Judges one hook.
 class Examination {
 public:
   Examination(const Hook& hook, const Survey& survey, Duration expiryWarning)
-      : hook_(hook), backend_(survey.backends.at(hook.destination)), systemRoots_(survey.systemRoots),
-        now_(survey.time), expiryWarning_(expiryWarning), evidence_(evidenceOf(backend_)), verdict_{.hook = hook} {}
+      : hook_(hook), survey_(survey), backend_(survey.backends.at(hook.destination)), now_(survey.time),
+        expiryWarning_(expiryWarning), evidence_(evidenceOf(backend_)), verdict_{.hook = hook} {}
 
   Verdict run() {
-    checkTrust();
+    if (backend_.route != Route::ApiServer) {
+      checkTrust();
+    }
+    checkService();
     checkRoute();
     checkClientCertificate();
     checkAvailability();
@@ -91,29 +65,18 @@ private:
     verdict_.findings.push_back({Severity::Warning, std::move(code), std::move(message), std::move(command)});
   }
 
-  [[nodiscard]] Result<pki::Verified, pki::Fault> verify(const pki::Certificates& chain,
-                                                         const pki::Certificates& roots) const {
-    return pki::verifyServer(chain, roots, hook_.destination.serverName(), now_);
-  }
-
-  [[nodiscard]] bool allVerify(const pki::Certificates& roots) const {
-    return !evidence_.empty() &&
-           std::ranges::all_of(evidence_, [&](const Evidence& each) { return verify(each.chain, roots).has_value(); });
-  }
-
-  /// The smallest change that makes the API server trust what is served.
-  [[nodiscard]] std::string mendTrust() const {
-    const auto secret = std::ranges::find_if(backend_.secrets, [this](const MountedSecret& each) {
-      return allVerify(each.authorities) && verify(each.chain, each.authorities).has_value();
-    });
-    return secret == backend_.secrets.end() ? remedy::reissue(hook_, backend_)
-                                            : remedy::copyAuthorities(hook_, *secret);
+  /// Reports a fault of the certificate or the bundle, with a repair that holds until `until`.
+  void reportTrust(Severity severity, std::string code, std::string message, std::optional<WallTime> until = {}) {
+    auto [command, reason] = remedy::repairCertificate(hook_, survey_, until.value_or(now_));
+    message += reason.empty() ? "" : "; " + reason;
+    (this->*(severity == Severity::Error ? &Examination::error : &Examination::warn))(
+        std::move(code), std::move(message), std::move(command));
   }
 
   void checkTrust() {
     if (hook_.skipsVerification) {
-      warn("Unverified", "insecureSkipTLSVerify is set, so anyone on the path can pose as this API",
-           remedy::reissue(hook_, backend_));
+      reportTrust(Severity::Warning, "Unverified",
+                  "insecureSkipTLSVerify is set, so anyone on the path can pose as this API");
     } else if (const auto roots = hook_.bundle.empty() ? defaultRoots() : bundledRoots(); !roots.empty()) {
       for (const auto& each : evidence_) {
         checkChain(each, roots);
@@ -124,73 +87,75 @@ private:
 
   /// Like `bundledRoots`, returns none if it has reported why.
   pki::Certificates defaultRoots() {
-    if (hook_.destination.isService() && !allVerify(systemRoots_)) {
-      error("BadBundle", "caBundle is empty, and no public CA vouches for the name of a Service", mendTrust());
+    if (hook_.destination.isService() && !allVerify(evidence_, survey_.systemRoots, hook_.destination, now_)) {
+      reportTrust(Severity::Error, "BadBundle",
+                  "caBundle is empty, and no public CA vouches for the name of a Service");
       return {};
     }
-    if (systemRoots_.empty()) {
+    if (survey_.systemRoots.empty()) {
       warn("NotChecked", "caBundle is empty, which means the system's roots, and this machine has none",
            "SSL_CERT_FILE=roots.pem certkeeper doctor");
     }
-    return systemRoots_;
+    return survey_.systemRoots;
   }
 
   pki::Certificates bundledRoots() {
     const auto bundle = pki::parseBundle(hook_.bundle);
     if (!bundle || bundle->certificates.empty()) {
-      error("BadBundle", "caBundle " + pki::parseCertificates(hook_.bundle).error().message, mendTrust());
+      reportTrust(Severity::Error, "BadBundle", "caBundle " + pki::parseCertificates(hook_.bundle).error().message);
       return {};
     }
     const auto& roots = bundle->readByGo;
-    const std::string why = bundle->needsRewrite ? "; it reads only plain PEM, not indented, and in base64 once"
-                                                 : "; it refuses a negative serial number or a malformed extension";
+    std::string why = "; it reads only plain PEM, not indented, and in base64 once";
+    for (const auto& certificate : bundle->certificates) {
+      if (const auto defect = pki::whyGoCannotParse(certificate); !defect.empty()) {
+        why = fmt::format("; certificate {} has {}", quote(certificate.subject()), defect);
+      }
+    }
     if (roots.empty()) {
-      error("BadBundle", "Go can read no certificate in caBundle" + why, mendTrust());
+      reportTrust(Severity::Error, "BadBundle", "Go can read no certificate in caBundle" + why);
       return {};
     }
     if (const auto skipped = bundle->certificates.size() - roots.size(); skipped > 0) {
-      warn("BadBundle", fmt::format("Go skips {} of the certificates in caBundle{}", skipped, why), mendTrust());
+      reportTrust(Severity::Warning, "BadBundle",
+                  fmt::format("Go skips {} of the certificates in caBundle{}", skipped, why));
     }
     return checkRootDates(roots) ? roots : pki::Certificates();
   }
 
   bool checkRootDates(const pki::Certificates& roots) {
     if (const auto end = std::ranges::max(roots, {}, &pki::Certificate::notAfter).notAfter(); now_ > end) {
-      error("Expired", "the last CA in caBundle expired at " + formatTime(end), mendTrust());
+      reportTrust(Severity::Error, "Expired", "the last CA in caBundle expired at " + formatTime(end));
       return false;
     }
     if (const auto start = std::ranges::min(roots, {}, &pki::Certificate::notBefore).notBefore(); now_ < start) {
-      error("NotYetValid", "no CA in caBundle is valid before " + formatTime(start), mendTrust());
+      reportTrust(Severity::Error, "NotYetValid", "no CA in caBundle is valid before " + formatTime(start));
       return false;
     }
     return true;
   }
 
   void checkChain(const Evidence& evidence, const pki::Certificates& roots) {
-    const auto verified = verify(evidence.chain, roots);
-    if (verified) {
+    const auto sources = someOf(evidence.sources, ", ");
+    const auto verified = pki::verifyServer(evidence.chain, roots, hook_.destination.serverName(), now_);
+    if (evidence.secret != nullptr && !evidence.secret->defect.empty()) {
+      reportTrust(Severity::Error, "BadCertificate", sources + " " + evidence.secret->defect);
+    } else if (!verified) {
+      reportTrust(Severity::Error, codeOf(verified.error().kind), sources + ": " + verified.error().message);
+    } else {
       verdict_.expiry = std::min(verdict_.expiry.value_or(WallTime::max()), verified->expiry);
-      return;
     }
-    auto message = fmt::format("{}: {}", someOf(evidence.sources, ", "), verified.error().message);
-    auto command = mendTrust();
-    const auto sound = std::ranges::find_if(
-        backend_.secrets, [&](const MountedSecret& secret) { return verify(secret.chain, roots).has_value(); });
-    if (sound != backend_.secrets.end()) {
-      message += fmt::format("; the Secret {} has a sound one, which has not been loaded", sound->name);
-      command = evidence.pods.empty() ? remedy::inspectServer(hook_) : remedy::restartPods(hook_, evidence.pods);
-    }
-    error(codeOf(verified.error().kind), std::move(message), std::move(command));
   }
 
   /// Without a chain to go by, the bundle's own end is still a bound.
   void checkExpiry(const pki::Certificates& roots) {
     const auto end = verdict_.expiry.value_or(std::ranges::max(roots, {}, &pki::Certificate::notAfter).notAfter());
     if (end - now_ < expiryWarning_) {
-      warn("ExpiresSoon",
-           fmt::format("{} expires in {}, at {}", verdict_.expiry ? "the server's chain" : "the last CA in caBundle",
-                       formatRoughly(end - now_), formatTime(end)),
-           remedy::reissue(hook_, backend_));
+      reportTrust(Severity::Warning, "ExpiresSoon",
+                  fmt::format("{} expires in {}, at {}",
+                              verdict_.expiry ? "the server's chain" : "the last CA in caBundle",
+                              formatRoughly(end - now_), formatTime(end)),
+                  now_ + expiryWarning_);
     }
   }
 
@@ -208,20 +173,32 @@ private:
     return std::ranges::count(backend_.handshakes, Outcome::Completed, &tlsprobe::Handshake::outcome) > 0;
   }
 
+  /// A missing port is certain to fail, and `checkRoute` reports it.
+  void checkService() {
+    using enum tlsprobe::ServiceFault::Kind;
+    if (const auto& fault = backend_.serviceFault; fault && fault->kind != NoPort) {
+      warn(fault->kind == Headless ? "HeadlessService" : "ExternalName", fault->message,
+           remedy::inspectServer(hook_, "if calls fail, " + fault->remedy));
+    }
+  }
+
   void checkRoute() {
     const auto service = fmt::format("the Service {}/{}", hook_.destination.ns, hook_.destination.service);
     switch (backend_.route) {
-    case Route::NoService: error("NoService", service + " does not exist", remedy::removeIfAbandoned(hook_)); break;
-    case Route::NoPort:
-      error("NoService", fmt::format("{} has no TCP port {}", service, hook_.destination.port), remedy::edit(hook_));
+    case Route::NoService:
+      error("NoService", service + " does not exist", remedy::removeIfAbandoned(hook_, survey_));
       break;
+    case Route::NoPort: error("NoService", backend_.serviceFault->message, remedy::edit(hook_)); break;
+    case Route::ApiServer: break;
     case Route::Unread: warn("NotChecked", backend_.refusal, remedy::grantRights()); break;
     case Route::NoEndpoints:
       if (anyAnswered()) {
         warn("NoEndpoints", service + " has no ready endpoint, though its ClusterIP answers",
              remedy::inspectServer(hook_));
       } else {
-        error("Unreachable", service + " has no ready endpoint", remedy::inspectServer(hook_));
+        const auto refused = failures(Outcome::Refused);
+        error("Unreachable", service + " has no ready endpoint" + (refused.empty() ? "" : "; " + refused),
+              remedy::inspectServer(hook_));
       }
       break;
     case Route::Unlisted: warn("NotChecked", backend_.refusal, remedy::grantRights()); [[fallthrough]];
@@ -244,11 +221,11 @@ private:
       error("Unreachable", message + ", although other endpoints answer", remedy::inspectServer(hook_));
     } else if (!hook_.destination.isService() || hook_.skipsVerification) {
       warn("NotChecked", std::move(message), remedy::inspectServer(hook_));
-    } else if (backend_.secrets.empty()) {
-      warn("NotChecked", message + ", and no Secret to judge instead: " + backend_.whyNoSecrets,
+    } else if (backend_.mounts.secrets.empty()) {
+      warn("NotChecked", message + ", and no Secret to judge instead: " + backend_.mounts.whyNoSecrets,
            remedy::runInCluster());
     } else {
-      warn("NotChecked", message + "; judged the mounted Secret " + backend_.secrets.front().name + " instead",
+      warn("NotChecked", message + "; judged the mounted Secret " + backend_.mounts.secrets.front().name + " instead",
            remedy::runInCluster());
     }
   }
@@ -274,8 +251,8 @@ private:
   }
 
   const Hook& hook_;
+  const Survey& survey_;
   const Backend& backend_;
-  const pki::Certificates& systemRoots_;
   WallTime now_;
   Duration expiryWarning_;
   std::vector<Evidence> evidence_;

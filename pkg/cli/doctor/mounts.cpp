@@ -4,6 +4,7 @@
 #include "kube/listing.hpp"
 #include "pki/bundle.hpp"
 #include "pki/private_key.hpp"
+#include "pki/verify.hpp"
 
 #include <algorithm>
 
@@ -17,6 +18,11 @@ pki::Certificates certificatesIn(const Json& value) {
   return certificates ? *certificates : pki::Certificates();
 }
 
+/// The leaf may be anywhere in a file that is out of order.
+bool isFor(const MountedSecret& secret, std::string_view serverName) {
+  return std::ranges::any_of(secret.chain, [serverName](const auto& each) { return each.covers(serverName); });
+}
+
 std::string labelSelectorOf(const Json& service) {
   std::vector<std::string> terms;
   for (const auto& [key, value] : membersAt(service, {"spec", "selector"})) {
@@ -25,26 +31,44 @@ std::string labelSelectorOf(const Json& service) {
   return join(terms, ",");
 }
 
-Task<Result<std::set<std::string>>> mountedSecretNames(kube::Client& client, Json service) {
+/// Returns the names of the Secrets that the Service's Pods mount, and notes in `mounts` why there may be none.
+Task<std::set<std::string>> inspectPods(kube::Client& client, Json service, Mounts& mounts) {
   kube::Selection selection;
   selection.ns = kube::namespaceOf(service);
   selection.labelSelector = labelSelectorOf(service);
   selection.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
+  std::set<std::string> names;
   if (selection.labelSelector.empty()) {
-    co_return fail("the Service has no selector");
+    mounts.whyNoSecrets = "the Service has no selector";
+    co_return names;
   }
   const auto pods = co_await kube::listAll(client, kube::resources::pod, selection);
-  if (!pods) {
-    co_return fail("{}", pods.error().message);
+  if (!pods || pods->empty()) {
+    mounts.secretsUnread = !pods;
+    mounts.whyNoSecrets = pods ? "the Service selects no Pod" : pods.error().message;
+    co_return names;
   }
-  if (pods->empty()) {
-    co_return fail("the Service selects no Pod");
-  }
-  std::set<std::string> names;
   for (const auto& pod : *pods) {
     names.merge(secretsMountedBy(pod));
+    if (std::ranges::any_of(itemsAt(pod, {"metadata", "ownerReferences"}),
+                            [](const Json& reference) { return boolAt(reference, {"controller"}); })) {
+      mounts.replaceablePods.insert(kube::nameOf(pod));
+    }
   }
   co_return names;
+}
+
+/// Nothing if the Secret is absent, unreadable or no server's.
+Task<std::optional<MountedSecret>> readSecret(kube::Client& client, kube::ObjectRef ref, Mounts& mounts) {
+  const auto secret = co_await client.get(ref);
+  if (secret) {
+    co_return asMountedSecret(*secret);
+  }
+  if (!secret.error().notFound()) {
+    mounts.secretsUnread = true;
+    mounts.whyNoSecrets = secret.error().message;
+  }
+  co_return std::nullopt;
 }
 
 } // namespace
@@ -62,54 +86,73 @@ std::set<std::string> secretsMountedBy(const Json& pod) {
 }
 
 std::optional<MountedSecret> asMountedSecret(const Json& secret) {
-  MountedSecret mounted{.name = kube::nameOf(secret), .chain = certificatesIn(at(secret, {"data", "tls.crt"}))};
-  mounted.managed = stringAt(secret, {"metadata", "labels", "certkeeper.dev/managed"}) == "true";
-  bool hasKey = false;
+  const auto file = [&secret](const std::string& key) { return decoded(at(secret, {"data", key})); };
+  MountedSecret mounted{.name = kube::nameOf(secret),
+                        .chain = certificatesIn(at(secret, {"data", "tls.crt"})),
+                        .owner = ownerOfSecret(secret)};
+  const auto hasNames = [](const pki::Certificate& each) { return !each.dnsNames().empty(); };
   for (const auto& [key, value] : membersAt(secret, {"data"})) {
-    hasKey = hasKey || pki::PrivateKey::parse(decoded(value)).has_value();
-    if (auto chain = certificatesIn(value); mounted.chain.empty() && !chain.empty() && !chain[0].dnsNames().empty()) {
+    if (auto chain = certificatesIn(value); mounted.chain.empty() && std::ranges::any_of(chain, hasNames)) {
       mounted.chain = std::move(chain);
+      mounted.certificateKey = key;
     }
   }
-  if (const auto bundle = pki::parseBundle(decoded(at(secret, {"data", "ca.crt"})))) {
+  // The key of the certificate is preferred, since a Secret may hold its CA's key too.
+  bool hasKey = false;
+  for (const auto& [key, value] : membersAt(secret, {"data"})) {
+    const auto parsed = pki::PrivateKey::parse(decoded(value));
+    const auto isItsKey = [&parsed](const pki::Certificate& each) { return parsed->matches(each) && !each.isCa(); };
+    if (parsed && (!hasKey || key == "tls.key" || std::ranges::any_of(mounted.chain, isItsKey))) {
+      mounted.privateKeyKey = key;
+      hasKey = true;
+    }
+  }
+  if (!hasKey || mounted.chain.empty()) {
+    return std::nullopt;
+  }
+  mounted.bundleKey = file("ca.crt").empty() && !file("ca").empty() ? "ca" : "ca.crt";
+  if (const auto bundle = pki::parseBundle(file(mounted.bundleKey))) {
     mounted.authorities = bundle->readByGo;
   }
-  return hasKey && !mounted.chain.empty() ? std::optional(mounted) : std::nullopt;
+  mounted.defect = pki::whyGoCannotServe(file(mounted.certificateKey), file(mounted.privateKeyKey),
+                                         mounted.certificateKey, mounted.privateKeyKey);
+  return mounted;
 }
 
 std::vector<MountedSecret> servingSecrets(std::vector<MountedSecret> mounted, std::string_view serverName) {
   if (mounted.size() > 1) {
-    std::erase_if(mounted, [&](const MountedSecret& secret) { return !secret.chain.front().covers(serverName); });
+    std::erase_if(mounted, [&](const MountedSecret& secret) { return !isFor(secret, serverName); });
   }
   return mounted;
 }
 
-Task<Result<std::vector<MountedSecret>>> findServingSecrets(kube::Client& client, Json service,
-                                                            std::string serverName) {
-  const auto names = co_await mountedSecretNames(client, service);
-  if (!names) {
-    co_return names.error();
-  }
-  std::vector<MountedSecret> mounted;
-  std::string unread;
-  for (const auto& name : *names) {
+Task<Mounts> findMounts(kube::Client& client, Json service, std::string serverName, pki::Certificates presented) {
+  Mounts mounts;
+  const auto names = co_await inspectPods(client, service, mounts);
+  for (const auto& name : names) {
     const kube::ObjectRef ref(kube::resources::secret, kube::namespaceOf(service), name);
-    const auto secret = co_await client.get(ref);
-    if (!secret) {
-      unread = secret.error().message;
-    } else if (auto found = asMountedSecret(*secret)) {
-      mounted.push_back(std::move(*found));
+    const auto secret = co_await readSecret(client, ref, mounts);
+    if (secret) {
+      mounts.secrets.push_back(*secret);
     }
   }
-  auto serving = servingSecrets(std::move(mounted), serverName);
+  mounts.secrets = servingSecrets(std::move(mounts.secrets), serverName);
   // A Secret that could not be read may be the one that is served.
-  if (!unread.empty() && (serving.empty() || !serving.front().chain.front().covers(serverName))) {
-    co_return fail("{}", unread);
+  if (mounts.secretsUnread && !mounts.secrets.empty() && !isFor(mounts.secrets.front(), serverName)) {
+    mounts.secrets.clear();
   }
-  if (serving.empty()) {
-    co_return fail("its Pods mount no Secret with a certificate for {}", serverName);
+  if (mounts.secrets.empty() && !presented.empty()) {
+    const kube::ObjectRef ref(kube::resources::secret, kube::namespaceOf(service), kube::nameOf(service) + "-tls");
+    const auto secret = co_await readSecret(client, ref, mounts);
+    if (secret && secret->chain.front() == presented.front()) {
+      mounts.secrets.push_back(*secret);
+    }
   }
-  co_return serving;
+  mounts.secretsUnread = mounts.secretsUnread && mounts.secrets.empty();
+  if (mounts.whyNoSecrets.empty()) {
+    mounts.whyNoSecrets = "its Pods mount no Secret with a certificate for " + serverName;
+  }
+  co_return mounts;
 }
 
 } // namespace certkeeper::doctor

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/doctor/owner.hpp"
 #include "kube/client.hpp"
 #include "pki/certificate.hpp"
 
@@ -14,10 +15,24 @@ namespace certkeeper::doctor {
 struct MountedSecret {
   std::string name;
   pki::Certificates chain;
-  /// From its `ca.crt`, as Go would read that.
+  /// The CAs under `bundleKey`, as Go would read them.
   pki::Certificates authorities;
-  /// It has certkeeper's label.
-  bool managed = false;
+  std::optional<Owner> owner;
+  /// Why a Go server cannot serve its files, as `pki::whyGoCannotServe` words it. Otherwise empty.
+  std::string defect;
+  std::string certificateKey = "tls.crt";
+  std::string privateKeyKey = "tls.key";
+  std::string bundleKey = "ca.crt";
+};
+
+struct Mounts {
+  /// The Secrets that a Service's Pods serve from.
+  std::vector<MountedSecret> secrets;
+  std::string whyNoSecrets;
+  /// Some Pod or Secret could not be read, so an empty `secrets` proves nothing.
+  bool secretsUnread = false;
+  /// The Pods that a controller creates again after they are deleted.
+  std::set<std::string> replaceablePods;
 };
 
 /// The Secrets in a Pod's volumes, projected ones too.
@@ -30,7 +45,7 @@ struct MountedSecret {
 [[nodiscard]] std::vector<MountedSecret> servingSecrets(std::vector<MountedSecret> mounted,
                                                         std::string_view serverName);
 
-/// The Secrets that a Service's Pods serve from: at least one, or why none was found.
-Task<Result<std::vector<MountedSecret>>> findServingSecrets(kube::Client& client, Json service, std::string serverName);
+/// If the Pods lead to no Secret, the Secret `SERVICE-tls` is taken when it holds the `presented` leaf.
+Task<Mounts> findMounts(kube::Client& client, Json service, std::string serverName, pki::Certificates presented);
 
 } // namespace certkeeper::doctor

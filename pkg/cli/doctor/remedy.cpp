@@ -1,87 +1,263 @@
 #include "cli/doctor/remedy.hpp"
 
 #include "base/text.hpp"
+#include "cli/doctor/evidence.hpp"
 #include "cli/terminal/output.hpp"
 #include "net/url.hpp"
 #include "pki/bundle.hpp"
+#include "pki/verify.hpp"
+
+#include <algorithm>
 
 namespace certkeeper::doctor::remedy {
 namespace {
 
 using terminal::shellWord;
 
-/// The flags for the CA Secret of the first certkeeper CA in the bundle, or nothing.
-std::string keeperFlags(const Hook& hook) {
-  const auto bundle = pki::parseCertificates(hook.bundle);
-  for (const auto& certificate : bundle ? *bundle : pki::Certificates()) {
-    if (const auto owner = split(certificate.owner(), '/'); owner.size() == 2) {
-      return fmt::format("-n {} --ca-secret {}", shellWord(owner[0]), shellWord(owner[1]));
-    }
-  }
-  return {};
+/// Without a limit, the work would grow with the square of the number of hooks that call one Service.
+constexpr std::size_t maxOtherBundles = 4;
+
+/// `value` is shell text that expands to the bundle in base64.
+std::string setBundle(const Hook& hook, const std::string& value) {
+  // The API server refuses a bundle beside this field.
+  const auto* verify = hook.skipsVerification ? R"(,{"op":"remove","path":"/spec/insecureSkipTLSVerify"})" : "";
+  return fmt::format(R"(kubectl patch {} --type=json -p '[{{"op":"add","path":"{}","value":"'{}'"}}{}]')",
+                     shellWord(hook.object()), hook.bundlePath, value, verify);
 }
+
+std::string readField(const std::string& object, const std::string& jsonPath) {
+  return fmt::format(R"x("$(kubectl get {} -o 'jsonpath={{{}}}')")x", object, jsonPath);
+}
+
+std::string spellOut(const pki::Certificates& certificates) {
+  return fmt::format(R"x("$(printf '%b' '{}\n' | openssl base64 -A)")x",
+                     join(split(pki::encodeBundle(certificates), '\n'), "\\n"));
+}
+
+std::string jsonPathOf(const std::string& pointer) {
+  std::string path;
+  for (const auto& step : split(pointer, '/')) {
+    path += parseUnsigned(step) ? "[" + step + "]" : "." + step;
+  }
+  return path;
+}
+
+std::string nameFlag(const Destination& destination) {
+  const auto name = destination.serverName();
+  return (net::isIpAddress(name) ? " --ip " : " --dns-name ") + shellWord(name);
+}
+
+/// Tries the repairs of one hook, from the least invasive on.
+class RepairSearch {
+public:
+  RepairSearch(const Hook& hook, const Survey& survey, WallTime time)
+      : hook_(hook), survey_(survey), backend_(survey.backends.at(hook.destination)), evidence_(evidenceOf(backend_)),
+        siblings_(findSiblings()), time_(time) {}
+
+  [[nodiscard]] Repair run() const {
+    for (const auto attempt : {&RepairSearch::reloadServers, &RepairSearch::repairBundle, &RepairSearch::askOwner}) {
+      if (auto repair = (this->*attempt)()) {
+        return *repair;
+      }
+    }
+    return {issueAgain(), ""};
+  }
+
+private:
+  [[nodiscard]] bool verifies(const std::vector<Evidence>& evidence, const pki::Certificates& roots) const {
+    return allVerify(evidence, roots, hook_.destination, survey_.time) &&
+           allVerify(evidence, roots, hook_.destination, time_);
+  }
+
+  [[nodiscard]] bool verifies(const MountedSecret& secret, const pki::Certificates& roots) const {
+    return verifies({{.chain = secret.chain, .secret = &secret}}, roots);
+  }
+
+  [[nodiscard]] std::optional<Repair> reloadServers() const {
+    const auto roots = rootsOf(hook_);
+    const auto secret =
+        std::ranges::find_if(backend_.mounts.secrets, [&](const auto& each) { return verifies(each, roots); });
+    if (secret == backend_.mounts.secrets.end() || verifies(evidence_, roots)) {
+      return std::nullopt;
+    }
+    std::vector<std::string> pods;
+    for (const auto& each : evidence_) {
+      if (!verifies({each}, roots)) {
+        pods.insert(pods.end(), each.pods.begin(), each.pods.end());
+      }
+    }
+    const auto reason = fmt::format("the Secret {} has a valid one, which has not been loaded", secret->name);
+    // A Pod without a controller would not come back.
+    if (pods.empty() ||
+        !std::ranges::all_of(pods, [&](const auto& pod) { return backend_.mounts.replaceablePods.contains(pod); })) {
+      return Repair{inspectServer(hook_, "then restart the servers behind it"), reason};
+    }
+    return Repair{fmt::format("kubectl delete pod -n {} {}", shellWord(hook_.destination.ns), join(pods, " ")), reason};
+  }
+
+  /// The right CA may be in the bundle in a form that Go skips, in the server's Secret, or in another hook's bundle.
+  [[nodiscard]] std::optional<Repair> repairBundle() const {
+    if (const auto all = pki::parseCertificates(hook_.bundle); all && *all != rootsOf(hook_)) {
+      const auto plain = pki::parseBundle(pki::encodeBundle(*all))->readByGo;
+      if (evidence_.empty() ? !plain.empty() && plain != rootsOf(hook_) : verifies(evidence_, plain)) {
+        return Repair{setBundle(hook_, spellOut(plain)), ""};
+      }
+    }
+    for (const auto& secret : backend_.mounts.secrets) {
+      if (verifies(evidence_, secret.authorities) && verifies(secret, secret.authorities)) {
+        const auto object = fmt::format("secret -n {} {}", shellWord(hook_.destination.ns), shellWord(secret.name));
+        const auto key = secret.bundleKey == "ca.crt" ? R"(ca\.crt)" : secret.bundleKey;
+        return Repair{setBundle(hook_, readField(object, ".data." + key)), ""};
+      }
+    }
+    std::set<std::string_view> tried{hook_.bundle};
+    for (const auto* other : siblings_) {
+      if (tried.size() <= maxOtherBundles && tried.insert(other->bundle).second &&
+          verifies(evidence_, rootsOf(*other))) {
+        return Repair{setBundle(hook_, readField(shellWord(other->object()), jsonPathOf(other->bundlePath))),
+                      other->object() + " has the right CA"};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Owner> findOwner() const {
+    if (!backend_.mounts.secrets.empty() && backend_.mounts.secrets.front().owner) {
+      return backend_.mounts.secrets.front().owner;
+    }
+    for (const auto* other : siblings_) {
+      if (other->bundleOwner) {
+        return other->bundleOwner;
+      }
+    }
+    auto seen = rootsOf(hook_);
+    for (const auto& each : evidence_) {
+      seen.insert(seen.begin(), each.chain.front());
+    }
+    for (const auto& certificate : seen) {
+      if (auto owner = ownerOfCa(certificate.issuerOwner())) {
+        return owner;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Repair> askOwner() const {
+    if (const auto owner = findOwner()) {
+      return Repair{owner->remedy, "the certificate is managed by " + owner->name};
+    }
+    // A new certificate from us would end the trust in the system's roots, which an empty bundle stands for.
+    for (const auto* other : siblings_) {
+      if (reliesOnSystemRoots(*other)) {
+        return Repair{inspectServer(hook_), "the certificate is from a public CA, which must issue the next one"};
+      }
+    }
+    if (backend_.mounts.secretsUnread || !survey_.unlisted.empty()) {
+      return Repair{grantRights(), "who else uses or renews the certificate could not be read"};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool reliesOnSystemRoots(const Hook& hook) const {
+    const auto evidence =
+        hook.bundle.empty() ? evidenceOf(survey_.backends.at(hook.destination)) : std::vector<Evidence>();
+    return !evidence.empty() && allVerify(evidence, survey_.systemRoots, hook.destination,
+                                          std::min(survey_.time, evidence.front().chain.front().notAfter()));
+  }
+
+  /// The hooks that a new certificate would affect, this one included: they call the same name or see the same leaf.
+  [[nodiscard]] std::vector<const Hook*> findSiblings() const {
+    std::set<std::string> leaves;
+    for (const auto& each : evidence_) {
+      leaves.insert(each.chain.front().fingerprint());
+    }
+    const auto isOurs = [&leaves](const Evidence& each) { return leaves.contains(each.chain.front().fingerprint()); };
+    std::vector<const Hook*> found;
+    for (const auto& other : survey_.hooks) {
+      if (other.destination.serverName() == hook_.destination.serverName() ||
+          std::ranges::any_of(evidenceOf(survey_.backends.at(other.destination)), isOurs)) {
+        found.push_back(&other);
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::string issueAgain() const {
+    const auto& destination = hook_.destination;
+    std::set<std::string> flags;
+    bool leavesOneUnverified = false;
+    for (const auto* other : siblings_) {
+      if (!destination.isService() || other->destination.serverName() != destination.serverName()) {
+        flags.insert(nameFlag(other->destination));
+      }
+      // Injecting turns verification on at once, which would break an API whose server still has its old certificate.
+      if (other->skipsVerification) {
+        leavesOneUnverified = true;
+      } else {
+        flags.insert(" --inject " + shellWord(other->object()));
+      }
+    }
+    auto command = "certkeeper ensure" +
+                   (destination.isService()
+                        ? fmt::format(" -n {} --service {}", shellWord(destination.ns), shellWord(destination.service))
+                        : "");
+    command += join({flags.begin(), flags.end()}, "");
+    const auto* next = leavesOneUnverified ? "run doctor again" : "keep it renewed with certkeeper run";
+    if (!backend_.mounts.secrets.empty()) {
+      const auto& secret = backend_.mounts.secrets.front();
+      const auto keys =
+          fmt::format("cert={},key={},ca={}", secret.certificateKey, secret.privateKeyKey, secret.bundleKey);
+      command += keys == "cert=tls.crt,key=tls.key,ca=ca.crt" ? "" : " --secret-keys " + shellWord(keys);
+      return fmt::format("{} --tls-secret {} --adopt=tls  # then {}", command, shellWord(secret.name), next);
+    }
+    // The usual names may be taken by Secrets of another tool, which ensure would leave as they are.
+    auto stem = (destination.isService() ? destination.service : destination.host) + "-certkeeper";
+    std::ranges::replace(stem, ':', 'x');
+    return fmt::format("{} --ca-secret {} --tls-secret {}{}  # then serve {}, and {}", command, shellWord(stem + "-ca"),
+                       shellWord(stem + "-tls"), destination.isService() ? "" : " --cert-dir certs",
+                       destination.isService() ? "that TLS Secret" : "those files", next);
+  }
+
+  const Hook& hook_;
+  const Survey& survey_;
+  const Backend& backend_;
+  std::vector<Evidence> evidence_;
+  std::vector<const Hook*> siblings_;
+  WallTime time_;
+};
 
 } // namespace
 
-std::string copyAuthorities(const Hook& hook, const MountedSecret& secret) {
-  const auto read = fmt::format(R"(kubectl get secret -n {} {} -o 'jsonpath={{.data.ca\.crt}}')",
-                                shellWord(hook.destination.ns), shellWord(secret.name));
-  return fmt::format(R"x(kubectl patch {} --type=json -p '[{{"op":"add","path":"{}","value":"'"$({})"'"}}]')x",
-                     shellWord(hook.object()), hook.bundlePath, read);
+Repair repairCertificate(const Hook& hook, const Survey& survey, WallTime time) {
+  return RepairSearch(hook, survey, time).run();
 }
 
-std::string reissue(const Hook& hook, const Backend& backend) {
-  if (const auto flags = keeperFlags(hook); !flags.empty()) {
-    return fmt::format("certkeeper status {}  # certkeeper issued this CA; is it running?", flags);
-  }
-  const auto& destination = hook.destination;
-  const auto inject = shellWord(hook.object());
-  if (!destination.isService()) {
-    return fmt::format("certkeeper ensure {} {} --ca-secret webhook-ca --tls-secret webhook-tls --inject {} "
-                       "--cert-dir certs  # then serve those files",
-                       net::isIpAddress(destination.host) ? "--ip" : "--dns-name", shellWord(destination.host), inject);
-  }
-  const auto command = fmt::format("certkeeper ensure -n {} --service {} --inject {}", shellWord(destination.ns),
-                                   shellWord(destination.service), inject);
-  if (backend.secrets.empty()) {
-    return fmt::format("{}  # then serve the Secret {}; if certkeeper made that already, use the flags that it had",
-                       command, shellWord(destination.service + "-tls"));
-  }
-  const auto& secret = backend.secrets.front();
-  if (secret.managed) {
-    return fmt::format("certkeeper status -n {} --tls-secret {}  # certkeeper keeps this Secret; is it running?",
-                       shellWord(destination.ns), shellWord(secret.name));
-  }
-  return fmt::format("{} --tls-secret {} --adopt=tls", command, shellWord(secret.name));
-}
-
-std::string restartPods(const Hook& hook, const std::vector<std::string>& pods) {
-  auto command = "kubectl delete pod -n " + shellWord(hook.destination.ns);
-  for (const auto& pod : pods) {
-    command += " " + shellWord(pod);
-  }
-  return command;
-}
-
-std::string inspectServer(const Hook& hook) {
+std::string inspectServer(const Hook& hook, std::string_view advice) {
   const auto& destination = hook.destination;
   if (!destination.isService()) {
     return fmt::format("openssl s_client -connect {} </dev/null  # from the API server's network",
                        shellWord(destination.text()));
   }
-  return fmt::format("kubectl describe -n {} {}  # then look at the Pods that it selects", shellWord(destination.ns),
-                     shellWord("service/" + destination.service));
+  return fmt::format("kubectl describe -n {} {}  # {}", shellWord(destination.ns),
+                     shellWord("service/" + destination.service), advice);
 }
 
 std::string edit(const Hook& hook) { return "kubectl edit " + shellWord(hook.object()); }
 
-std::string removeIfAbandoned(const Hook& hook) {
+std::string removeIfAbandoned(const Hook& hook, const Survey& survey) {
   // Deleting a CRD would delete its objects.
-  if (hook.impact == Impact::BreaksConversion) {
+  if (hook.kind == kube::resources::customResourceDefinition.kind) {
     return edit(hook) + "  # name a Service that exists, or reinstall the webhook";
   }
-  return fmt::format("kubectl delete {}  # only if its server is gone for good; else reinstall that",
-                     shellWord(hook.object()));
+  constexpr auto caution = "  # only if its server is gone for good; else reinstall that";
+  const bool hasOtherServers = std::ranges::any_of(survey.hooks, [&hook](const Hook& other) {
+    return other.object() == hook.object() && other.destination.serverName() != hook.destination.serverName();
+  });
+  if (!hasOtherServers) {
+    return "kubectl delete " + shellWord(hook.object()) + caution;
+  }
+  const Json patch{{"webhooks", Json::array({{{"name", hook.webhook}, {"$patch", "delete"}}})}};
+  return fmt::format("kubectl patch {} -p {}{}", shellWord(hook.object()), shellWord(patch.dump()), caution);
 }
 
 std::string grantRights() { return "kubectl auth can-i --list  # then run doctor as someone who may read it"; }

@@ -4,19 +4,23 @@
 
 #include <string>
 
-/// Commands that mend a hook. Names come from the cluster, so each is quoted for the shell.
+/// The commands that doctor suggests. Names come from the cluster, so each is quoted for the shell.
+/// test/e2e/test_doctor_remedies.py runs them.
 namespace certkeeper::doctor::remedy {
 
-/// Copies the `ca.crt` of a Secret into the hook's bundle.
-[[nodiscard]] std::string copyAuthorities(const Hook& hook, const MountedSecret& secret);
+struct Repair {
+  std::string command;
+  /// What the finding should add to explain the command, or empty.
+  std::string reason;
+};
 
-/// Has certkeeper put a sound certificate in place, or say why the one that it keeps is not.
-[[nodiscard]] std::string reissue(const Hook& hook, const Backend& backend);
+/// The smallest change after which the API server verifies the hook's server at `time`, and which breaks no other hook.
+[[nodiscard]] Repair repairCertificate(const Hook& hook, const Survey& survey, WallTime time);
 
-[[nodiscard]] std::string restartPods(const Hook& hook, const std::vector<std::string>& pods);
-[[nodiscard]] std::string inspectServer(const Hook& hook);
+[[nodiscard]] std::string inspectServer(const Hook& hook,
+                                        std::string_view advice = "then look at the Pods that it selects");
 [[nodiscard]] std::string edit(const Hook& hook);
-[[nodiscard]] std::string removeIfAbandoned(const Hook& hook);
+[[nodiscard]] std::string removeIfAbandoned(const Hook& hook, const Survey& survey);
 [[nodiscard]] std::string grantRights();
 [[nodiscard]] std::string runInCluster();
 

@@ -10,11 +10,13 @@ namespace {
 
 using terminal::Color;
 
-std::string_view consequenceOf(Impact impact) {
-  switch (impact) {
+std::string_view consequenceOf(const Hook& hook) {
+  switch (hook.impact) {
   case Impact::RefusesRequests: return "blocks the requests that it matches (failurePolicy: Fail)";
   case Impact::SkipsWebhook: return "blocks nothing, but requests pass unreviewed (failurePolicy: Ignore)";
-  case Impact::NeverCalled: return "blocks nothing: the webhook has no rules";
+  case Impact::NeverCalled:
+    return hook.webhook.empty() ? "blocks nothing: the CRD has one version, so nothing is converted"
+                                : "blocks nothing: the webhook has no rules";
   case Impact::BreaksConversion: return "blocks reads and writes of this kind in any but its stored version";
   case Impact::BreaksApi: return "blocks this API, and can stall discovery and the deletion of namespaces";
   }
@@ -85,7 +87,7 @@ std::string detail(const Hook& hook, const Finding& finding, terminal::Style sty
       style.paint(subject, Color::Bold), style.paint(finding.message));
   if (!isWholeKind(hook)) {
     const bool isCertain = finding.severity == Severity::Error || hook.impact == Impact::NeverCalled;
-    text += fmt::format("  Effect:  {}{}\n", isCertain ? "" : "if calls fail, it ", consequenceOf(hook.impact));
+    text += fmt::format("  Effect:  {}{}\n", isCertain ? "" : "if calls fail, it ", consequenceOf(hook));
   }
   return text + fmt::format("  Remedy:  {}\n", style.paint(finding.remedy));
 }

@@ -1,12 +1,12 @@
 #include "cli/doctor/survey.hpp"
 
 #include "async/concurrently.hpp"
+#include "cli/doctor/evidence.hpp"
 #include "encoding/yaml.hpp"
 #include "kube/config.hpp"
 #include "kube/listing.hpp"
 #include "net/url.hpp"
 #include "pki/bundle.hpp"
-#include "pki/verify.hpp"
 
 #include <algorithm>
 
@@ -62,7 +62,7 @@ private:
   Task<Result<>> listHooks() {
     const auto resources = hookResources();
     kube::Selection selection;
-    selection.skipKeys = {"schema", "annotations"};
+    selection.skipKeys = {"schema"};
     for (const auto& resource : resources) {
       const auto objects = co_await kube::listAll(client_, resource, selection);
       if (objects) {
@@ -92,6 +92,11 @@ private:
 
   Task<> visitService(Destination destination) {
     auto& backend = survey_.backends[destination];
+    const auto caller = callerOf(destination);
+    if (destination.text() == "default/kubernetes:443" && caller == tlsprobe::Caller::Webhook) {
+      backend.route = Backend::Route::ApiServer;
+      co_return;
+    }
     // The API server does not check these names when it stores a hook.
     if (!kube::isDnsLabel(destination.ns) || !kube::isDnsLabel(destination.service)) {
       backend.route = Backend::Route::NoService;
@@ -106,24 +111,28 @@ private:
     }
     const auto endpoints = co_await findRoute(*service, destination.port, backend);
     backend.handshakes =
-        co_await tlsprobe::shakeHands(loop_, endpoints, destination.serverName(), options_.handshakeTimeout);
-    if (backend.route == Backend::Route::NoPort || isProvenSound(destination, backend)) {
-      co_return;
+        co_await tlsprobe::shakeHands(loop_, endpoints, destination.serverName(), options_.handshakeTimeout, caller);
+    const auto evidence = evidenceOf(backend);
+    if (backend.route != Backend::Route::NoPort && needsExplaining(destination, evidence)) {
+      const auto presented = evidence.empty() ? pki::Certificates() : evidence.front().chain;
+      backend.mounts = co_await findMounts(client_, *service, destination.serverName(), presented);
     }
-    const auto secrets = co_await findServingSecrets(client_, *service, destination.serverName());
-    if (secrets) {
-      backend.secrets = *secrets;
-    } else {
-      backend.whyNoSecrets = secrets.error().message;
-    }
+  }
+
+  [[nodiscard]] tlsprobe::Caller callerOf(const Destination& destination) const {
+    const bool onlyApis = std::ranges::all_of(survey_.hooks, [&destination](const Hook& hook) {
+      return hook.destination != destination || hook.impact == Impact::BreaksApi;
+    });
+    return onlyApis ? tlsprobe::Caller::AggregatedApi : tlsprobe::Caller::Webhook;
   }
 
   /// Sets the backend's route, and returns whom to shake hands with.
   Task<std::vector<tlsprobe::Endpoint>> findRoute(Json service, std::uint16_t port, Backend& backend) {
     std::vector<tlsprobe::Endpoint> endpoints;
-    if (stringAt(service, {"spec", "type"}) == "ExternalName") {
+    backend.serviceFault = tlsprobe::whyApiServerCannotCall(service, port);
+    if (const auto host = tlsprobe::externalNameOf(service); !host.empty()) {
       backend.route = Backend::Route::ExternalName;
-      endpoints.push_back({stringAt(service, {"spec", "externalName"}), port});
+      endpoints.push_back({host, port});
       co_return endpoints;
     }
     if (!tlsprobe::portName(service, port)) {
@@ -144,18 +153,15 @@ private:
   }
 
   /// Secrets hold keys, so they are read only when there is something to explain.
-  [[nodiscard]] bool isProvenSound(const Destination& destination, const Backend& backend) const {
-    const auto isSoundFor = [&](const Hook& hook) {
-      if (hook.destination != destination || hook.skipsVerification) {
-        return true;
+  [[nodiscard]] bool needsExplaining(const Destination& destination, const std::vector<Evidence>& evidence) const {
+    return std::ranges::any_of(survey_.hooks, [&](const Hook& hook) {
+      if (hook.destination != destination) {
+        return false;
       }
-      const auto bundle = pki::parseBundle(hook.bundle);
-      return bundle && std::ranges::all_of(backend.handshakes, [&](const tlsprobe::Handshake& handshake) {
-               return pki::verifyServer(handshake.chain, bundle->readByGo, destination.serverName(), loop_.now())
-                   .has_value();
-             });
-    };
-    return !backend.handshakes.empty() && std::ranges::all_of(survey_.hooks, isSoundFor);
+      const auto roots = rootsOf(hook);
+      return !allVerify(evidence, roots, destination, loop_.now()) ||
+             !allVerify(evidence, roots, destination, loop_.now() + options_.expiryWarning);
+    });
   }
 
   async::Loop& loop_;

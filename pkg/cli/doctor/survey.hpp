@@ -5,6 +5,7 @@
 #include "cli/doctor/mounts.hpp"
 #include "kube/client.hpp"
 #include "tlsprobe/handshake.hpp"
+#include "tlsprobe/service.hpp"
 
 #include <map>
 #include <string>
@@ -16,6 +17,7 @@ namespace certkeeper::doctor {
 struct Backend {
   enum class Route {
     Url,
+    ApiServer, ///< The API server calls itself, with a certificate that only it knows.
     ExternalName,
     Endpoints,   ///< We shook hands with each ready endpoint.
     NoEndpoints, ///< None is ready, so we tried the ClusterIP, if there is one.
@@ -29,9 +31,9 @@ struct Backend {
   /// The API server's refusal, for `Unlisted` and `Unread`.
   std::string refusal;
   std::vector<tlsprobe::Handshake> handshakes;
-  /// Looked for only when the handshakes leave something open.
-  std::vector<MountedSecret> secrets;
-  std::string whyNoSecrets;
+  std::optional<tlsprobe::ServiceFault> serviceFault;
+  /// Looked for only if a server gives no answer, does not verify or expires soon.
+  Mounts mounts;
 };
 
 /// All that `judge` needs to know of a cluster.
@@ -50,6 +52,7 @@ struct SurveyOptions {
   Duration handshakeTimeout{};
   /// Otherwise a loopback URL means another machine than this one.
   bool apiServerIsLocal = false;
+  Duration expiryWarning{};
 };
 
 /// Only reads. Fails if the cluster cannot be reached, or if we may list none of the kinds.

@@ -12,11 +12,16 @@ using namespace certkeeper::pki::fixtures;
 
 namespace {
 
+Pair anotherToolsCa() {
+  const auto key = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
+  return {key, *pki::issueCa(key, "", epoch, epoch + 1000h)};
+}
+
 /// A healthy webhook with one Pod, for a test to spoil.
 struct Scene {
   Pair ca = makeCa();
   pki::Certificate leaf = makeLeaf(ca);
-  pki::Certificate foreignLeaf = makeLeaf(makeCa());
+  pki::Certificate foreignLeaf = makeLeaf(anotherToolsCa());
   Hook hook{.kind = "ValidatingWebhookConfiguration",
             .name = "shop",
             .webhook = "a.example.com",
@@ -29,7 +34,9 @@ struct Scene {
   WallTime now = epoch;
 
   void serve(const pki::Certificate& certificate) { backend.handshakes.front().chain = {certificate}; }
-  void mount(const pki::Certificate& certificate) { backend.secrets = {{"tls", {certificate}, {ca.certificate}}}; }
+  void mount(const pki::Certificate& certificate) {
+    backend.mounts.secrets = {{"tls", {certificate}, {ca.certificate}}};
+  }
   void silence() { backend.handshakes = {{.endpoint = {"10.0.0.1", 9443}, .cause = "timed out"}}; }
   void useUrl() {
     hook.destination = {.host = "hook.shop.svc"};
@@ -65,24 +72,29 @@ TEST_CASE("each state of a hook has its findings") {
     {"our CA", [](Scene& s) { s.serve(s.foreignLeaf); }, "UnknownAuthority!", "status -n shop --ca-secret hook-ca"},
     {"ignored", [](Scene& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "blocks nothing"},
     {"no rules", [](Scene& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::NeverCalled; }, "UnknownAuthority", "no rules"},
-    {"stale Pod", [](Scene& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
+    {"stale Pod", [](Scene& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); s.backend.mounts.replaceablePods = {"hook-0"}; }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
+    {"stale Pod without a controller", [](Scene& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "service/hook  # then restart"},
+    {"renewed, not loaded", [](Scene& s) { s.now += 91h; s.mount(makeLeaf(s.ca, {"hook.shop.svc"}, {}, s.now)); }, "ExpiresSoon", "has not been loaded"},
+    {"Secret unread", [](Scene& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.backend.mounts.secretsUnread = true; }, "BadBundle!", "can-i"},
+    {"our leaf, bundle lost", [](Scene& s) { s.hook.bundle = "junk"; }, "BadBundle!", "status -n shop --ca-secret hook-ca"},
+    {"public CA", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); const auto ca = anotherToolsCa(); s.serve(makeLeaf(ca)); s.systemRoots = {ca.certificate}; s.now += 91h; }, "ExpiresSoon", "from a public CA"},
     {"many Pods, one finding", [](Scene& s) { s.serve(s.foreignLeaf); s.backend.handshakes.resize(5, s.backend.handshakes[0]); }, "UnknownAuthority!", "and 2 more"},
-    {"junk", [](Scene& s) { s.hook.bundle = "junk"; }, "BadBundle!", "ensure -n shop --service hook --inject"},
+    {"junk", [](Scene& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); }, "BadBundle!", "ensure -n shop --service hook --inject"},
     {"junk, CA at hand", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.leaf); }, "BadBundle!", "kubectl patch"},
-    {"junk, CA lost", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); }, "BadBundle!", "--tls-secret tls --adopt=tls"},
-    {"junk, our Secret", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); s.backend.secrets.front().managed = true; }, "BadBundle!", "status -n shop --tls-secret tls"},
+    {"junk, CA lost", [](Scene& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.mount(s.foreignLeaf); }, "BadBundle!", "--tls-secret tls --adopt=tls"},
+    {"junk, our Secret", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); s.backend.mounts.secrets.front().owner = ownerOfSecret(*parseJson(R"({"metadata": {"namespace": "shop", "name": "tls", "labels": {"certkeeper.dev/managed": "true"}}})")); }, "BadBundle!", "status -n shop --tls-secret tls"},
     {"base64 twice", [](Scene& s) { s.hook.bundle = encodeBase64(s.hook.bundle); }, "BadBundle!", "base64 once"},
     {"partly skipped", [](Scene& s) { s.hook.bundle += " " + s.leaf.pem(); }, "BadBundle", "skips 1"},
     {"comments", [](Scene& s) { s.hook.bundle += "# ours\n"; }, "", "OK"},
     {"empty", [](Scene& s) { s.hook.bundle = ""; }, "BadBundle!", "caBundle is empty"},
     {"empty, system CA", [](Scene& s) { s.hook.bundle = ""; s.systemRoots = {s.ca.certificate}; }, "", "OK"},
     {"empty, URL, no roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); }, "NotChecked", "SSL_CERT_FILE"},
-    {"empty, URL, other roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); s.systemRoots = {s.foreignLeaf}; }, "UnknownAuthority!", "--dns-name"},
+    {"empty, URL, other roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); s.serve(s.foreignLeaf); s.systemRoots = {s.ca.certificate}; }, "UnknownAuthority!", "--dns-name"},
     {"unverified", [](Scene& s) { s.hook.bundle = ""; s.hook.skipsVerification = true; }, "Unverified", "insecureSkipTLSVerify"},
     {"unavailable", [](Scene& s) { s.hook.unavailability = "FailedDiscoveryCheck"; }, "Unavailable!", "FailedDiscoveryCheck"},
     {"laptop", [](Scene& s) { s.silence(); s.mount(s.leaf); }, "NotChecked", "judged the mounted Secret tls"},
     {"laptop, bad Secret", [](Scene& s) { s.silence(); s.mount(s.foreignLeaf); }, "UnknownAuthority! NotChecked", "Secret tls: certificate"},
-    {"laptop, no Secret", [](Scene& s) { s.silence(); s.backend.whyNoSecrets = "forbidden"; }, "NotChecked", "instead: forbidden"},
+    {"laptop, no Secret", [](Scene& s) { s.silence(); s.backend.mounts.whyNoSecrets = "forbidden"; }, "NotChecked", "instead: forbidden"},
     {"one Pod silent", [](Scene& s) { s.backend.handshakes.emplace_back(); }, "Unreachable!", "other endpoints answer"},
     {"client certificate", [](Scene& s) { s.backend.handshakes[0].needsClientCertificate = true; }, "NotChecked", "demands a client"},
     {"client certificate, API", [](Scene& s) { s.backend.handshakes[0].needsClientCertificate = true; s.hook.impact = Impact::BreaksApi; }, "", "OK"},
@@ -90,7 +102,7 @@ TEST_CASE("each state of a hook has its findings") {
     {"ClusterIP answers", [](Scene& s) { s.backend.route = Route::NoEndpoints; }, "NoEndpoints", "if calls fail"},
     {"nothing answers", [](Scene& s) { s.backend.route = Route::NoEndpoints; s.silence(); }, "Unreachable!", "no ready endpoint"},
     {"endpoints forbidden", [](Scene& s) { s.backend.route = Route::Unlisted; }, "NotChecked", "can-i"},
-    {"CRD without Service", [](Scene& s) { s.backend = {Route::NoService}; s.hook.impact = Impact::BreaksConversion; }, "NoService!", "kubectl edit"},
+    {"CRD without Service", [](Scene& s) { s.backend = {Route::NoService}; s.hook.kind = "CustomResourceDefinition"; }, "NoService!", "kubectl edit"},
     {"hostile name", [](Scene& s) { s.backend = {Route::NoService}; s.hook.bundle = ""; s.hook.destination.service = "$(x)\x1b"; }, "BadBundle! NoService!", "--service '$(x)\\x1b'"},
   };
   // clang-format on
