@@ -10,15 +10,15 @@
 namespace certkeeper::delivery {
 namespace {
 
-constexpr Duration firstErrandRetry = 250ms;
-constexpr Duration lastErrandRetry = 10s;
+constexpr Duration firstJobRetry = 250ms;
+constexpr Duration lastJobRetry = 10s;
 /// Nothing tells us when somebody deletes or changes the files.
 constexpr Duration filesCheckInterval = 10s;
 
 } // namespace
 
 /// One step of a delivery, which a coroutine of its own tries until it succeeds.
-struct Errand {
+struct Job {
   enum class Kind { Files, Signal, Url, Restart };
 
   [[nodiscard]] bool busy() const { return wanted || running; }
@@ -29,7 +29,7 @@ struct Errand {
   kube::ObjectRef workload;
   std::string marked;
   /// For `Signal` and `Url`.
-  ServerIs server = ServerIs::Expected;
+  ServerState server = ServerState::Running;
 
   bool wanted = false;
   bool running = false;
@@ -44,25 +44,25 @@ public:
       : loop_(loop), client_(client), options_(std::move(options)), liveFingerprint_(std::move(liveFingerprint)),
         onProblem_(std::move(onProblem)), changed_(loop) {
     if (!options_.certDir.empty()) {
-      errands_.push_back({Errand::Kind::Files});
+      jobs_.push_back({Job::Kind::Files});
     }
     if (options_.reloadSignal) {
-      errands_.push_back({Errand::Kind::Signal});
+      jobs_.push_back({Job::Kind::Signal});
     }
     if (!options_.reloadUrl.empty()) {
-      errands_.push_back({Errand::Kind::Url});
+      jobs_.push_back({Job::Kind::Url});
       if (auto files = readFiles(options_.certDir)) {
         loaded_ = std::move(*files);
       }
     }
     for (const auto& workload : options_.restart) {
-      errands_.push_back({Errand::Kind::Restart, workload});
+      jobs_.push_back({Job::Kind::Restart, workload});
     }
   }
 
   static void start(const std::shared_ptr<State>& self) {
-    for (auto& errand : self->errands_) {
-      self->loop_.spawn(run(self, &errand));
+    for (auto& job : self->jobs_) {
+      self->loop_.spawn(run(self, &job));
     }
   }
 
@@ -74,12 +74,12 @@ public:
   void offer(Pair pair) {
     const bool fresh = pair != pair_;
     pair_ = std::move(pair);
-    for (auto& errand : errands_) {
-      const bool due = errand.kind == Errand::Kind::Files ||
-                       (errand.kind == Errand::Kind::Restart && errand.marked != pair_.fingerprint);
+    for (auto& job : jobs_) {
+      const bool due =
+          job.kind == Job::Kind::Files || (job.kind == Job::Kind::Restart && job.marked != pair_.fingerprint);
       // The same pair again must not cut a backoff short.
-      if (due && (fresh || !errand.busy())) {
-        request(errand);
+      if (due && (fresh || !job.busy())) {
+        request(job);
       }
     }
   }
@@ -88,7 +88,7 @@ public:
 
   Task<Result<>> settle(Duration limit) {
     const auto deadline = loop_.monotonic() + limit;
-    while (std::ranges::any_of(errands_, &Errand::busy)) {
+    while (std::ranges::any_of(jobs_, &Job::busy)) {
       if (loop_.monotonic() >= deadline) {
         co_return unfinished(limit);
       }
@@ -98,44 +98,44 @@ public:
   }
 
 private:
-  static Task<> run(std::shared_ptr<State> self, Errand* errand) {
+  static Task<> run(std::shared_ptr<State> self, Job* job) {
     while (!self->stopped_) {
       const auto now = self->loop_.monotonic();
-      const bool checksFiles = errand->kind == Errand::Kind::Files && self->filesWritten_;
-      if (!errand->wanted && !checksFiles) {
+      const bool checksFiles = job->kind == Job::Kind::Files && self->filesWritten_;
+      if (!job->wanted && !checksFiles) {
         co_await self->changed_.wait();
-      } else if (now < errand->notBefore) {
-        co_await self->changed_.waitFor(errand->notBefore - now);
+      } else if (now < job->notBefore) {
+        co_await self->changed_.waitFor(job->notBefore - now);
       } else {
-        errand->wanted = false;
-        errand->running = true;
-        const auto result = co_await self->attempt(errand);
-        errand->running = false;
-        self->conclude(*errand, result);
+        job->wanted = false;
+        job->running = true;
+        const auto result = co_await self->attempt(job);
+        job->running = false;
+        self->finish(*job, result);
       }
     }
   }
 
-  void request(Errand& errand) {
-    errand.wanted = true;
-    errand.notBefore = {};
-    errand.pause = 0ms;
+  void request(Job& job) {
+    job.wanted = true;
+    job.notBefore = {};
+    job.pause = 0ms;
     changed_.notifyAll();
   }
 
-  Task<Result<>> attempt(Errand* errand) {
-    switch (errand->kind) {
-    case Errand::Kind::Files: co_return storeFiles();
-    case Errand::Kind::Signal: co_return reloadBySignal(options_.reloadPidFile, *options_.reloadSignal, errand->server);
-    case Errand::Kind::Url: co_return co_await reload(errand);
-    case Errand::Kind::Restart: break;
+  Task<Result<>> attempt(Job* job) {
+    switch (job->kind) {
+    case Job::Kind::Files: co_return storeFiles();
+    case Job::Kind::Signal: co_return reloadBySignal(options_.reloadPidFile, *options_.reloadSignal, job->server);
+    case Job::Kind::Url: co_return co_await reload(job);
+    case Job::Kind::Restart: break;
     }
-    co_return co_await restart(errand);
+    co_return co_await restart(job);
   }
 
-  Task<Result<>> reload(Errand* errand) {
+  Task<Result<>> reload(Job* job) {
     const std::vector<Files> delivered{pair_.files, loaded_};
-    auto result = co_await reloadByUrl(loop_, options_.reloadUrl, errand->server, delivered);
+    auto result = co_await reloadByUrl(loop_, options_.reloadUrl, job->server, delivered);
     if (result) {
       loaded_ = delivered.front();
     }
@@ -143,7 +143,7 @@ private:
   }
 
   Result<> storeFiles() {
-    const bool reloads = std::ranges::any_of(errands_, &Errand::reloads);
+    const bool reloads = std::ranges::any_of(jobs_, &Job::reloads);
     const auto written = writeFiles(options_.certDir, pair_.files, {options_.fileMode, loop_.now(), reloads});
     if (!written) {
       return written.error();
@@ -154,73 +154,73 @@ private:
     } else if (!first || !reloadOwed(options_.certDir)) {
       return {};
     }
-    for (auto& errand : errands_) {
-      if (errand.reloads()) {
-        errand.server = serverFor(errand, first, *written);
-        request(errand);
+    for (auto& job : jobs_) {
+      if (job.reloads()) {
+        job.server = serverFor(job, first, *written);
+        request(job);
       }
     }
     return {};
   }
 
-  [[nodiscard]] ServerIs serverFor(const Errand& errand, bool first, Written written) const {
+  [[nodiscard]] ServerState serverFor(const Job& job, bool first, Written written) const {
     // A URL that does not answer may hide a running server, unless there was nothing to serve.
-    if (first && errand.kind == Errand::Kind::Url && written == Written::Created) {
-      return ServerIs::PerhapsNotStarted;
+    if (first && job.kind == Job::Kind::Url && written == Written::Created) {
+      return ServerState::MaybeNotStarted;
     }
     if (options_.serverMayWait) {
-      return ServerIs::PerhapsStopped;
+      return ServerState::MaybeStopped;
     }
-    return first && errand.kind == Errand::Kind::Signal ? ServerIs::PerhapsNotStarted : ServerIs::Expected;
+    return first && job.kind == Job::Kind::Signal ? ServerState::MaybeNotStarted : ServerState::Running;
   }
 
-  Task<Result<>> restart(Errand* errand) {
+  Task<Result<>> restart(Job* job) {
     const auto fingerprint = pair_.fingerprint;
-    const LiveFingerprint whileOwnerLives = [this] { return stopped_ ? noLeaf() : liveFingerprint_(); };
-    errand->marked.clear();
-    const auto rollout = co_await restartWorkload(client_, errand->workload, fingerprint, whileOwnerLives);
+    const LiveFingerprint unlessStopped = [this] { return stopped_ ? noLeaf() : liveFingerprint_(); };
+    job->marked.clear();
+    const auto rollout = co_await restartWorkload(client_, job->workload, fingerprint, unlessStopped);
     if (!rollout) {
       co_return rollout.error();
     }
     if (*rollout == Rollout::Started) {
-      log::info("restarted for a new leaf", {{"workload", errand->workload.text()}, {"leaf", fingerprint}});
+      log::info("restarted for a new leaf", {{"workload", job->workload.text()}, {"leaf", fingerprint}});
     }
     if (*rollout != Rollout::Superseded) {
-      errand->marked = fingerprint;
+      job->marked = fingerprint;
     }
     co_return Result<>();
   }
 
   static Task<Result<std::string>> noLeaf() { co_return std::string(); }
 
-  void conclude(Errand& errand, const Result<>& result) {
+  void finish(Job& job, const Result<>& result) {
     changed_.notifyAll();
     if (result) {
-      errand.problem.clear();
-      if (errand.kind == Errand::Kind::Files) {
-        errand.notBefore = loop_.monotonic() + filesCheckInterval;
+      job.problem.clear();
+      if (job.kind == Job::Kind::Files) {
+        job.notBefore = loop_.monotonic() + filesCheckInterval;
       }
-      if (errand.reloads() && std::ranges::none_of(errands_, [](auto& any) { return any.reloads() && any.busy(); })) {
+      if (job.reloads() && std::ranges::none_of(jobs_, [](auto& any) { return any.reloads() && any.busy(); })) {
         clearReloadOwed(options_.certDir);
       }
       return;
     }
     // If it is wanted again already, something new has come in the meantime, and need not wait.
-    if (!std::exchange(errand.wanted, true)) {
-      errand.pause = std::clamp(errand.pause * 2, firstErrandRetry, lastErrandRetry);
-      errand.notBefore = loop_.monotonic() + errand.pause;
+    if (!std::exchange(job.wanted, true)) {
+      job.pause = std::clamp(job.pause * 2, firstJobRetry, lastJobRetry);
+      job.notBefore = loop_.monotonic() + job.pause;
     }
-    if (std::exchange(errand.problem, result.error().message) != result.error().message && !stopped_) {
-      log::warning("cannot deliver the certificate; retrying", {{"error", errand.problem}});
+    if (std::exchange(job.problem, result.error().message) != result.error().message && !stopped_) {
+      log::warning("cannot deliver the certificate; retrying", {{"error", job.problem}});
       onProblem_(result.error());
     }
   }
 
   [[nodiscard]] Error unfinished(Duration limit) const {
     std::vector<std::string> problems;
-    for (const auto& errand : errands_) {
-      if (!errand.problem.empty()) {
-        problems.push_back(errand.problem);
+    for (const auto& job : jobs_) {
+      if (!job.problem.empty()) {
+        problems.push_back(job.problem);
       }
     }
     return problems.empty() ? fail("a reload or a restart got no answer within {}", formatDuration(limit))
@@ -234,7 +234,7 @@ private:
   OnProblem onProblem_;
   async::Condition changed_;
 
-  std::list<Errand> errands_;
+  std::list<Job> jobs_;
   Pair pair_;
   /// The files that the server behind the reload URL loaded last, as far as we know.
   Files loaded_;

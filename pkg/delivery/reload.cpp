@@ -22,7 +22,7 @@ constexpr std::size_t maxPidFileBytes = 4096;
 constexpr Duration reloadTimeout = 10s;
 constexpr std::string_view shareProcesses = "in a Pod, set shareProcessNamespace: true";
 
-Result<> signalProcess(const std::string& pidFile, int signal, ServerIs server) {
+Result<> signalProcess(const std::string& pidFile, int signal, ServerState server) {
   // Opening a pipe would block.
   if (std::error_code missing; !std::filesystem::is_regular_file(pidFile, missing)) {
     return fail("there is no such file; the server must write it to a volume that we share");
@@ -32,7 +32,7 @@ Result<> signalProcess(const std::string& pidFile, int signal, ServerIs server) 
   if (!pid) {
     return pid.error();
   }
-  if (server == ServerIs::PerhapsStopped && (*pid == getpid() || (kill(*pid, 0) != 0 && errno == ESRCH))) {
+  if (server == ServerState::MaybeStopped && (*pid == getpid() || (kill(*pid, 0) != 0 && errno == ESRCH))) {
     log::info("no reload: the server's pid file is from an earlier run", {{"file", pidFile}});
     return {};
   }
@@ -47,9 +47,9 @@ Result<> signalProcess(const std::string& pidFile, int signal, ServerIs server) 
   return {};
 }
 
-bool excuses(ServerIs server, const net::Failure& failure) {
-  return server == ServerIs::PerhapsNotStarted ||
-         (server == ServerIs::PerhapsStopped && failure.kind == net::Failure::Kind::Refused);
+bool isTolerated(ServerState server, const net::Failure& failure) {
+  return server == ServerState::MaybeNotStarted ||
+         (server == ServerState::MaybeStopped && failure.kind == net::Failure::Kind::Refused);
 }
 
 } // namespace
@@ -64,8 +64,8 @@ Result<int> parsePid(std::string_view text) {
   return static_cast<int>(*pid);
 }
 
-Result<> reloadBySignal(const std::string& pidFile, int signal, ServerIs server) {
-  if (std::error_code error; server != ServerIs::Expected && !std::filesystem::exists(pidFile, error) && !error) {
+Result<> reloadBySignal(const std::string& pidFile, int signal, ServerState server) {
+  if (std::error_code error; server != ServerState::Running && !std::filesystem::exists(pidFile, error) && !error) {
     log::info("no reload: the server has not written its pid file yet", {{"file", pidFile}});
     return {};
   }
@@ -96,7 +96,7 @@ Result<> verifyReloadServer(const std::vector<Files>& delivered, const pki::Cert
   return net::trustRoots(net::systemRoots())(chain, host, now);
 }
 
-Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server, std::vector<Files> delivered) {
+Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerState server, std::vector<Files> delivered) {
   const auto parsed = net::parseUrl(url);
   if (!parsed) {
     co_return parsed.error();
@@ -104,7 +104,7 @@ Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server, 
   const auto shown = parsed->text();
   const net::Verifier verify = std::bind_front(verifyReloadServer, std::move(delivered));
   const auto response = co_await net::fetch(loop, "POST", *parsed, verify, reloadTimeout);
-  if (!response && excuses(server, response.error())) {
+  if (!response && isTolerated(server, response.error())) {
     log::info("no reload: the server does not answer yet", {{"url", shown}, {"error", response.error().message}});
   } else if (!response) {
     co_return fail("cannot reload the server through {}: {}", shown, response.error().message);

@@ -14,14 +14,14 @@ namespace certkeeper::delivery {
 [[nodiscard]] Result<int> parsePid(std::string_view text);
 
 /// Whether it is an error that no server is found. One that starts later reads the files by itself.
-enum class ServerIs {
-  Expected,
+enum class ServerState {
+  Running,
   /// It may have run before, and left a pid file. Only silence could hide one that runs.
-  PerhapsStopped,
-  PerhapsNotStarted,
+  MaybeStopped,
+  MaybeNotStarted,
 };
 
-[[nodiscard]] Result<> reloadBySignal(const std::string& pidFile, int signal, ServerIs server);
+[[nodiscard]] Result<> reloadBySignal(const std::string& pidFile, int signal, ServerState server);
 
 /// Trusts a server that the system's roots trust, or one that serves our certificate. `delivered` are the files that it
 /// may have loaded: it still presents the old leaf when it is asked to reload, and that leaf may have expired.
@@ -29,6 +29,6 @@ enum class ServerIs {
                                           const std::string& host, WallTime now);
 
 /// Sends an empty POST, which must be answered with 2xx.
-Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerIs server, std::vector<Files> delivered = {});
+Task<Result<>> reloadByUrl(async::Loop& loop, std::string url, ServerState server, std::vector<Files> delivered = {});
 
 } // namespace certkeeper::delivery

@@ -8,7 +8,7 @@ namespace {
 /// Conflicts are common, since a workload's status changes all through a rollout.
 constexpr int maxRestartTries = 5;
 
-Json markingPatch(const Json& workload, const std::string& fingerprint) {
+Json restartPatch(const Json& workload, const std::string& fingerprint) {
   Json patch;
   patch["metadata"]["resourceVersion"] = kube::resourceVersionOf(workload);
   patch["spec"]["template"]["metadata"]["annotations"][std::string(leafAnnotation)] = fingerprint;
@@ -48,7 +48,7 @@ Task<Result<Rollout>> restartWorkload(kube::Client& client, kube::ObjectRef work
     if (*stored != fingerprint) {
       co_return Rollout::Superseded;
     }
-    const auto patch = markingPatch(*object, fingerprint);
+    const auto patch = restartPatch(*object, fingerprint);
     const auto patched = co_await client.patch(workload, kube::PatchType::Merge, patch, options);
     if (patched) {
       warnIfItWillNotRoll(workload, *patched);

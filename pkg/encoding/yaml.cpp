@@ -192,7 +192,7 @@ private:
 
 /// Undoes what pasting from a page or a chat adds: a Markdown fence, and no-break spaces where YAML needs plain ones.
 /// Those would otherwise join a key's name, and the field would be lost without a word.
-std::string unpasted(std::string_view text) {
+std::string withoutPasteArtifacts(std::string_view text) {
   constexpr std::string_view fence = "```";
   if (const auto bare = trim(text); bare.starts_with(fence) && bare.ends_with(fence)) {
     text = bare.substr(0, bare.size() - fence.size());
@@ -260,7 +260,7 @@ Result<std::vector<Json>> parseYamlDocuments(std::string_view text) {
   if (text.size() > maxYamlBytes) {
     return fail("the text is over the limit of {} MiB", maxYamlBytes >> 20U);
   }
-  const auto plain = unpasted(toUtf8(text));
+  const auto plain = withoutPasteArtifacts(toUtf8(text));
   // JSON has escapes that YAML lacks. A text that may have too many values is left to the parser that counts them.
   if (trim(plain).starts_with('{') && static_cast<std::size_t>(std::ranges::count(plain, ',')) < maxYamlValues) {
     if (auto document = parseJson(plain)) {

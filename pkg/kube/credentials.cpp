@@ -97,7 +97,7 @@ Task<> CredentialSource::refreshByPlugin(std::shared_ptr<CredentialSource> self)
   self->pluginEnded_.notifyAll();
 }
 
-Task<Result<Credentials>> CredentialSource::current(Duration patience) {
+Task<Result<Credentials>> CredentialSource::current(Duration timeout) {
   if (loop_.monotonic() >= reloadAt_) {
     if (const auto reloaded = reload(); !reloaded) {
       log::warning("keeping the credentials that were read before", {{"error", reloaded.error().message}});
@@ -110,7 +110,7 @@ Task<Result<Credentials>> CredentialSource::current(Duration patience) {
     loop_.spawn(refreshByPlugin(shared_from_this()));
   }
   const auto& plugin = *config_.user.exec;
-  const auto deadline = loop_.monotonic() + (plugin.mayPrompt ? timeLimitOf(plugin) + patience : patience);
+  const auto deadline = loop_.monotonic() + (plugin.mayPrompt ? timeLimitOf(plugin) + timeout : timeout);
   while (pluginRunning_) {
     if (loop_.monotonic() >= deadline) {
       co_return fail("the exec plugin {} has not answered yet", quote(plugin.command));

@@ -27,8 +27,8 @@ public:
 
   /// Reads the files now. A failure keeps what was read before.
   [[nodiscard]] Result<> reload();
-  /// Concurrent callers share one run of the plugin. Each waits for `patience`, unless a person is logging in.
-  Task<Result<Credentials>> current(Duration patience);
+  /// Concurrent callers share one run of the plugin. Each waits for `timeout`, unless a person is logging in.
+  Task<Result<Credentials>> current(Duration timeout);
   /// The server has refused these, so the next `current` looks for newer ones.
   void reject(const Credentials& refused);
 

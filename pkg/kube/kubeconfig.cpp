@@ -8,12 +8,12 @@
 namespace certkeeper::kube {
 namespace {
 
-/// Reads typed fields, and keeps the first complaint, so that a caller checks once. A null field is an absent one.
+/// Reads typed fields, and keeps the first error, so that a caller checks once. A null field is an absent one.
 class FieldReader {
 public:
   explicit FieldReader(std::filesystem::path file) : file_(std::move(file)) {}
 
-  void complain(Error error) {
+  void reject(Error error) {
     if (outcome_) {
       outcome_ = std::move(error);
     }
@@ -36,7 +36,7 @@ public:
   std::vector<std::string> texts(const Json& object, std::string_view key) {
     auto strings = stringsAt(object, {key});
     if (strings.size() != list(object, key).size()) {
-      complain(fail("each item of {} must be a string; put it in quotes", key));
+      reject(fail("each item of {} must be a string; put it in quotes", key));
     }
     return strings;
   }
@@ -51,9 +51,9 @@ public:
     const auto data = decodeBase64(text(object, key + "-data"));
     Source found{data.value_or(""), path(object, key)};
     if (!data) {
-      complain(fail("{}-data must be base64; encode the PEM file with `base64 -w0`", key));
+      reject(fail("{}-data must be base64; encode the PEM file with `base64 -w0`", key));
     } else if (!found.data.empty() && !found.file.empty()) {
-      complain(fail("{0} and {0}-data are both set; remove one", key));
+      reject(fail("{0} and {0}-data are both set; remove one", key));
     }
     return found;
   }
@@ -61,7 +61,7 @@ public:
   net::Url url(std::string_view key, const std::string& value) {
     const auto parsed = net::parseUrl(value);
     if (!parsed) {
-      complain(fail("{}: {}", key, parsed.error().message));
+      reject(fail("{}: {}", key, parsed.error().message));
     }
     return parsed ? *parsed : net::Url();
   }
@@ -70,7 +70,7 @@ private:
   const Json& typed(const Json& object, std::string_view key, Json::value_t type, std::string_view expected) {
     const auto& value = at(object, {key});
     if (!value.is_null() && value.type() != type) {
-      complain(fail("{} must be {}", key, expected));
+      reject(fail("{} must be {}", key, expected));
     }
     return value;
   }
@@ -82,12 +82,11 @@ private:
 net::Url readServer(FieldReader& read, const Json& cluster) {
   const auto text = read.text(cluster, "server");
   if (text.empty()) {
-    read.complain(fail("server is not set"));
+    read.reject(fail("server is not set"));
   }
   auto server = read.url("server", text.find("://") == std::string::npos ? "https://" + text : text);
   if (server.scheme != "https" && !(server.scheme == "http" && net::isLoopback(server.host))) {
-    read.complain(
-        fail("server must be an https:// URL, since private keys travel to it; http:// is only for loopback"));
+    read.reject(fail("server must be an https:// URL, since private keys travel to it; http:// is only for loopback"));
   }
   server.path.erase(server.path.find_last_not_of('/') + 1);
   return server;
@@ -102,8 +101,8 @@ Result<> readCluster(const Kubeconfig::Entry& cluster, Config& config) {
     config.proxy = read.url("proxy-url", proxy);
   }
   if (read.flag(cluster.fields, "insecure-skip-tls-verify")) {
-    read.complain(fail("insecure-skip-tls-verify is not supported, since private keys travel to this server; set "
-                       "certificate-authority instead, and tls-server-name if the certificate has another name"));
+    read.reject(fail("insecure-skip-tls-verify is not supported, since private keys travel to this server; set "
+                     "certificate-authority instead, and tls-server-name if the certificate has another name"));
   }
   return read.outcome();
 }
@@ -131,9 +130,9 @@ Json clusterInfo(const Json& cluster, const Config& config) {
 bool readInteractive(FieldReader& read, const Json& exec, bool onTerminal) {
   const auto mode = read.text(exec, "interactiveMode");
   if (mode == "Always" && !onTerminal) {
-    read.complain(fail("exec.interactiveMode is Always, but standard input is no terminal"));
+    read.reject(fail("exec.interactiveMode is Always, but standard input is no terminal"));
   } else if (!mode.empty() && mode != "Always" && mode != "IfAvailable" && mode != "Never") {
-    read.complain(fail("exec.interactiveMode must be Never, IfAvailable or Always"));
+    read.reject(fail("exec.interactiveMode must be Never, IfAvailable or Always"));
   }
   return onTerminal && mode != "Never";
 }
@@ -146,11 +145,11 @@ ExecPlugin readPlugin(FieldReader& read, const Json& exec, const Json& cluster, 
                     .interactive = readInteractive(read, exec, onTerminal)};
   if (plugin.apiVersion != "client.authentication.k8s.io/v1" &&
       plugin.apiVersion != "client.authentication.k8s.io/v1beta1") {
-    read.complain(fail("exec.apiVersion {} is not supported; use client.authentication.k8s.io/v1 or v1beta1",
-                       quote(plugin.apiVersion)));
+    read.reject(fail("exec.apiVersion {} is not supported; use client.authentication.k8s.io/v1 or v1beta1",
+                     quote(plugin.apiVersion)));
   }
   if (plugin.command.empty()) {
-    read.complain(fail("exec.command is not set"));
+    read.reject(fail("exec.command is not set"));
   } else if (plugin.command.find('/') != std::string::npos) {
     plugin.command = read.path(exec, "command");
   }
@@ -172,7 +171,7 @@ net::Headers readImpersonation(FieldReader& read, const Json& user) {
   net::Headers headers;
   const auto add = [&](std::string name, std::string value) {
     if (!net::isHeaderValue(value)) {
-      read.complain(fail("cannot impersonate {}: it has a control character", quote(value)));
+      read.reject(fail("cannot impersonate {}: it has a control character", quote(value)));
     } else if (!value.empty()) {
       headers.emplace_back("Impersonate-" + std::move(name), std::move(value));
     }
@@ -189,7 +188,7 @@ net::Headers readImpersonation(FieldReader& read, const Json& user) {
     }
   }
   if (!headers.empty() && read.text(user, "as").empty()) {
-    read.complain(fail("as-uid, as-groups and as-user-extra need `as`"));
+    read.reject(fail("as-uid, as-groups and as-user-extra need `as`"));
   }
   return headers;
 }
@@ -204,17 +203,17 @@ Result<> readUser(const Kubeconfig::Entry& entry, const Json& cluster, bool onTe
             .key = read.source(fields, "client-key"),
             .impersonation = readImpersonation(read, fields)};
   if (const auto& provider = read.mapping(fields, "auth-provider"); !membersAt(provider).empty()) {
-    read.complain(fail("auth-provider {} is not supported; use an exec plugin, such as kubelogin or "
-                       "gke-gcloud-auth-plugin",
-                       quote(stringAt(provider, {"name"}))));
+    read.reject(fail("auth-provider {} is not supported; use an exec plugin, such as kubelogin or "
+                     "gke-gcloud-auth-plugin",
+                     quote(stringAt(provider, {"name"}))));
   }
   if (user.certificate.empty()) {
     user.key = {};
   } else if (user.key.empty()) {
-    read.complain(fail("a client certificate needs client-key or client-key-data"));
+    read.reject(fail("a client certificate needs client-key or client-key-data"));
   }
   if (!user.token.empty() && !user.username.empty()) {
-    read.complain(fail("a token and a username are both set; remove one"));
+    read.reject(fail("a token and a username are both set; remove one"));
   }
   const auto& exec = read.mapping(fields, "exec");
   if (exec.is_object() && user.token.empty() && user.username.empty() && user.certificate.empty()) {
@@ -235,7 +234,7 @@ Result<> Kubeconfig::add(const std::string& file, std::string_view text) {
   FieldReader read(file);
   if (const auto kind = read.text(*document, "kind");
       !(document->is_object() || document->is_null()) || !(kind.empty() || kind == "Config")) {
-    read.complain(fail("this is no kubeconfig: expected a mapping with clusters, users and contexts"));
+    read.reject(fail("this is no kubeconfig: expected a mapping with clusters, users and contexts"));
   }
   if (const auto current = read.text(*document, "current-context"); currentContext_.empty()) {
     currentContext_ = current;
@@ -247,7 +246,7 @@ Result<> Kubeconfig::add(const std::string& file, std::string_view text) {
     for (const auto& item : read.list(*document, kind + 's')) {
       const auto name = read.text(item, "name");
       if (!names.insert(name).second) {
-        read.complain(fail("two {}s have the name {}; rename or remove one", kind, quote(name)));
+        read.reject(fail("two {}s have the name {}; rename or remove one", kind, quote(name)));
       }
       entries_.try_emplace({kind, name}, Entry{read.mapping(item, kind), location});
     }

@@ -13,15 +13,15 @@ public:
   /// A rate of 0 is no limit.
   Throttle(double perSecond, int burst) : perSecond_(perSecond), burst_(std::max(burst, 1)), tokens_(burst_) {}
 
-  /// Books a turn and returns the wait for it, unless that would be longer than `patience`.
-  [[nodiscard]] std::optional<Duration> reserve(MonotonicTime now, Duration patience) {
+  /// Books a turn and returns the wait for it, unless that would be longer than `timeout`.
+  [[nodiscard]] std::optional<Duration> reserve(MonotonicTime now, Duration timeout) {
     if (perSecond_ <= 0) {
       return 0ms;
     }
     tokens_ = std::min(burst_, tokens_ + Seconds(now - refilled_).count() * perSecond_);
     refilled_ = now;
     const Seconds wait(std::max(0.0, 1 - tokens_) / perSecond_);
-    if (wait > patience) {
+    if (wait > timeout) {
       return std::nullopt;
     }
     tokens_ -= 1;

@@ -22,7 +22,7 @@ using boost::system::error_code;
 auto into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
 
 /// Sends small writes at once, and has the kernel give up on a dead peer after 45 s. Failing is harmless.
-void tune(int socket) {
+void setTcpOptions(int socket) {
   const auto set = [socket](int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); };
   set(IPPROTO_TCP, TCP_NODELAY, 1);
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -54,7 +54,7 @@ Connection::Connection(async::Loop& loop, Socket accepted)
     : loop_(loop), socket_(std::move(accepted)), dialWakeup_(std::make_shared<Wakeup>(loop)) {}
 
 template <class Operation>
-auto Connection::onTop(Operation operation) {
+auto Connection::withTopLayer(Operation operation) {
   if (nestedTls_) {
     return operation(*nestedTls_);
   }
@@ -74,7 +74,7 @@ Task<Outcome<>> Connection::dial(std::string host, std::uint16_t port) {
     co_return aborted_ ? *aborted_ : socket.error();
   }
   socket_ = std::move(*socket);
-  tune(socket_.native_handle());
+  setTcpOptions(socket_.native_handle());
   co_return Outcome<>();
 }
 
@@ -106,7 +106,7 @@ Task<Outcome<>> Connection::startTls(TlsContext context, std::string serverName)
 
 Task<Outcome<std::string_view>> Connection::read() {
   error_code error;
-  auto reading = onTop([&](auto& stream) { return stream.async_read_some(asio::buffer(buffer_), into(error)); });
+  auto reading = withTopLayer([&](auto& stream) { return stream.async_read_some(asio::buffer(buffer_), into(error)); });
   const auto size = co_await std::move(reading);
   if (aborted_) {
     co_return *aborted_;
@@ -121,7 +121,7 @@ Task<Outcome<std::string_view>> Connection::read() {
 Task<Outcome<>> Connection::write(std::string bytes) {
   for (asio::const_buffer rest = asio::buffer(bytes); rest.size() > 0;) {
     error_code error;
-    auto writing = onTop([&](auto& stream) { return stream.async_write_some(rest, into(error)); });
+    auto writing = withTopLayer([&](auto& stream) { return stream.async_write_some(rest, into(error)); });
     const auto size = co_await std::move(writing);
     if (aborted_) {
       co_return *aborted_;

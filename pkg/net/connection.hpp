@@ -48,7 +48,7 @@ private:
 
   /// Calls `operation` with the stream of the topmost layer.
   template <class Operation>
-  auto onTop(Operation operation);
+  auto withTopLayer(Operation operation);
   [[nodiscard]] SSL* topSession();
 
   async::Loop& loop_;

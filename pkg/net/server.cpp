@@ -18,22 +18,22 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 
-constexpr std::size_t maxVisitors = 64;
-constexpr Duration visitLimit = 10s;
+constexpr std::size_t maxConnections = 64;
+constexpr Duration connectionLimit = 10s;
 constexpr std::size_t maxDrainedBytes = std::size_t{64} << 10U;
 
 /// What the server shares with its coroutines, which may outlive it.
 struct Listener {
-  void dismissOldest() {
-    if (const auto connection = visitors.front().lock()) {
-      connection->abort({Failure::Kind::Cancelled, "dismissed"});
+  void closeOldest() {
+    if (const auto connection = connections.front().lock()) {
+      connection->abort({Failure::Kind::Cancelled, "closed"});
     }
-    visitors.pop_front();
+    connections.pop_front();
   }
 
   tcp::acceptor acceptor;
   Handler handler;
-  std::deque<std::weak_ptr<Connection>> visitors;
+  std::deque<std::weak_ptr<Connection>> connections;
 };
 
 std::string answerTo(const Request& request, const Handler& handler) {
@@ -58,7 +58,7 @@ Task<> linger(Connection* connection) {
   }
 }
 
-Task<> attend(std::shared_ptr<Listener> listener, std::shared_ptr<Connection> connection) {
+Task<> serveConnection(std::shared_ptr<Listener> listener, std::shared_ptr<Connection> connection) {
   RequestParser parser;
   Result<> parsed;
   while (parsed && !parser.headDone()) {
@@ -68,14 +68,14 @@ Task<> attend(std::shared_ptr<Listener> listener, std::shared_ptr<Connection> co
     }
     parsed = parser.feed(*bytes);
   }
-  const Response complaint(400, parsed ? "" : parsed.error().message + '\n');
-  auto answer = parsed ? answerTo(parser.request(), listener->handler) : serializeHead(complaint) + complaint.body;
+  const Response badRequest(400, parsed ? "" : parsed.error().message + '\n');
+  auto answer = parsed ? answerTo(parser.request(), listener->handler) : serializeHead(badRequest) + badRequest.body;
   if (const auto written = co_await connection->write(std::move(answer)); written) {
     co_await linger(connection.get());
   }
 }
 
-Task<> admitVisitors(async::Loop* loop, std::shared_ptr<Listener> listener) {
+Task<> acceptConnections(async::Loop* loop, std::shared_ptr<Listener> listener) {
   while (listener->acceptor.is_open()) {
     boost::system::error_code error;
     tcp::socket socket(loop->context());
@@ -83,17 +83,17 @@ Task<> admitVisitors(async::Loop* loop, std::shared_ptr<Listener> listener) {
     if (!listener->acceptor.is_open()) {
       break;
     }
-    std::erase_if(listener->visitors, [](const auto& visitor) { return visitor.expired(); });
-    if (listener->visitors.size() >= (error == asio::error::no_descriptors ? 1 : maxVisitors)) {
-      listener->dismissOldest();
+    std::erase_if(listener->connections, [](const auto& each) { return each.expired(); });
+    if (listener->connections.size() >= (error == asio::error::no_descriptors ? 1 : maxConnections)) {
+      listener->closeOldest();
     } else if (error) {
       co_await loop->sleep(100ms);
     }
     if (!error) {
       const auto connection = std::make_shared<Connection>(*loop, std::move(socket));
-      connection->expireAfter(visitLimit);
-      listener->visitors.push_back(connection);
-      loop->spawn(attend(listener, connection));
+      connection->expireAfter(connectionLimit);
+      listener->connections.push_back(connection);
+      loop->spawn(serveConnection(listener, connection));
     }
   }
 }
@@ -105,8 +105,8 @@ public:
   ~ListeningServer() override {
     boost::system::error_code ignored;
     listener_->acceptor.close(ignored);
-    while (!listener_->visitors.empty()) {
-      listener_->dismissOldest();
+    while (!listener_->connections.empty()) {
+      listener_->closeOldest();
     }
   }
 
@@ -158,7 +158,7 @@ Result<std::unique_ptr<Server>> serve(async::Loop& loop, std::string_view addres
   }
   try {
     const auto listener = std::make_shared<Listener>(Listener{listenOn(loop, *parsed), std::move(handler), {}});
-    loop.spawn(admitVisitors(&loop, listener));
+    loop.spawn(acceptConnections(&loop, listener));
     return std::make_unique<ListeningServer>(listener);
   } catch (const boost::system::system_error& error) {
     return fail("cannot listen on {}: {}", address, lowerCase(error.code().message()));

@@ -25,8 +25,8 @@ std::string keyOf(const Json& object) { return objectKey(kube::namespaceOf(objec
 Cache::Cache(Transform transform, Handler handler) : transform_(std::move(transform)), handler_(std::move(handler)) {}
 
 Cache::Value Cache::get(const std::string& key) const {
-  if (const auto ahead = ahead_.find(key); ahead != ahead_.end()) {
-    return ahead->second.value;
+  if (const auto overlay = overlays_.find(key); overlay != overlays_.end()) {
+    return overlay->second.value;
   }
   const auto entry = entries_.find(key);
   return entry == entries_.end() ? nullptr : entry->second.value;
@@ -34,13 +34,13 @@ Cache::Value Cache::get(const std::string& key) const {
 
 void Cache::forEach(const Visitor& visit) const {
   for (const auto& [key, entry] : entries_) {
-    if (!ahead_.contains(key)) {
+    if (!overlays_.contains(key)) {
       visit(key, entry.value);
     }
   }
-  for (const auto& [key, ahead] : ahead_) {
-    if (ahead.value) {
-      visit(key, ahead.value);
+  for (const auto& [key, overlay] : overlays_) {
+    if (overlay.value) {
+      visit(key, overlay.value);
     }
   }
 }
@@ -70,11 +70,12 @@ void Cache::endList(const std::string& resourceVersion) {
   entries_ = std::exchange(listed_, {});
   position_ = versionNumber(resourceVersion);
   // A list is newer than all that was learned before it began, even if a restored etcd gives it a lower version.
-  std::erase_if(ahead_, [this](const auto& ahead) { return ahead.second.lists < lists_ || passed(ahead.second); });
+  std::erase_if(overlays_,
+                [this](const auto& overlay) { return overlay.second.lists < lists_ || passed(overlay.second); });
 
   forEach([&changes](const std::string& key, const Value& value) { changes[key].second = value; });
   for (const auto& [key, change] : changes) {
-    announce(key, change.first, change.second);
+    notify(key, change.first, change.second);
   }
 }
 
@@ -88,15 +89,15 @@ void Cache::remove(const Json& object) { applyEvent(keyOf(object), {nullptr, kub
 void Cache::bookmark(const std::string& resourceVersion) {
   position_ = versionNumber(resourceVersion);
   std::vector<std::string> overtaken;
-  for (const auto& [key, ahead] : ahead_) {
-    if (passed(ahead)) {
+  for (const auto& [key, overlay] : overlays_) {
+    if (passed(overlay)) {
       overtaken.push_back(key);
     }
   }
   for (const auto& key : overtaken) {
     const auto before = get(key);
-    ahead_.erase(key);
-    announce(key, before, get(key));
+    overlays_.erase(key);
+    notify(key, before, get(key));
   }
 }
 
@@ -104,23 +105,23 @@ void Cache::put(const Json& object) {
   const auto key = keyOf(object);
   const auto version = versionNumber(kube::resourceVersionOf(object));
   if (version > knownVersion(key)) {
-    putAhead(key, transform_(object), version);
+    putOverlay(key, transform_(object), version);
   }
 }
 
-void Cache::putAbsent(const std::string& key, const Value& believed) {
-  if (believed && believed == get(key)) {
+void Cache::putAbsent(const std::string& key, const Value& expected) {
+  if (expected && expected == get(key)) {
     // The deletion is newer than all that is known, by an unknown amount.
-    putAhead(key, nullptr, knownVersion(key) + 1);
+    putOverlay(key, nullptr, knownVersion(key) + 1);
   }
 }
 
-/// A version that is known already keeps its value, so it is not announced twice and a relist doubles no memory.
+/// A version that is known already keeps its value, so it is not reported twice and a relist doubles no memory.
 Cache::Value Cache::makeValue(const std::string& key, const Json& object) const {
   const auto version = kube::resourceVersionOf(object);
-  const auto ahead = ahead_.find(key);
-  if (ahead != ahead_.end() && ahead->second.value && ahead->second.version == versionNumber(version)) {
-    return ahead->second.value;
+  const auto overlay = overlays_.find(key);
+  if (overlay != overlays_.end() && overlay->second.value && overlay->second.version == versionNumber(version)) {
+    return overlay->second.value;
   }
   const auto entry = entries_.find(key);
   if (entry != entries_.end() && !version.empty() && entry->second.resourceVersion == version) {
@@ -130,12 +131,12 @@ Cache::Value Cache::makeValue(const std::string& key, const Json& object) const 
 }
 
 std::uint64_t Cache::knownVersion(const std::string& key) const {
-  const auto ahead = ahead_.find(key);
-  return ahead == ahead_.end() ? position_ : std::max(position_, ahead->second.version);
+  const auto overlay = overlays_.find(key);
+  return overlay == overlays_.end() ? position_ : std::max(position_, overlay->second.version);
 }
 
 /// Where versions cannot be compared, the watch has the last word.
-bool Cache::passed(const Ahead& ahead) const { return position_ == 0 || position_ >= ahead.version; }
+bool Cache::passed(const Overlay& overlay) const { return position_ == 0 || position_ >= overlay.version; }
 
 void Cache::applyEvent(const std::string& key, Entry entry) {
   const auto before = get(key);
@@ -145,19 +146,19 @@ void Cache::applyEvent(const std::string& key, Entry entry) {
   } else {
     entries_.erase(key);
   }
-  if (const auto ahead = ahead_.find(key); ahead != ahead_.end() && passed(ahead->second)) {
-    ahead_.erase(ahead);
+  if (const auto overlay = overlays_.find(key); overlay != overlays_.end() && passed(overlay->second)) {
+    overlays_.erase(overlay);
   }
-  announce(key, before, get(key));
+  notify(key, before, get(key));
 }
 
-void Cache::putAhead(const std::string& key, Value value, std::uint64_t version) {
+void Cache::putOverlay(const std::string& key, Value value, std::uint64_t version) {
   const auto before = get(key);
-  ahead_.insert_or_assign(key, Ahead{value, version, lists_});
-  announce(key, before, value);
+  overlays_.insert_or_assign(key, Overlay{value, version, lists_});
+  notify(key, before, value);
 }
 
-void Cache::announce(const std::string& key, const Value& before, const Value& after) const {
+void Cache::notify(const std::string& key, const Value& before, const Value& after) const {
   if (before != after && !muted_) {
     handler_(key, before.get(), after.get());
   }

@@ -42,7 +42,7 @@ public:
   void bookmark(const std::string& resourceVersion) override;
 
   void put(const Json& object);
-  void putAbsent(const std::string& key, const Value& believed);
+  void putAbsent(const std::string& key, const Value& expected);
 
   void mute() override { muted_ = true; }
 
@@ -53,7 +53,7 @@ private:
   };
   using Entries = std::map<std::string, Entry>;
 
-  struct Ahead {
+  struct Overlay {
     /// Null for an object that is gone.
     Value value;
     std::uint64_t version = 0;
@@ -63,10 +63,10 @@ private:
 
   [[nodiscard]] Value makeValue(const std::string& key, const Json& object) const;
   [[nodiscard]] std::uint64_t knownVersion(const std::string& key) const;
-  [[nodiscard]] bool passed(const Ahead& ahead) const;
+  [[nodiscard]] bool passed(const Overlay& overlay) const;
   void applyEvent(const std::string& key, Entry entry);
-  void putAhead(const std::string& key, Value value, std::uint64_t version);
-  void announce(const std::string& key, const Value& before, const Value& after) const;
+  void putOverlay(const std::string& key, Value value, std::uint64_t version);
+  void notify(const std::string& key, const Value& before, const Value& after) const;
 
   Transform transform_;
   Handler handler_;
@@ -74,7 +74,7 @@ private:
 
   Entries entries_;
   Entries listed_;
-  std::map<std::string, Ahead> ahead_;
+  std::map<std::string, Overlay> overlays_;
   /// How far the watch has come; 0 if its versions are no numbers.
   std::uint64_t position_ = 0;
   std::uint64_t lists_ = 0;

@@ -183,8 +183,8 @@ private:
 
   void reportDropped(const Event& event, const kube::ApiError& error) {
     const bool expected = error.namespaceTerminating() || error.notFound();
-    const bool news = !expected && reportedCodes_.insert(error.code).second;
-    log::write(news ? log::Level::Warning : log::Level::Debug,
+    const bool isNew = !expected && reportedCodes_.insert(error.code).second;
+    log::write(isNew ? log::Level::Warning : log::Level::Debug,
                error.forbidden() ? "cannot record Events: grant create and patch on events in the group events.k8s.io"
                                  : "cannot record an Event",
                {{"regarding", event.regarding.text()}, {"error", error.message}});

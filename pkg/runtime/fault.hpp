@@ -6,8 +6,8 @@
 
 namespace certkeeper::runtime {
 
-/// Whether `next` is no news after `last`. Messages are not compared: they hold ports and times that differ each try.
-[[nodiscard]] inline bool sameFault(const std::optional<kube::ApiError>& last, const kube::ApiError& next) {
+/// Whether `next` repeats `last`. Messages are not compared: they hold ports and times that differ each try.
+[[nodiscard]] inline bool sameError(const std::optional<kube::ApiError>& last, const kube::ApiError& next) {
   return last && last->kind == next.kind && last->code == next.code && last->reason == next.reason;
 }
 

@@ -48,9 +48,9 @@ public:
   /// on their way do not undo it. An object that the query does not select vanishes again with the next bookmark.
   void put(const Json& object) { std::shared_ptr(cache_)->put(object); }
 
-  /// The same for a call that found the object gone. `believed` is what `get` returned before that call: absence has
+  /// The same for a call that found the object gone. `expected` is what `get` returned before that call: absence has
   /// no version, and must not hide an object that was made in the meantime.
-  void putAbsent(const std::string& key, const Value& believed) { std::shared_ptr(cache_)->putAbsent(key, believed); }
+  void putAbsent(const std::string& key, const Value& expected) { std::shared_ptr(cache_)->putAbsent(key, expected); }
 
 private:
   static Cache::Transform untyped(Transform transform) {

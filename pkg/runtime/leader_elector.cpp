@@ -40,8 +40,8 @@ kube::WriteOptions leaseCall(Duration timeout) {
 std::string uniqueIdentity() {
   std::array<char, 65> host{};
   gethostname(host.data(), host.size() - 1);
-  std::random_device chance;
-  return fmt::format("{}_{:08x}{:08x}", host.data(), chance(), chance());
+  std::random_device entropy;
+  return fmt::format("{}_{:08x}{:08x}", host.data(), entropy(), entropy());
 }
 
 class LeaderElector::State {
@@ -127,7 +127,7 @@ private:
     const auto options = leaseCall(callTimeout());
     const auto lease = co_await client_.get(lease_, options);
     if (view_.current) {
-      // The watch spoke in the meantime. This reply may be the older news; if not, the watch brings that too.
+      // The watch spoke in the meantime. This reply may be older; if not, the watch brings that too.
       co_return;
     }
     if (lease) {
@@ -200,7 +200,7 @@ private:
   }
 
   void failed(const kube::ApiError& error, MonotonicTime sentAt) {
-    if (!sameFault(failure_, error) && !stopped_) {
+    if (!sameError(failure_, error) && !stopped_) {
       log::warning(error.code == 0 ? "cannot take or renew the lease; retrying"
                                    : "cannot take or renew the lease; check that our roles are those that `certkeeper "
                                      "rbac` prints, and that no webhook stands in the way",

@@ -283,10 +283,10 @@ private:
     if (stopped_ || error.gone()) {
       return;
     }
-    const bool news = !sameFault(lastError_, error);
+    const bool isNew = !sameError(lastError_, error);
     lastError_ = error;
     failedPhase_ = phase;
-    if (news) {
+    if (isNew) {
       if (synced_ || !error.forbidden() || !query_.ownerReportsDenial) {
         warn(phase == Phase::List ? "cannot list; retrying" : "cannot watch; retrying", error);
       }
@@ -296,7 +296,7 @@ private:
 
   /// The list that follows tells whether the objects are unreadable.
   void streamFailed(const kube::ApiError& error) {
-    if (!error.gone() && !sameFault(streamError_, error)) {
+    if (!error.gone() && !sameError(streamError_, error)) {
       streamError_ = error;
       warn("a watch failed; retrying", error);
     }

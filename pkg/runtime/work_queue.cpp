@@ -17,7 +17,7 @@ constexpr metrics::Family longestMetric{"workqueue_longest_running_processor_sec
 
 constexpr Duration wallClockCheck = 1min;
 /// A steady stream of urgent keys must not starve the rest.
-constexpr int maxOvertakings = 3;
+constexpr int maxUrgentInARow = 3;
 
 std::vector<double> durationBounds() { return {0.001, 0.01, 0.1, 1, 10, 100, 1000}; }
 
@@ -46,9 +46,9 @@ void WorkQueue::add(const std::string& key, Priority priority) {
     }
   } else if (priority > dirty.priority) {
     dirty.priority = priority;
-    if (dirty.place) {
-      normal_.erase(*dirty.place);
-      dirty.place = urgent_.push(key);
+    if (dirty.position) {
+      normal_.erase(*dirty.position);
+      dirty.position = urgent_.push(key);
     }
   }
 }
@@ -96,8 +96,8 @@ std::optional<WorkItem> WorkQueue::take() {
   if (depth() == 0) {
     return std::nullopt;
   }
-  const bool urgent = normal_.empty() || (!urgent_.empty() && overtakings_ < maxOvertakings);
-  overtakings_ = urgent && !normal_.empty() ? overtakings_ + 1 : 0;
+  const bool urgent = normal_.empty() || (!urgent_.empty() && urgentInARow_ < maxUrgentInARow);
+  urgentInARow_ = urgent && !normal_.empty() ? urgentInARow_ + 1 : 0;
   auto key = (urgent ? urgent_ : normal_).pop();
   const auto dirty = dirty_.extract(key).mapped();
   const auto now = loop_.monotonic();
@@ -131,7 +131,7 @@ Duration WorkQueue::longestRunning() const {
 }
 
 void WorkQueue::enqueue(const std::string& key, Dirty& dirty) {
-  dirty.place = (dirty.priority == Priority::Urgent ? urgent_ : normal_).push(key);
+  dirty.position = (dirty.priority == Priority::Urgent ? urgent_ : normal_).push(key);
   changed_.notifyAll();
 }
 

@@ -3,7 +3,7 @@
 #include "async/loop.hpp"
 #include "metrics/registry.hpp"
 #include "runtime/backoff.hpp"
-#include "runtime/fair_line.hpp"
+#include "runtime/fair_queue.hpp"
 #include "runtime/schedule.hpp"
 
 #include <optional>
@@ -66,7 +66,7 @@ private:
     Priority priority;
     MonotonicTime since;
     /// None while a worker has the key.
-    std::optional<FairLine::Place> place;
+    std::optional<FairQueue::Position> position;
   };
 
   void enqueue(const std::string& key, Dirty& dirty);
@@ -79,10 +79,10 @@ private:
   async::Condition changed_;
   bool shuttingDown_ = false;
 
-  FairLine normal_;
-  FairLine urgent_;
+  FairQueue normal_;
+  FairQueue urgent_;
   /// Urgent keys taken since a normal one was, while one has been waiting.
-  int overtakings_ = 0;
+  int urgentInARow_ = 0;
   std::unordered_map<std::string, Dirty> dirty_;
   std::unordered_map<std::string, MonotonicTime> processing_;
 

@@ -25,8 +25,8 @@ void requeue(WorkQueue& queue, const WorkItem& item, const Outcome& outcome, Wal
 } // namespace
 
 struct Workers::State {
-  State(async::Loop& eventLoop, WorkQueue& workQueue, Reconcile pass)
-      : loop(eventLoop), queue(workQueue), reconcile(std::move(pass)), passEnded(eventLoop) {}
+  State(async::Loop& eventLoop, WorkQueue& workQueue, Reconcile function)
+      : loop(eventLoop), queue(workQueue), reconcile(std::move(function)), reconciled(eventLoop) {}
 
   static Task<> work(std::shared_ptr<State> self) {
     while (!self->abandoned && !self->queue.shuttingDown()) {
@@ -41,7 +41,7 @@ struct Workers::State {
       }
       requeue(self->queue, *item, outcome, self->loop.now());
       self->queue.done(item->key);
-      self->passEnded.notifyAll();
+      self->reconciled.notifyAll();
       // A pass that finds nothing to do never suspends. Thousands in a row must not starve leases and probes.
       co_await self->loop.sleep(0ms);
     }
@@ -50,7 +50,7 @@ struct Workers::State {
   async::Loop& loop;
   WorkQueue& queue;
   Reconcile reconcile;
-  async::Condition passEnded;
+  async::Condition reconciled;
   bool abandoned = false;
 };
 
@@ -68,7 +68,7 @@ Task<> Workers::drain(Duration limit) {
   const auto deadline = state.loop.monotonic() + limit;
   state.queue.shutDown();
   while (state.queue.processing() > 0 && state.loop.monotonic() < deadline) {
-    co_await state.passEnded.waitFor(deadline - state.loop.monotonic());
+    co_await state.reconciled.waitFor(deadline - state.loop.monotonic());
   }
 }
 

@@ -27,8 +27,8 @@ struct Login {
     REQUIRE(source->reload().has_value());
   }
 
-  Task<> ask(Duration patience) {
-    const auto answer = co_await source->current(patience);
+  Task<> ask(Duration timeout) {
+    const auto answer = co_await source->current(timeout);
     answers.push_back(answer ? answer->authorization : answer.error().message);
   }
 
