@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr const char* dataLink = "..data";
 constexpr const char* pendingLink = "..data_tmp";
 constexpr const char* reloadMark = "..reload";
-/// Of each name. Another tool may keep replacing our links.
+/// Limits the backups of each file, since another tool may keep replacing our links.
 constexpr int maxKeptFiles = 9;
 
 struct Slot {
@@ -108,7 +108,7 @@ std::error_code createFile(const fs::path& path, std::string_view content, unsig
     content.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
   }
   // A network file system reports a full disk only now. As in the kubelet there is no fsync: it would stall the loop,
-  // and what a power cut spoils is mended at the next start.
+  // and files that a power cut damages are repaired at the next start.
   return file.close() ? std::error_code() : lastSystemError();
 }
 
@@ -146,7 +146,7 @@ std::error_code relink(const fs::path& dir, const char* name, const fs::path& ta
   return error;
 }
 
-/// A plain file is somebody's, and may be the only copy of a key.
+/// A plain file was not written by us and may be the only copy of a key, so it is kept as a backup.
 std::error_code keepPlainFile(const fs::path& file) {
   std::error_code error;
   if (!fs::is_regular_file(fs::symlink_status(file, error))) {
@@ -196,7 +196,7 @@ std::error_code publish(const fs::path& dir, const Files& files, const WriteSett
   if (!generation) {
     return generation.error();
   }
-  // The names come first and lead nowhere, so that in a new folder too all files appear at once.
+  // The links are made first and dangle, so that all files appear at once in a new folder too.
   const auto error = linkNames(dir);
   return error ? error : relink(dir, dataLink, *generation);
 }
@@ -230,7 +230,7 @@ Result<Written> writeFiles(const std::string& dir, const Files& files, const Wri
   if (!lock.valid()) {
     return failure(error ? error : lastSystemError());
   }
-  // Replicas may share a volume, and one must not sweep away the generation that another is filling.
+  // Replicas may share a volume, and one must not delete the generation that another is filling.
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return fail("another process is writing to {}", dir);
   }
@@ -269,7 +269,7 @@ bool reloadOwed(const std::string& dir) {
 }
 
 void clearReloadOwed(const std::string& dir) {
-  // A mark that stays costs one needless reload after a restart.
+  // If this fails, the only cost is one needless reload after a restart.
   std::error_code harmless;
   fs::remove(fs::path(dir) / dataLink / reloadMark, harmless);
 }

@@ -24,7 +24,7 @@ struct WriteSettings {
   unsigned mode = 0640;
   /// Names the generation.
   WallTime now;
-  /// Records, along with new files, that a server is yet to be told of them; a crash then loses no reload.
+  /// Stores a marker with the new files until the server has reloaded, so that a crash cannot lose the reload.
   bool oweReload = false;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Duration firstJobRetry = 250ms;
 constexpr Duration lastJobRetry = 10s;
-/// Nothing tells us when somebody deletes or changes the files.
+/// The files are polled, to notice when somebody deletes or changes them.
 constexpr Duration filesCheckInterval = 10s;
 
 } // namespace
@@ -164,7 +164,7 @@ private:
   }
 
   [[nodiscard]] ServerState serverFor(const Job& job, bool first, Written written) const {
-    // A URL that does not answer may hide a running server, unless there was nothing to serve.
+    // If there were no files before, the server cannot have started, so its URL need not answer.
     if (first && job.kind == Job::Kind::Url && written == Written::Created) {
       return ServerState::MaybeNotStarted;
     }
@@ -205,7 +205,7 @@ private:
       }
       return;
     }
-    // If it is wanted again already, something new has come in the meantime, and need not wait.
+    // If a new pair arrived during the attempt, the job runs again without a backoff.
     if (!std::exchange(job.wanted, true)) {
       job.pause = std::clamp(job.pause * 2, firstJobRetry, lastJobRetry);
       job.notBefore = loop_.monotonic() + job.pause;

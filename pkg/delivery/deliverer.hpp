@@ -15,12 +15,12 @@ struct Pair {
   bool operator==(const Pair&) const = default;
 
   Files files;
-  /// The leaf's.
+  /// The leaf's fingerprint.
   std::string fingerprint;
 };
 
-/// Brings each pair to its server: writes the files, asks for a reload when they have changed, and restarts workloads.
-/// Each of these is retried by itself until it succeeds, so that none holds up another.
+/// Delivers each key pair to its server: writes the files, asks for a reload when they have changed, and restarts
+/// workloads. Each of these is retried by itself until it succeeds, so that none holds up another.
 class Deliverer {
 public:
   /// Called when a step begins to fail, or fails in a new way. The problem is logged already.
@@ -32,14 +32,14 @@ public:
   Deliverer(const Deliverer&) = delete;
   Deliverer& operator=(const Deliverer&) = delete;
 
-  /// Returns at once. Offering the same pair again only checks the files, and mends them.
+  /// Returns at once. Offering the same pair again only checks the files, and repairs them.
   void offer(Pair pair);
 
   /// Whether an offered pair has reached the folder, or there is no folder. A later failure does not take this back,
   /// since the old files stay.
   [[nodiscard]] bool filesWritten() const;
 
-  /// Waits until all that was offered is delivered. After `limit`, the error says what is not.
+  /// Waits until everything that was offered is delivered. After `limit`, the error says what is still pending.
   Task<Result<>> settle(Duration limit);
 
 private:

@@ -10,13 +10,13 @@
 
 namespace certkeeper::delivery {
 
-/// One positive number: to `kill`, zero and negative ones mean whole groups of processes.
+/// Accepts only a positive number, since `kill` takes zero and negative numbers for process groups.
 [[nodiscard]] Result<int> parsePid(std::string_view text);
 
 /// Whether it is an error that no server is found. One that starts later reads the files by itself.
 enum class ServerState {
   Running,
-  /// It may have run before, and left a pid file. Only silence could hide one that runs.
+  /// A stale pid file or a refused connection is no error. A timeout is, since the server may be running.
   MaybeStopped,
   MaybeNotStarted,
 };

@@ -19,12 +19,12 @@ using LiveFingerprint = std::function<Task<Result<std::string>>()>;
 enum class Rollout {
   Started,
   AlreadyStarted,
-  /// The stored leaf is another by now, so nothing was written.
+  /// The stored leaf has changed in the meantime, so nothing was written.
   Superseded,
 };
 
 /// Rolls the workload's Pods once for this leaf, however many replicas ask. The leaf is read after the workload, and
-/// the write is guarded by the workload's version, so no replica can put an older leaf's mark over a newer one's.
+/// the write is guarded by the workload's version, so no replica can replace a newer fingerprint with an older one.
 Task<Result<Rollout>> restartWorkload(kube::Client& client, kube::ObjectRef workload, std::string fingerprint,
                                       LiveFingerprint liveFingerprint);
 

@@ -16,7 +16,7 @@ bool isAnyOf(std::string_view text, std::initializer_list<std::string_view> word
   return std::ranges::find(words, text) != words.end();
 }
 
-/// Null if the text is no number.
+/// Returns null if the text is not a number.
 Json numberIn(std::string text) {
   if (text.empty() || text.front() == '_' || text.find_first_of("0123456789") == std::string::npos) {
     return {};
@@ -37,7 +37,7 @@ Json numberIn(std::string text) {
   return whole && std::isfinite(value) ? Json(sign * value) : Json();
 }
 
-/// YAML 1.1, which Kubernetes reads.
+/// Follows YAML 1.1, as Kubernetes does.
 Json typedScalar(const std::string& text) {
   if (isAnyOf(text, {"", "~", "null", "Null", "NULL"})) {
     return {};
@@ -191,7 +191,7 @@ private:
 };
 
 /// Undoes what pasting from a page or a chat adds: a Markdown fence, and no-break spaces where YAML needs plain ones.
-/// Those would otherwise join a key's name, and the field would be lost without a word.
+/// A no-break space would otherwise become part of a key, and the field would be silently ignored.
 std::string withoutPasteArtifacts(std::string_view text) {
   constexpr std::string_view fence = "```";
   if (const auto bare = trim(text); bare.starts_with(fence) && bare.ends_with(fence)) {
@@ -234,7 +234,7 @@ Error syntaxError(const yaml_parser_t& parser, std::string_view text) {
   return error;
 }
 
-/// LibYAML, like kubectl's parser that descends from it, streams: a limit stops it before it has read the rest.
+/// LibYAML streams, so parsing stops at a limit without reading the rest.
 Result<std::vector<Json>> documentsIn(std::string_view text) {
   yaml_parser_t parser;
   yaml_parser_initialize(&parser);

@@ -1,4 +1,5 @@
-// Lays out JSON's scalars, which are YAML too. The hard part, which strings need quotes, no emitter decides for us.
+// JSON scalars are valid YAML, so this file only adds the block layout. LibYAML's emitter would take more code, and
+// would still leave it to us to quote strings such as `yes` and `123`.
 
 #include "base/text.hpp"
 #include "encoding/yaml.hpp"
@@ -9,7 +10,7 @@
 namespace certkeeper {
 namespace {
 
-/// Cautious: no YAML reader, of version 1.1 or 1.2, may take the text for anything but this string.
+/// Is true only if both YAML 1.1 and YAML 1.2 read the unquoted text as this string.
 bool needsNoQuotes(const std::string& text) {
   const auto harmless = [](unsigned char c) {
     return std::isalnum(c) != 0 ||

@@ -30,11 +30,11 @@ struct CallOptions {
 
   /// For the whole call, with its retries. By default, longer than the server waits for a webhook.
   Duration timeout = 40s;
-  /// For leases, which must not queue behind other work.
+  /// Leases set this, since they must not queue behind other work.
   bool bypassRateLimit = false;
 };
 
-/// What a list and its watch share.
+/// Selects the objects of a list and of its watch.
 struct Selection {
   Selection();
 
@@ -79,9 +79,9 @@ struct WriteOptions : CallOptions {
   WriteOptions();
 
   bool dryRun = false;
-  /// Spares the API server its search for unknown and duplicate fields.
+  /// Saves the API server the work of looking for unknown and duplicate fields.
   bool skipsFieldValidation = false;
-  /// Such as `status`; for `patch`.
+  /// A subresource to patch, such as `status`.
   std::string subresource;
 };
 
@@ -126,7 +126,7 @@ public:
   virtual Task<Reply<Json>> getPath(std::string path, CallOptions options = {}) = 0;
   /// One page of the latest state.
   virtual Task<Reply<Json>> list(Resource resource, ListOptions options = {}) = 0;
-  /// With bookmarks. The server ends it after 45 to 60 s; if it does not, `next` fails 15 s later.
+  /// Asks for bookmarks. The server ends it after 45 to 60 s; if it does not, `next` fails 15 s later.
   virtual Task<Reply<std::unique_ptr<WatchStream>>> watch(Resource resource, WatchOptions options = {}) = 0;
 
   /// A POST, which a role cannot limit by name.

@@ -69,7 +69,7 @@ Result<Config> findConfig(const ConfigFlags& flags, const Environment& environme
   if (!kubeconfig.empty()) {
     return kubeconfig.select(flags.context, isatty(STDIN_FILENO) == 1);
   }
-  // Whoever names a file or a context does not mean the cluster that we happen to run in.
+  // A user who names a file or a context does not want the in-cluster configuration.
   if (flags.kubeconfig.empty() && flags.context.empty() && !environment("KUBERNETES_SERVICE_HOST").empty()) {
     return inClusterConfig(environment);
   }

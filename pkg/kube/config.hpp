@@ -26,7 +26,7 @@ struct ExecPlugin {
   bool mayPrompt = false;
 };
 
-/// A value, or the file to read it from, again and again.
+/// A value, or a file from which it is reread periodically.
 struct Source {
   std::string data;
   std::string file;
@@ -44,7 +44,7 @@ struct User {
   net::Headers impersonation;
 };
 
-/// Where the API server is, and who we are to it.
+/// The API server's address, and the credentials for it.
 struct Config {
   /// For messages: `kubeconfig /home/me/.kube/config, context "dev"`.
   std::string origin;

@@ -17,7 +17,7 @@ struct ApiError {
     Status,      ///< The server refused: see `code` and `reason`.
     Transport,   ///< No connection, a broken one, or no answer in time.
     Untrusted,   ///< The server's certificate did not verify.
-    Credentials, ///< We have none to send: a plugin failed, or a file is unreadable.
+    Credentials, ///< There are no credentials: a plugin failed, or a file is unreadable.
     BadReply,    ///< The answer is not JSON, or is past a limit.
   };
 
@@ -47,7 +47,7 @@ struct ApiError {
   [[nodiscard]] bool invalid() const { return code == 422; }
   [[nodiscard]] bool tooManyRequests() const { return code == 429; }
   [[nodiscard]] bool namespaceTerminating() const { return hasCause("NamespaceTerminating"); }
-  /// The same call may well succeed later, with nobody's help.
+  /// The same call may succeed later without any change.
   [[nodiscard]] bool transient() const { return transport() || tooManyRequests() || code >= 500; }
   [[nodiscard]] bool hasCause(std::string_view causeReason) const;
 

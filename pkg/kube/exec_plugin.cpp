@@ -42,7 +42,7 @@ std::vector<char*> pointersTo(std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// A plugin's process, which is killed unless it has been seen to end.
+/// A plugin's process, which the destructor kills if it is still running.
 class PluginProcess {
 public:
   PluginProcess() = default;
@@ -68,7 +68,7 @@ public:
     if (!plugin.interactive) {
       posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1); // Asio's sockets survive an exec
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1); // Asio's sockets lack close-on-exec.
 
     // A separate process group lets us kill a script's children too, but the kernel stops it if it reads the terminal.
     ownGroup_ = !plugin.mayPrompt;

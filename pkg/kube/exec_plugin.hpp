@@ -19,7 +19,7 @@ struct ExecCredential {
 /// Errors never quote the output, which may hold a token.
 [[nodiscard]] Result<ExecCredential> parseExecCredential(std::string_view output, std::string_view apiVersion);
 
-/// Longer if a person may be logging in.
+/// The limit is longer if a person may be logging in.
 [[nodiscard]] Duration timeLimitOf(const ExecPlugin& plugin);
 
 /// Runs the plugin, without a shell, and kills it at its time limit. It shares our stderr.

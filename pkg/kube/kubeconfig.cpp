@@ -46,7 +46,7 @@ public:
     return name.empty() ? name : (file_.parent_path() / name).string();
   }
 
-  /// A file under `key`, or base64 under its twin `key-data`.
+  /// Reads a file name from `key`, or base64 from `key-data`.
   Source source(const Json& object, const std::string& key) {
     const auto data = decodeBase64(text(object, key + "-data"));
     Source found{data.value_or(""), path(object, key)};
@@ -303,7 +303,7 @@ Result<Config> Kubeconfig::select(std::string contextName, bool onTerminal) cons
   }
   const auto user = find("user", userName);
   if (!user) {
-    // Behind `kubectl proxy`, nobody needs one.
+    // A context may have no user, as behind `kubectl proxy`.
     return userName.empty() || config.server.scheme == "http" ? Result<Config>(config) : user.error();
   }
   if (const auto outcome = readUser(*user, cluster->fields, onTerminal, config); !outcome) {

@@ -11,7 +11,7 @@ namespace certkeeper::kube {
 namespace {
 
 constexpr std::string_view jsonType = "application/json";
-/// A repair must not wait an hour because some proxy says so.
+/// Caps `Retry-After`, so that a proxy cannot delay a repair for hours.
 constexpr std::chrono::seconds longestRetryAfter = 2min;
 
 /// An empty value adds nothing.

@@ -80,7 +80,7 @@ struct ObjectRef {
 [[nodiscard]] bool isDnsLabel(std::string_view name);
 /// RFC 1123, in lower case: the name of most other objects.
 [[nodiscard]] bool isDnsSubdomain(std::string_view name);
-/// The least that the API asks of any name, such as a Role's.
+/// The API's weakest rule for names. It is the only one for some kinds, such as Roles.
 [[nodiscard]] bool isPathSegment(std::string_view name);
 
 } // namespace certkeeper::kube

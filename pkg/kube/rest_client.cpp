@@ -7,7 +7,7 @@
 namespace certkeeper::kube {
 namespace {
 
-/// How long after the end that we asked for a watch counts as silent.
+/// A watch that outlasts its `timeoutSeconds` by this much is taken to be dead.
 constexpr Duration watchGrace = 15s;
 
 class HttpWatch final : public WatchStream {

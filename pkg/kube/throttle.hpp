@@ -7,13 +7,13 @@
 
 namespace certkeeper::kube {
 
-/// A token bucket that hands out turns in order.
+/// A token bucket that limits the rate of calls, first come first served.
 class Throttle {
 public:
   /// A rate of 0 is no limit.
   Throttle(double perSecond, int burst) : perSecond_(perSecond), burst_(std::max(burst, 1)), tokens_(burst_) {}
 
-  /// Books a turn and returns the wait for it, unless that would be longer than `timeout`.
+  /// Reserves a token and returns the wait for it, unless that would be longer than `timeout`.
   [[nodiscard]] std::optional<Duration> reserve(MonotonicTime now, Duration timeout) {
     if (perSecond_ <= 0) {
       return 0ms;

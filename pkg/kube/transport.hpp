@@ -11,7 +11,7 @@
 
 namespace certkeeper::kube {
 
-/// What every call needs: credentials, the rate limit, retries, warnings, and errors from statuses.
+/// Sends requests with credentials, rate limiting and retries, logs warnings, and turns statuses into errors.
 class Transport {
 public:
   using Opened = Reply<std::unique_ptr<net::Exchange>>;
@@ -29,7 +29,7 @@ public:
 
 private:
   struct Call;
-  /// A `Retry-After` that outlasts its call.
+  /// A `Retry-After` that ends after the deadline of its call, and so delays later calls to the same path.
   struct Deferral {
     MonotonicTime until;
     ApiError error;

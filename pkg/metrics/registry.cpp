@@ -28,7 +28,7 @@ std::string escaped(std::string_view text, std::string_view special) {
 std::string renderLabels(Labels labels) {
   std::string text;
   for (const auto& label : labels) {
-    // One byte that is no UTF-8 would make Prometheus refuse the whole scrape.
+    // One byte that is not UTF-8 would make Prometheus refuse the whole scrape.
     fmt::format_to(std::back_inserter(text), R"({}{}="{}")", text.empty() ? "" : ",", label.name,
                    escaped(printable(label.value), R"(\")"));
   }

@@ -83,7 +83,7 @@ public:
   Gauge& gauge(const Family& family, Labels labels = {});
   Histogram& histogram(const Family& family, Labels labels, std::vector<double> bounds);
 
-  /// For series that come and go, or are too many to store: `collector` states them at each scrape.
+  /// For series that come and go, or are too many to store: `collector` reports them at each scrape.
   [[nodiscard]] Registration collect(Collector collector);
 
   [[nodiscard]] std::string render() const;

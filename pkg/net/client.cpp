@@ -5,7 +5,7 @@
 
 namespace certkeeper::net {
 
-/// Idle connections, the most recently used last, so that those which a burst left behind expire.
+/// Holds idle connections. The newest is reused first, so that the extra ones from a burst expire.
 class Pool {
 public:
   explicit Pool(async::Loop& loop) : loop_(loop) {}
@@ -68,7 +68,7 @@ Task<Outcome<>> Exchange::receive() {
   const auto bytes = co_await connection_->read();
   const auto pool = pool_.lock();
   if (!bytes) {
-    // What silenced this connection has most likely taken the idle ones too.
+    // If this connection timed out, the idle ones are probably dead too.
     if (pool && bytes.error().kind == Failure::Kind::Timeout) {
       pool->clear();
     }

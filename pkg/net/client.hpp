@@ -60,7 +60,7 @@ class HttpClient {
 public:
   HttpClient(async::Loop& loop, Route route);
 
-  /// Needed before the first request if the server or the proxy uses TLS. A new context retires all connections.
+  /// Needed before the first request if the server or the proxy uses TLS. A new context drops all pooled connections.
   void useTls(TlsContext context);
 
   /// Returns once the response's head has arrived. The timeout covers the body too.

@@ -159,7 +159,7 @@ bool Connection::stale() {
 }
 
 bool Connection::askedForCertificate() {
-  // Only that request tells a client which signatures the server accepts.
+  // A server lists its signature algorithms only in a CertificateRequest.
   return SSL_get_sigalgs(topSession(), -1, nullptr, nullptr, nullptr, nullptr, nullptr) > 0;
 }
 

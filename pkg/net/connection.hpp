@@ -36,11 +36,11 @@ public:
   /// Replaces the deadline, at which the connection is aborted.
   void expireAfter(Duration limit);
   void clearDeadline() { deadline_.reset(); }
-  /// Whether an idle connection is closed, at either end, or holds bytes that nobody asked for.
+  /// Whether an idle connection was closed by either end, or has unexpected bytes to read.
   [[nodiscard]] bool stale();
-  /// Whether the server did in `startTls`, which may have failed for that reason.
+  /// Whether the server asked for a client certificate in `startTls`, which may have failed for that reason.
   [[nodiscard]] bool askedForCertificate();
-  /// As PEM, after `startTls`.
+  /// Returns the server's chain as PEM. Call it after `startTls`.
   [[nodiscard]] std::string peerChain();
 
 private:

@@ -10,7 +10,7 @@ namespace certkeeper::net {
 struct Failure {
   enum class Kind {
     Unreachable, ///< No connection could be made.
-    Refused,     ///< The same, although the host is there: nothing listens, or it fails the TLS handshake.
+    Refused,     ///< The host is up, but nothing listens on the port or the TLS handshake fails.
     Untrusted,   ///< A certificate did not verify.
     Broken,      ///< The connection closed too early.
     Timeout,

@@ -7,7 +7,7 @@ namespace certkeeper::net {
 namespace {
 
 constexpr std::size_t maxFetchBytes = std::size_t{1} << 20U;
-/// In TLS 1.3 a server turns a client away only after the handshake.
+/// In TLS 1.3 a server rejects a client without a certificate only after the handshake, so we wait this long for it.
 constexpr Duration rejectionTime = 500ms;
 
 Request requestFor(std::string method, const Url& url) {

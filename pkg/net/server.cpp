@@ -116,7 +116,7 @@ private:
   std::shared_ptr<Listener> listener_;
 };
 
-/// Throws `system_error`, since each step can fail alike.
+/// Throws `system_error` if any step fails.
 tcp::acceptor listenOn(async::Loop& loop, const ListenAddress& address) {
   tcp::acceptor acceptor(loop.context());
   tcp::endpoint endpoint(asio::ip::make_address(address.host.empty() ? "::" : address.host), address.port);

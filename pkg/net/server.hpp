@@ -31,7 +31,7 @@ public:
 using Handler = std::function<Response(const Request&)>;
 
 /// A plain HTTP server for probes and metrics, which passes GET and HEAD requests to `handler`. A connection gets
-/// one request, of 8 KiB and 10 s at most. Past 64 connections the oldest makes room, so idle ones lock nobody out.
+/// one request, of 8 KiB and 10 s at most. Past 64 connections the oldest is closed, so idle ones cannot block a probe.
 [[nodiscard]] Result<std::unique_ptr<Server>> serve(async::Loop& loop, std::string_view address, Handler handler);
 
 } // namespace certkeeper::net

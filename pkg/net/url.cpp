@@ -46,7 +46,7 @@ Result<Url> parseUrl(std::string_view text) {
   }
   Url url;
   url.scheme = lowerCase(parsed->scheme());
-  if (url.scheme == "socks5h") { // curl's name for what we always do: let the proxy resolve the host
+  if (url.scheme == "socks5h") { // This is curl's name for a proxy that resolves the host, as ours always do.
     url.scheme = "socks5";
   }
   url.port = defaultPort(url.scheme);

@@ -31,7 +31,7 @@ struct Url {
 /// The error does not repeat the text, which may hold a password.
 [[nodiscard]] Result<Url> parseUrl(std::string_view text);
 
-/// The same without the path, in which the API server allows a webhook characters that a URL may not have.
+/// Like `parseUrl`, but ignores the path: the API server allows characters in a webhook's path that a URL may not have.
 [[nodiscard]] Result<Url> parseOrigin(std::string_view text);
 /// Escapes all but letters, digits and `-._~`.
 [[nodiscard]] std::string percentEncode(std::string_view text);

@@ -19,7 +19,7 @@ class MessageReader final : public http::basic_parser<std::is_same_v<Message, Re
 public:
   explicit MessageReader(std::size_t headLimit) : headLimit_(headLimit) {
     this->header_limit(static_cast<std::uint32_t>(headLimit));
-    // Beast's limit sums all chunks, and a watch has no end. Whoever takes the body bounds it.
+    // Beast's limit sums all chunks, and a watch has no end. The reader of the body limits its size.
     this->body_limit(std::numeric_limits<std::uint64_t>::max());
   }
 

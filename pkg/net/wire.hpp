@@ -15,7 +15,7 @@ inline constexpr std::size_t maxResponseHeadBytes = std::size_t{64} << 10U;
 
 /// Refuses text that could end a line or a field early.
 [[nodiscard]] Result<std::string> serialize(const Request& request);
-/// The head alone, of the last response on its connection.
+/// Returns the status line and the headers, with `Connection: close`.
 [[nodiscard]] std::string serializeHead(const Response& response);
 
 /// Reads one response, from pieces of any size. It skips interim (1xx) responses.

@@ -12,7 +12,7 @@ class TokenBucket {
 public:
   TokenBucket(Duration interval, int burst) : interval_(interval), burst_(burst) {}
 
-  /// Takes a token, and says how long to wait before using it. Debt beyond `longestWait` is forgiven.
+  /// Takes a token, and says how long to wait before using it. The wait never exceeds `longestWait`.
   [[nodiscard]] Duration reserve(MonotonicTime now, Duration longestWait);
 
 private:

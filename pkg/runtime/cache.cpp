@@ -9,7 +9,7 @@
 namespace certkeeper::runtime {
 namespace {
 
-/// 0 for a version that is no number, which therefore is never taken to be newer than another.
+/// Returns 0 for a version that is not a number, so that it never counts as newer than another.
 std::uint64_t versionNumber(const std::string& resourceVersion) {
   return static_cast<std::uint64_t>(parseUnsigned(resourceVersion).value_or(0));
 }
@@ -111,12 +111,12 @@ void Cache::put(const Json& object) {
 
 void Cache::putAbsent(const std::string& key, const Value& expected) {
   if (expected && expected == get(key)) {
-    // The deletion is newer than all that is known, by an unknown amount.
+    // The deletion's version is unknown, but it is newer than any that we have seen.
     putOverlay(key, nullptr, knownVersion(key) + 1);
   }
 }
 
-/// A version that is known already keeps its value, so it is not reported twice and a relist doubles no memory.
+/// Reuses the value of a known version, so that no change is reported and a relist does not double the memory.
 Cache::Value Cache::makeValue(const std::string& key, const Json& object) const {
   const auto version = kube::resourceVersionOf(object);
   const auto overlay = overlays_.find(key);
@@ -135,7 +135,7 @@ std::uint64_t Cache::knownVersion(const std::string& key) const {
   return overlay == overlays_.end() ? position_ : std::max(position_, overlay->second.version);
 }
 
-/// Where versions cannot be compared, the watch has the last word.
+/// If versions cannot be compared, the watch wins.
 bool Cache::passed(const Overlay& overlay) const { return position_ == 0 || position_ >= overlay.version; }
 
 void Cache::applyEvent(const std::string& key, Entry entry) {

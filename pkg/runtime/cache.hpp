@@ -17,8 +17,8 @@ namespace certkeeper::runtime {
 
 /// The store behind an `Informer`, which gives its values their type. It does no I/O.
 ///
-/// It has two layers. Only lists and watch events write the lower one, so that always converges on the cluster. What
-/// the owner has learned ahead of the watch lies on top, until the watch passes its version or a later list ends.
+/// Only lists and watch events write its entries, so those always converge on the cluster. A reply to a write or a live
+/// read becomes an overlay, which hides the entry until the watch reaches the overlay's version or a later list ends.
 class Cache : public Sink {
 public:
   using Value = std::shared_ptr<const void>;
@@ -31,7 +31,7 @@ public:
   [[nodiscard]] Value get(const std::string& key) const;
   void forEach(const Visitor& visit) const;
 
-  /// A list shows only once it is complete.
+  /// A list becomes visible only when it is complete.
   void beginList() override;
   void addListed(const Json& object) override;
   void skipListed(const Json& object) override;
@@ -75,7 +75,7 @@ private:
   Entries entries_;
   Entries listed_;
   std::map<std::string, Overlay> overlays_;
-  /// How far the watch has come; 0 if its versions are no numbers.
+  /// The last version that the watch has seen, or 0 if versions are not numbers.
   std::uint64_t position_ = 0;
   std::uint64_t lists_ = 0;
 };

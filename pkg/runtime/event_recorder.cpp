@@ -212,7 +212,7 @@ private:
     return true;
   }
 
-  /// Our clock counts milliseconds. Chance fills the rest, so that replicas choose different names.
+  /// The clock has milliseconds. The lower digits are random, so that replicas choose different names.
   std::int64_t nextId() {
     const auto now = std::chrono::nanoseconds(loop_.now().time_since_epoch()).count();
     lastId_ = std::max(lastId_ + 1, now + static_cast<std::int64_t>(loop_.random() * 1e6));

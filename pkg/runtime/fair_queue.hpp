@@ -21,7 +21,7 @@ public:
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
 private:
-  /// By namespace. None is empty.
+  /// One queue for each namespace that has keys.
   std::map<std::string, std::list<std::string>> queues_;
   std::string lastServed_;
   std::size_t size_ = 0;

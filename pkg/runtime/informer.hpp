@@ -44,11 +44,11 @@ public:
     });
   }
 
-  /// Shows the reply to a write or a live read at once, unless something newer is known. Older events that are still
+  /// Stores the reply to a write or a live read at once, unless something newer is known. Older events that are still
   /// on their way do not undo it. An object that the query does not select vanishes again with the next bookmark.
   void put(const Json& object) { std::shared_ptr(cache_)->put(object); }
 
-  /// The same for a call that found the object gone. `expected` is what `get` returned before that call: absence has
+  /// Like `put`, for a call that found the object gone. `expected` is what `get` returned before that call: absence has
   /// no version, and must not hide an object that was made in the meantime.
   void putAbsent(const std::string& key, const Value& expected) { std::shared_ptr(cache_)->putAbsent(key, expected); }
 

@@ -20,7 +20,7 @@ namespace {
 
 constexpr metrics::Family leaderMetric{"leader_election_master_status", "1 on the leader, 0 on a standby."};
 
-/// For each step of a release, which holds up the exit and only saves the next leader a wait.
+/// Each step of a release gets little time, since a release delays the exit and only speeds up the next election.
 constexpr Duration releaseTimeout = 2s;
 constexpr int termsBeforeSuspension = 4;
 
@@ -127,7 +127,7 @@ private:
     const auto options = leaseCall(callTimeout());
     const auto lease = co_await client_.get(lease_, options);
     if (view_.current) {
-      // The watch spoke in the meantime. This reply may be older; if not, the watch brings that too.
+      // A watch event arrived in the meantime. This reply may be older, and if it is newer the watch will bring it too.
       co_return;
     }
     if (lease) {
@@ -194,7 +194,7 @@ private:
     view_.observe(std::move(seen.record), std::move(seen.resourceVersion), loop_.monotonic());
     view_.notBefore = sentAt + timing_.retryPeriod;
     forgetFailures();
-    // From the sending, since the others may have seen the write at any time after that.
+    // The term counts from when the claim was sent, since other candidates may have seen it at any time after that.
     leadUntil_ = sentAt + timing_.renewDeadline;
     deadline_ = loop_.after(leadUntil_ - loop_.monotonic(), [this] { announce(); });
   }
@@ -276,7 +276,7 @@ private:
   std::function<void()> onChange_;
   async::Condition wake_;
   metrics::Registration metric_;
-  /// Only for speed. Without it a standby finds out by trying, whenever the term that it last saw has run out.
+  /// The watch only speeds up a takeover. Without it a standby tries to claim the Lease whenever the last term ends.
   std::optional<Informer<SeenLease>> watch_;
 
   TokenBucket calls_{timing_.retryPeriod / 4, 10};

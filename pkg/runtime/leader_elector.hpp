@@ -22,10 +22,10 @@ struct ElectionOptions {
   LeaseTiming timing;
 };
 
-/// Stands for election from construction on, together with any client-go candidates. A standby watches the Lease, and
+/// Joins the election when it is constructed, and is compatible with client-go. A standby watches the Lease, and
 /// so takes it as soon as it is released. A leader that cannot renew becomes a standby.
 ///
-/// A lease fences nothing: guard each write with a resourceVersion all the same.
+/// A Lease does not fence writes, so each write still needs a resourceVersion.
 class LeaderElector {
 public:
   /// `onChange` is called when `isLeader`, `leaderless` or `suspended` changes.
@@ -35,12 +35,12 @@ public:
   LeaderElector(const LeaderElector&) = delete;
   LeaderElector& operator=(const LeaderElector&) = delete;
 
-  /// Reads the clock, so it is right even in a process that has just been thawed.
+  /// Reads the clock, so it is right even just after the process was frozen.
   [[nodiscard]] bool isLeader() const;
   /// Nobody is known to hold the Lease, and our attempt to take it failed.
   [[nodiscard]] bool leaderless() const;
-  /// The same, and the API server has refused each attempt for several terms. An election only saves work, so nothing
-  /// should wait for it any longer.
+  /// Like `leaderless`, and the API server has refused every attempt for several terms. The election only avoids
+  /// duplicate work, so controllers then work without it.
   [[nodiscard]] bool suspended() const;
 
   /// Leaves the election for good, and frees the Lease if it is ours. Drain the workers first.

@@ -21,7 +21,7 @@ struct LeaseTiming {
 /// The error names the flags at fault.
 [[nodiscard]] Result<> validate(const LeaseTiming& timing);
 
-/// The `spec` of a Lease. Its times are another machine's: they are compared for change, never with our clock.
+/// The `spec` of a Lease. Its times come from another machine, so they are never compared with our clock.
 struct LeaseRecord {
   [[nodiscard]] static LeaseRecord fromSpec(const nlohmann::json& spec);
   [[nodiscard]] nlohmann::json toSpec() const;

@@ -13,7 +13,7 @@ namespace {
 constexpr metrics::Family restRequests{"rest_client_requests_total",
                                        "Requests to the API server, by status code, method and host."};
 
-/// Every write is safe to abandon, so a hanging call is not worth a Pod's whole grace period.
+/// Every write is safe to abandon, so shutdown waits only briefly for calls in progress.
 constexpr Duration drainLimit = 4s;
 constexpr Duration flushLimit = 1s;
 

@@ -17,7 +17,7 @@ class Server;
 
 namespace certkeeper::runtime {
 
-/// Works from construction on.
+/// A controller starts working when it is constructed.
 class Controller {
 public:
   virtual ~Controller() = default;
@@ -41,7 +41,7 @@ struct ManagerOptions {
   std::string ownerRole;
 };
 
-/// What the controllers of one process share, and the order in which they stop.
+/// Owns the controllers of one process and what they share, and stops them in order.
 class Manager {
 public:
   /// From here on, SIGTERM, SIGINT and SIGHUP ask for a stop.
@@ -67,7 +67,7 @@ public:
   [[nodiscard]] WatchMonitor& watches() { return watches_; }
   [[nodiscard]] EventRecorder& events() { return *events_; }
 
-  /// True without an election too, and while that is suspended.
+  /// Also true if there is no election, or while it is suspended.
   [[nodiscard]] bool leads() const { return !elector_ || elector_->isLeader() || elector_->suspended(); }
   [[nodiscard]] bool leaderless() const { return elector_ && elector_->leaderless(); }
 

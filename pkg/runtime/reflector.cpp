@@ -11,7 +11,7 @@
 
 namespace certkeeper::runtime {
 
-/// What follows the end of a watch.
+/// What to do when a watch has ended.
 enum class Recovery { Rewatch, PauseAndRewatch, PauseAndRelist };
 
 namespace {
@@ -30,8 +30,8 @@ constexpr Duration slowPage = 20s;
 constexpr Duration quickPage = 2s;
 constexpr std::size_t maxSkippedNames = 256;
 
-/// Only a busy server is asked to resume. One that was away may be back with a restored etcd, and a watch from a
-/// version in its future would stay silent.
+/// A watch resumes only after a 429. After an outage etcd may have been restored, and a watch from a version that it
+/// has not reached yet would never send an event.
 Recovery recoveryFrom(const kube::ApiError& error) {
   return error.tooManyRequests() ? Recovery::PauseAndRewatch : Recovery::PauseAndRelist;
 }
@@ -250,7 +250,7 @@ private:
   }
 
   void succeeded(Phase phase) {
-    // A list says nothing of the right to watch.
+    // A successful list does not prove that we may watch.
     const bool recovered = lastError_ && (phase == Phase::Watch || failedPhase_ == Phase::List);
     if (recovered) {
       lastError_.reset();
@@ -279,7 +279,7 @@ private:
   }
 
   void failed(Phase phase, const kube::ApiError& error) {
-    // An expired version is routine, and the next list cures it.
+    // An expired version is routine, and the next list fixes it.
     if (stopped_ || error.gone()) {
       return;
     }
@@ -294,7 +294,7 @@ private:
     }
   }
 
-  /// The list that follows tells whether the objects are unreadable.
+  /// Only logs. The relist that follows sets `lastError` if the objects are unreadable.
   void streamFailed(const kube::ApiError& error) {
     if (!error.gone() && !sameError(streamError_, error)) {
       streamError_ = error;

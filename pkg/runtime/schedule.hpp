@@ -11,7 +11,7 @@
 
 namespace certkeeper::runtime {
 
-/// Urgent keys get most turns, and the first.
+/// Urgent keys go first, but every fourth key is a normal one.
 enum class Priority { Normal, Urgent };
 
 struct WorkItem {

@@ -4,7 +4,7 @@
 
 namespace certkeeper::runtime {
 
-/// What a Reflector tells of its lists and watch events.
+/// Receives a Reflector's lists and watch events.
 class Sink {
 public:
   virtual ~Sink() = default;
@@ -20,7 +20,7 @@ public:
   virtual void remove(const Json& object) = 0;
   virtual void bookmark(const std::string& resourceVersion) = 0;
 
-  /// The Reflector is gone: call its owner no more, even in the middle of a list.
+  /// The Reflector has been destroyed. The sink must stop calling its owner, even in the middle of a list.
   virtual void mute() = 0;
 };
 

@@ -8,7 +8,7 @@ Ticker::Ticker(async::Loop& loop, Duration period, std::function<void()> tick)
 }
 
 void Ticker::arm() {
-  // The copy lets a tick destroy its ticker.
+  // The lambda owns a copy of `tick_`, so that a tick may destroy the ticker.
   timer_ = loop_.after(period_, [this, tick = tick_] {
     arm();
     tick();

@@ -23,9 +23,9 @@ struct WorkQueueOptions {
   int retryBurst = 100;
 };
 
-/// client-go's rate-limited workqueue, with two priorities, in each of which the namespaces take turns.
-/// A key is queued at most once and never given to two
-/// workers at a time: if it is added while one has it, it runs once more afterwards.
+/// client-go's rate-limited workqueue, with two priorities. Within a priority the namespaces take turns.
+/// A key is queued at most once and never given to two workers at a time: if it is added while one has it, it runs once
+/// more afterwards.
 class WorkQueue {
 public:
   WorkQueue(async::Loop& loop, metrics::Registry& registry, WorkQueueOptions options);
@@ -34,7 +34,7 @@ public:
   void add(const std::string& key, Priority priority = Priority::Normal);
   /// Of several delays for one key the earliest wins, and `add` cancels none.
   void addAfter(const std::string& key, Duration delay, Priority priority = Priority::Normal);
-  /// The same by the wall clock, which is read at least once a minute in case it jumps.
+  /// Like `addAfter`, but by the wall clock, which is read at least once a minute in case it jumps.
   void addAt(const std::string& key, WallTime deadline, Priority priority = Priority::Normal);
   /// Counts a failure, and adds the key after its backoff or its turn in the bucket, whichever is later. If the key
   /// has a deadline, it waits half of the remaining time at most, so that retries get closer as the deadline nears.
@@ -65,7 +65,7 @@ private:
   struct Dirty {
     Priority priority;
     MonotonicTime since;
-    /// None while a worker has the key.
+    /// Empty while a worker has the key.
     std::optional<FairQueue::Position> position;
   };
 

@@ -42,7 +42,7 @@ struct Workers::State {
       requeue(self->queue, *item, outcome, self->loop.now());
       self->queue.done(item->key);
       self->reconciled.notifyAll();
-      // A pass that finds nothing to do never suspends. Thousands in a row must not starve leases and probes.
+      // A reconcile with nothing to do never suspends, so yield here or thousands in a row would starve the Lease.
       co_await self->loop.sleep(0ms);
     }
   }

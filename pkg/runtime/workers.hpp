@@ -9,7 +9,7 @@
 
 namespace certkeeper::runtime {
 
-/// What becomes of a key after a pass. All but `failed` clear its backoff.
+/// What happens to a key after a reconcile. Only a failure keeps its backoff.
 struct Outcome {
   enum class Kind { Done, RequeueAfter, RequeueAt, Failed };
 
@@ -32,7 +32,7 @@ struct Outcome {
   Priority priority = Priority::Normal;
 };
 
-/// Coroutines that serve a queue, from construction on. The queue must outlive them.
+/// Coroutines that start serving a queue when they are constructed. The queue must outlive them.
 class Workers {
 public:
   using Reconcile = std::function<Task<Outcome>(std::string key)>;
@@ -42,10 +42,10 @@ public:
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
-  /// Shuts the queue down and waits, for `limit` at most, for the passes in progress. Queued keys are not started.
+  /// Shuts the queue down and waits, for `limit` at most, for the work in progress. Queued keys are not started.
   Task<> drain(Duration limit = 20s);
 
-  /// Whether a pass has run for far longer than the deadlines of its calls can explain.
+  /// Whether a reconcile has run for far longer than the deadlines of its calls can explain.
   [[nodiscard]] bool stuck() const;
 
 private:

@@ -54,7 +54,7 @@ TEST_CASE_METHOD(DirFixture, "the same content is not written again, but leftove
   CHECK(entries() == tidy);
 }
 
-TEST_CASE_METHOD(DirFixture, "damage is mended") {
+TEST_CASE_METHOD(DirFixture, "damaged files are repaired") {
   write(first);
   SECTION("a name is gone") { fs::remove(dir / "ca.crt"); }
   SECTION("the generation is gone") { fs::remove_all(fs::canonical(dir / "..data")); }

@@ -113,7 +113,7 @@ TEST_CASE_METHOD(CourierFixture, "files that are deleted come back") {
   CHECK(readFiles(dir)->key == "key 1");
 }
 
-TEST_CASE_METHOD(CourierFixture, "a reload that fails is told once, and is not lost") {
+TEST_CASE_METHOD(CourierFixture, "a reload that fails is reported once, and is not lost") {
   CountingServer server;
   startSignalling();
   offer("1");

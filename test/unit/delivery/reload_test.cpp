@@ -15,7 +15,7 @@ Task<> post(async::Loop* loop, std::uint16_t port, ServerState server, Result<>*
 
 } // namespace
 
-TEST_CASE("a URL that does not answer is excused only before the server's first start") {
+TEST_CASE("a URL that does not answer is tolerated only before the server's first start") {
   using boost::asio::ip::tcp;
   async::Loop loop;
   const tcp::socket deaf(loop.context(), {boost::asio::ip::address_v4::loopback(), 0});
@@ -26,7 +26,7 @@ TEST_CASE("a URL that does not answer is excused only before the server's first 
   CHECK(result.has_value());
 }
 
-TEST_CASE("a server that refuses the POST is never excused") {
+TEST_CASE("a server that refuses the POST is always an error") {
   async::Loop loop;
   const auto onlyGets = net::serve(loop, "127.0.0.1:0", [](const net::Request&) { return net::Response(200, ""); });
   REQUIRE(onlyGets.has_value());

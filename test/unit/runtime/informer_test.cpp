@@ -18,7 +18,7 @@ struct InformerFixture {
 
   static std::optional<std::string> dataOf(const Json& found) {
     const auto data = stringAt(found, {"data"});
-    return data == "dull" ? std::nullopt : std::optional(data);
+    return data == "ignored" ? std::nullopt : std::optional(data);
   }
 
   InformerFixture() {
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(InformerFixture, "a paged list shows only when whole, and the w
   CHECK(client.answer("list", page("10", {object("a", "5", "1")}, "more")).body["limit"] == 250);
   CHECK(contents().empty());
   CHECK_FALSE(informer->synced());
-  CHECK(client.answer("list", page("10", {object("b", "6", "2"), object("c", "7", "dull")})).body["continue"] ==
+  CHECK(client.answer("list", page("10", {object("b", "6", "2"), object("c", "7", "ignored")})).body["continue"] ==
         "more");
   CHECK(informer->synced());
   CHECK(statusCalls == 1);
@@ -134,7 +134,7 @@ TEST_CASE_METHOD(InformerFixture, "a paged list shows only when whole, and the w
   client.send(Modified, object("a", "11", "3"));
   client.send(Deleted, object("b", "12", "2"));
   client.send(Added, object("d", "13", "4"));
-  client.send(Modified, object("d", "14", "dull"));
+  client.send(Modified, object("d", "14", "ignored"));
   CHECK(changes == "a:>1 b:>2 a:1>3 b:2> d:>4 d:4> ");
   CHECK(contents() == "a=3 ");
 }
@@ -183,7 +183,7 @@ TEST_CASE_METHOD(InformerFixture, "a list that fails leaves the cache as it was"
   CHECK(changes == "a:1> ");
 }
 
-TEST_CASE_METHOD(InformerFixture, "retries are quick at first and never 30 s apart, and each fault is told once") {
+TEST_CASE_METHOD(InformerFixture, "retries are quick at first and never 30 s apart, and each error is reported once") {
   loop.chance = 0.999;
   client.refuse("list", test::unreachable);
   loop.advance(200ms);
@@ -240,7 +240,7 @@ TEST_CASE_METHOD(InformerFixture, "a list does not clear the refusal of a watch"
   CHECK_FALSE(informer->lastError());
 }
 
-TEST_CASE_METHOD(InformerFixture, "a busy server is spared the list") {
+TEST_CASE_METHOD(InformerFixture, "a watch resumes after a 429 without a relist") {
   client.answer("list", page("10", {}));
   client.refuse("watch", {429, "TooManyRequests", "busy"});
   loop.advance(1s);
@@ -304,7 +304,7 @@ TEST_CASE_METHOD(InformerFixture, "a list overrules what was put before it began
   CHECK(contents() == "a=0 b=2 ");
 }
 
-TEST_CASE_METHOD(InformerFixture, "absence hides only the object that was believed in") {
+TEST_CASE_METHOD(InformerFixture, "putAbsent hides only the version that the caller had seen") {
   sync();
   const auto believed = informer->get("a");
   SECTION("gone") {
@@ -321,7 +321,7 @@ TEST_CASE_METHOD(InformerFixture, "absence hides only the object that was believ
   CHECK(changes == "a:1> a:>2 ");
 }
 
-TEST_CASE_METHOD(InformerFixture, "with versions that are no numbers, the watch has the last word") {
+TEST_CASE_METHOD(InformerFixture, "if versions are not numbers, the watch wins") {
   client.answer("list", page("x", {object("a", "w", "1")}));
   client.answer("watch");
   informer->put(object("a", "z", "3"));

@@ -112,7 +112,7 @@ TEST_CASE_METHOD(ElectionFixture, "repeated conflicts are paced") {
   CHECK(client.pending("get") == 1);
 }
 
-TEST_CASE_METHOD(ElectionFixture, "a leader checks an event that speaks against it") {
+TEST_CASE_METHOD(ElectionFixture, "a leader renews at once if an event names another holder") {
   lead();
   client.send(Event::Modified, lease("other", "9"));
   SECTION("it was old news") {
@@ -143,7 +143,7 @@ TEST_CASE_METHOD(ElectionFixture, "a leader that cannot renew steps down at its 
   CHECK(roles == "LS?L");
 }
 
-TEST_CASE_METHOD(ElectionFixture, "a thawed leader knows that it is none before any timer fires") {
+TEST_CASE_METHOD(ElectionFixture, "a leader that was frozen steps down before any timer fires") {
   lead();
   loop.advance(7s);
   client.accept("patch", "11");

@@ -29,7 +29,7 @@ struct QueueFixture {
 
   Task<Outcome> reconcile(std::string key) {
     started += key;
-    co_await loop.sleep(passTime);
+    co_await loop.sleep(workTime);
     co_return outcome;
   }
 
@@ -46,7 +46,7 @@ struct QueueFixture {
   metrics::Registry registry;
   WorkQueue queue{loop, registry, {.name = "q", .baseDelay = 1s, .maxDelay = 5s, .retryInterval = 2s, .retryBurst = 9}};
   std::string started;
-  Duration passTime = 10s;
+  Duration workTime = 10s;
   Outcome outcome;
   bool drained = false;
 };
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(QueueFixture, "a key's backoff doubles to its cap, until it is 
   CHECK(backoff(1'000'000, 1s, 1h) == 1h);
 }
 
-TEST_CASE_METHOD(QueueFixture, "all retries share a bucket, whose debt stops at the cap") {
+TEST_CASE_METHOD(QueueFixture, "all retries share a bucket, whose wait stops at the cap") {
   for (const char key : std::string("abcdefghijklm")) {
     queue.addRateLimited({key});
   }
@@ -167,15 +167,15 @@ TEST_CASE_METHOD(QueueFixture, "an outcome decides when a key runs again") {
   CHECK(started.size() == passes);
 }
 
-TEST_CASE_METHOD(QueueFixture, "a drain finishes the passes in progress and starts no more") {
+TEST_CASE_METHOD(QueueFixture, "a drain finishes the work in progress and starts no more") {
   Workers workers(loop, queue, 2, reconciler());
-  passTime = GENERATE(10s, 100s);
+  workTime = GENERATE(10s, 100s);
   for (const auto* key : {"a", "b", "c"}) {
     queue.add(key);
   }
   loop.advance();
   loop.spawn(drain(&workers));
-  loop.advance(std::min<Duration>(passTime, 1min) - 1ms);
+  loop.advance(std::min<Duration>(workTime, 1min) - 1ms);
   CHECK_FALSE(drained);
   loop.advance(1ms);
   CHECK(drained);
@@ -183,7 +183,7 @@ TEST_CASE_METHOD(QueueFixture, "a drain finishes the passes in progress and star
   CHECK(started == "ab");
 }
 
-TEST_CASE_METHOD(QueueFixture, "passes that never suspend leave room for other work") {
+TEST_CASE_METHOD(QueueFixture, "reconciles that never suspend leave room for other work") {
   const auto ready = [](Outcome result) -> Task<Outcome> { co_return result; };
   const Workers workers(loop, queue, 1, [&](const std::string& key) {
     started += key;
@@ -201,7 +201,7 @@ TEST_CASE_METHOD(QueueFixture, "health follows its checks") {
   const HealthChecks checks{[&] { return !workers.stuck(); }, [&] { return !started.empty(); }};
   const auto page = [&](const char* target) { return answerHealth({"GET", target}, checks, registry); };
   CHECK(page("/readyz").status == 503);
-  passTime = 1h;
+  workTime = 1h;
   queue.add("a");
   loop.advance(10min);
   CHECK(page("/readyz?verbose").status == 200);
@@ -224,7 +224,7 @@ TEST_CASE("a ticker ticks until it is destroyed") {
 }
 
 TEST_CASE_METHOD(QueueFixture, "retries get closer as a deadline nears, and back off again after it") {
-  passTime = 0s;
+  workTime = 0s;
   outcome = Outcome::failedBefore(loop.now() + 15s);
   const Workers workers(loop, queue, 1, reconciler());
   queue.add("a");
