@@ -36,8 +36,8 @@ std::size_t printableLength(std::string_view text) {
   const auto within = [code](char32_t first, char32_t last) { return code >= first && code <= last; };
   const bool malformed =
       (length == 3 && code < 0x800) || (length == 4 && !within(0x10000, 0x10FFFF)) || within(0xD800, 0xDFFF);
-  const bool steersDisplay = within(0x80, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
-  return malformed || steersDisplay ? 0 : length;
+  const bool isControl = within(0x80, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
+  return malformed || isControl ? 0 : length;
 }
 
 } // namespace

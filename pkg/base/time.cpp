@@ -55,20 +55,9 @@ std::string formatUnits(Duration duration, std::size_t mostUnits) {
   return text;
 }
 
-/// Reads what follows the seconds: `Z` or `+hh:mm`.
-std::optional<Duration> parseOffset(std::string_view text) {
-  if (text == "Z" || text == "z") {
-    return 0ms;
-  }
-  if (text.size() != 6 || (text[0] != '+' && text[0] != '-') || text[3] != ':') {
-    return std::nullopt;
-  }
-  const auto hours = parseUnsigned(text.substr(1, 2));
-  const auto minutes = parseUnsigned(text.substr(4, 2));
-  if (!hours || !minutes) {
-    return std::nullopt;
-  }
-  return std::chrono::minutes(*hours * 60 + *minutes) * (text[0] == '-' ? -1 : 1);
+bool readsWhole(std::string_view text, const char* format, std::tm& parts) {
+  const std::string terminated(text);
+  return strptime(terminated.c_str(), format, &parts) == terminated.c_str() + terminated.size();
 }
 
 } // namespace
@@ -124,9 +113,8 @@ std::string formatTime(WallTime time, TimePrecision precision) {
 }
 
 std::optional<WallTime> parseTime(std::string_view text) {
-  const std::string whole(takeUntil(text, std::string_view("2006-01-02T15:04:05").size()));
   std::tm parts{};
-  if (strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) != whole.c_str() + whole.size()) {
+  if (!readsWhole(takeUntil(text, std::string_view("2006-01-02T15:04:05").size()), "%Y-%m-%dT%H:%M:%S", parts)) {
     return std::nullopt;
   }
   WallTime time{std::chrono::seconds{timegm(&parts)}};
@@ -136,11 +124,10 @@ std::optional<WallTime> parseTime(std::string_view text) {
     fraction.resize(3, '0');
     time += Duration(parseUnsigned(fraction).value_or(0));
   }
-  const auto offset = parseOffset(text);
-  if (!offset) {
+  if (!readsWhole(text == "z" ? "Z" : text, "%z", parts)) {
     return std::nullopt;
   }
-  time -= *offset;
+  time -= std::chrono::seconds(parts.tm_gmtoff);
   // An offset can lead out of the years that RFC 3339 can write in UTC.
   const std::chrono::year_month_day date(std::chrono::floor<std::chrono::days>(time));
   return date.year() >= 0y && date.year() <= 9999y ? std::optional(time) : std::nullopt;

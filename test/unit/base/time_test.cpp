@@ -46,6 +46,9 @@ TEST_CASE("times are RFC 3339") {
   CHECK(formatTime(time, TimePrecision::Microseconds) == "2026-01-02T03:04:05.678000Z");
   CHECK(parseTime("2026-01-02T04:34:05.678901+01:30") == time);
   CHECK_FALSE(parseTime("2026-01-02T03:04:05"));
+  CHECK(parseTime("2026-01-01T19:04:05.678-08:00") == time);
+  CHECK(parseTime("2026-01-02T03:04:05.678z") == time);
+  CHECK_FALSE(parseTime("2026-01-02T03:04:05Z and more"));
   CHECK_FALSE(parseTime("yesterday"));
   CHECK_FALSE(parseTime("0000-01-01T00:00:00+01:00"));
   CHECK_FALSE(parseTime("9999-12-31T23:59:59-01:00"));
