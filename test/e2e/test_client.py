@@ -196,3 +196,22 @@ def test_retry_after_zero_is_taken_for_one_second(site):
     site.keeper.ensure("--timeout", "2s", port=proxy.port, expect=1)
 
     assert proxy.requests <= 15
+
+
+def test_a_lasting_outage_makes_the_operator_unready_but_not_a_sidecar(site):
+    declared.install_crd(site.api)
+    proxy = site.proxy()
+    kubeconfig = site.cluster.kubeconfig(site.keeper.admin().token, proxy.port)
+    flags = ["--namespace", site.namespace, "--lease-namespace", site.namespace]
+    operator = site.keeper.spawn("operator", "--kubeconfig", kubeconfig, *flags, listen=True)
+    sidecar = site.keeper.run(port=proxy.port, listen=True)
+    operator.wait_ready()
+    sidecar.wait_ready()
+
+    with proxy.causing(faults.refuse(503)):
+        proxy.reset_connections()
+        eventually("the operator is not ready", lambda: operator.get("/readyz")[0] == 503)
+        eventually("the sidecar counts its failing watches", lambda: sidecar.metric("certkeeper_failing_watches"))
+        assert sidecar.get("/readyz")[0] == operator.get("/healthz")[0] == 200
+
+    operator.wait_ready()

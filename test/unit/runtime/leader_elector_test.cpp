@@ -198,4 +198,18 @@ TEST_CASE_METHOD(ElectionFixture, "a release frees the Lease only if it is ours"
   CHECK(roles == "LS");
 }
 
+TEST_CASE_METHOD(ElectionFixture, "a Lease that something keeps rewriting cannot make the leader spin") {
+  lead();
+  int renewals = 0;
+  for (int tenths = 0; tenths < 100; ++tenths, loop.advance(100ms)) {
+    client.send(Event::Modified, lease("other", std::to_string(100 + 2 * tenths)));
+    if (client.pending("patch") > 0) {
+      client.accept("patch", std::to_string(101 + 2 * tenths));
+      ++renewals;
+    }
+  }
+  CHECK(renewals >= 20);
+  CHECK(renewals <= 30);
+}
+
 } // namespace certkeeper::runtime
