@@ -148,6 +148,25 @@ def test_a_webhook_that_will_lack_a_bundle_is_warned_of(site, manifest):
     assert "stray.example.com" in warning
 
 
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [({"clusterIP": "None"}, "is headless"), ({"type": "ExternalName", "externalName": "localhost"}, "ExternalName")],
+)
+def test_a_service_that_only_some_api_servers_can_call_is_warned_of_once(site, manifest, spec, cause):
+    port = reserve_port()
+    site.api.delete(site.path("Service", SERVICE))
+    site.create({"kind": "Service", "metadata": {"name": SERVICE}, "spec": {"ports": [{"port": port}], **spec}})
+    site.client_config["service"]["port"] = port
+    write(manifest, site.configuration())
+
+    keeper = site.keeper.run()
+
+    eventually("an Event", lambda: any(each["reason"] == "ServiceMayBeUnreachable" for each in site.events()))
+    eventually("it has looked again", lambda: sum(each.resource == "services" for each in site.audit.requests()) > 2)
+    [warning] = keeper.lines("WARN", cause)
+    assert "--enable-aggregator-routing" in warning
+
+
 def test_local_development_is_one_command(site, manifest, tmp_path):
     mutating = site.configuration(kind=manifests.MUTATING)
     mutating["webhooks"][0]["clientConfig"] = {"service": {"name": SERVICE, "namespace": "system", "path": "/mutate"}}

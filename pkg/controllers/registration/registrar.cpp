@@ -18,23 +18,6 @@ constexpr Duration handshakeTimeout = 5s;
 /// At a stop, this is long enough for a write to finish. A slow handshake is abandoned.
 constexpr Duration writeDrainLimit = 500ms;
 
-Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(kube::Client& client, targets::Destination destination) {
-  if (!destination.isService()) {
-    co_return std::vector<tlsprobe::Endpoint>(1, {destination.host, destination.port});
-  }
-  const kube::ObjectRef ref(kube::resources::service, destination.ns, destination.service);
-  const auto service = co_await client.get(ref);
-  if (!service) {
-    co_return fail("{} {}", ref.text(),
-                   service.error().notFound() ? "does not exist" : kube::explainUnreadable(service.error()));
-  }
-  auto servers = co_await tlsprobe::serversBehind(client, *service, destination.port);
-  if (servers && servers->empty()) {
-    co_return fail("{} has no ready endpoint", ref.text());
-  }
-  co_return servers;
-}
-
 } // namespace
 
 Registrar::Registrar(runtime::Manager& manager, secrets::Spec spec, RegistrationOptions options, OnEvent onEvent)
@@ -113,9 +96,36 @@ Task<runtime::Outcome> Registrar::reconcile(std::string key) {
   co_return outcome;
 }
 
+Task<Result<std::vector<tlsprobe::Endpoint>>> Registrar::serversOf(targets::Destination destination) {
+  if (!destination.isService()) {
+    co_return std::vector<tlsprobe::Endpoint>(1, {destination.host, destination.port});
+  }
+  const kube::ObjectRef ref(kube::resources::service, destination.ns, destination.service);
+  const auto service = co_await manager_.client().get(ref);
+  if (!service) {
+    co_return fail("{} {}", ref.text(),
+                   service.error().notFound() ? "does not exist" : kube::explainUnreadable(service.error()));
+  }
+  // Whether a headless or ExternalName Service works depends on a flag of the API server that we cannot read.
+  if (const auto fault = tlsprobe::whyApiServerCannotCall(*service, destination.port);
+      fault && fault->kind != tlsprobe::ServiceFault::Kind::NoPort && warnings_.insert(fault->message).second) {
+    const auto note = fmt::format("{}, so calls to the registered webhook may fail: {}", fault->message, fault->remedy);
+    log::warning(note, {{"reason", "ServiceMayBeUnreachable"}});
+    onEvent_({.type = runtime::Event::Type::Warning,
+              .reason = "ServiceMayBeUnreachable",
+              .action = "Register",
+              .note = note});
+  }
+  auto servers = co_await tlsprobe::serversBehind(manager_.client(), *service, destination.port);
+  if (servers && servers->empty()) {
+    co_return fail("{} has no ready endpoint", ref.text());
+  }
+  co_return servers;
+}
+
 Task<Result<>> Registrar::verify(targets::Destination destination) {
   const auto name = destination.serverName();
-  const auto servers = co_await serversOf(manager_.client(), destination);
+  const auto servers = co_await serversOf(destination);
   if (!servers) {
     co_return servers.error();
   }

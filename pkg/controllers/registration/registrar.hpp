@@ -50,6 +50,7 @@ private:
 
   void enqueueAll();
   Task<runtime::Outcome> reconcile(std::string key);
+  Task<Result<std::vector<tlsprobe::Endpoint>>> serversOf(targets::Destination destination);
   Task<Result<>> verify(targets::Destination destination);
   Task<runtime::Outcome> write(Entry& entry);
   Task<> unregisterOne(const Entry& entry);
@@ -61,6 +62,8 @@ private:
   std::string ownerRole_;
   /// The CAs to register. There are none until a usable leaf is stored.
   pki::Certificates roots_;
+  /// Each warning about a Service is given once.
+  std::set<std::string> warnings_;
   bool leading_;
   std::size_t unregistering_ = 0;
   runtime::WorkQueue queue_;
