@@ -42,6 +42,9 @@ certificate:
   adopt: ""
   # The TLS Secret's data keys, such as {cert: cert, key: key, ca: ca}.
   secretKeys: {}
+  # Labels and annotations for the Secrets that certkeeper writes, such as an admission policy may require.
+  secretLabels: {}
+  secretAnnotations: {}
 
 # Workloads to roll out for each new leaf, such as deployment/webhook.
 restart: []

@@ -173,6 +173,8 @@ def test_roles_are_those_that_rbac_prints(case):
 def test_every_value_of_the_certificate_becomes_its_flag():
     defaults = yaml.safe_load((CHART / "values.yaml").read_text())["certificate"]
     certificate = {**EVERY_SETTING["certificate"], "caSecret": "a", "tlsSecret": "b", "externalCa": True}
+    certificate["secretLabels"] = {"example.com/team": "{{ .Release.Namespace }}", "backup": ""}
+    certificate["secretAnnotations"] = {"note": "a=b, c"}
     assert certificate.keys() == defaults.keys()
     arguments = container_of(pod_of(only(render({"certificate": certificate}), "Deployment")))["args"]
     assert {word for word in arguments if not word.startswith("--inject")} == {
@@ -180,6 +182,7 @@ def test_every_value_of_the_certificate_becomes_its_flag():
         *("--dns-name=*.example.com", "--dns-name=keeper.example.com", "--ca-secret=a", "--tls-secret=b"),
         *("--ca-validity=100d", "--tls-validity=30d", "--renew-before=10d", "--ca-renew-before=40d"),
         *("--propagation-delay=1m30s", "--retire-after=0", "--key-algorithm=rsa-2048", "--adopt=tls", "--external-ca"),
+        *("--secret-label=example.com/team=team", "--secret-label=backup=", "--secret-annotation=note=a=b, c"),
         "--secret-keys=ca=ca,cert=cert,key=key",
     }
 

@@ -9,11 +9,16 @@
 
 {{- define "certkeeper.args.certificate" -}}
 {{- with .Values.certificate -}}
-{{- $keys := list -}}
-{{- range $role, $key := .secretKeys }}{{ $keys = append $keys (printf "%s=%s" $role $key) }}{{ end -}}
+{{- $pairs := dict -}}
+{{- range $field, $map := pick . "secretKeys" "secretLabels" "secretAnnotations" -}}
+  {{- range $key, $value := $map -}}
+    {{- $_ := set $pairs $field (append (get $pairs $field | default list) (printf "%s=%s" $key $value)) -}}
+  {{- end -}}
+{{- end -}}
 {{- include "certkeeper.flags" (dict
   "service" .service "cluster-domain" .clusterDomain "dns-name" .dnsNames "ip" .ips "inject" .inject
-  "ca-secret" .caSecret "tls-secret" .tlsSecret "secret-keys" (join "," $keys)
+  "ca-secret" .caSecret "tls-secret" .tlsSecret "secret-keys" (join "," $pairs.secretKeys)
+  "secret-label" $pairs.secretLabels "secret-annotation" $pairs.secretAnnotations
   "ca-validity" .caValidity "tls-validity" .tlsValidity "renew-before" .renewBefore "ca-renew-before" .caRenewBefore
   "propagation-delay" .propagationDelay "retire-after" .retireAfter
   "key-algorithm" .keyAlgorithm "external-ca" .externalCa "adopt" .adopt "restart" $.Values.restart) -}}

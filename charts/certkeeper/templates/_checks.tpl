@@ -58,6 +58,9 @@
 {{- $workload := printf `(?i:((deployment|statefulset|daemonset)s?|deploy|sts|ds)((\.v1)?\.apps)?)/%s` $name -}}
 {{- $term := `\s*(!\s*[-./\w]+|[-./\w]+(\s*(==?|!=|<|>)\s*[-.\w]*|\s+(in|notin)\s*\([-.,\w ]*\))?)\s*` -}}
 {{- $arn := `\s*arn:[^:,\s]+:[^:,\s]+:[^:,\s]*:[^:,\s]*:[^,\s]*[^:,\s]\s*` -}}
+{{- $word := `[A-Za-z0-9]([-.\w]{0,61}[A-Za-z0-9])?` -}}
+{{- $labels := $certificate.secretLabels | default dict -}}
+{{- $metadataKeys := keys $labels ($certificate.secretAnnotations | default dict) | sortAlpha -}}
 {{- /* Each row has a value's name, its items, their pattern, their greatest length and what they should be. */ -}}
 {{- range $row := list
   (list "certificate.service" (list $certificate.service) (printf "(?i:%s)" $label) 63 "a Service's name")
@@ -68,6 +71,8 @@
   (list "certificate.caSecret" (list $certificate.caSecret) $name 253 "a Secret's name")
   (list "certificate.tlsSecret" (list $certificate.tlsSecret) $name 253 "a Secret's name")
   (list "certificate.secretKeys" (values ($certificate.secretKeys | default dict)) `\.?[-\w][-.\w]*` 253 "a Secret's data key")
+  (list "certificate.secretLabels" (values $labels) $word 63 "a label's value")
+  (list "certificate.secretLabels or secretAnnotations" $metadataKeys (printf "(%s/)?%s" $name $word) 317 "a key, such as example.com/team")
   (list "restart" $values.restart $workload 300 "KIND/NAME of a deployment, statefulset or daemonset")
   (list "files.mode" (list $values.files.mode) `0?[46][046][04]` 4 "a mode for a key, such as 0600, 0640 or 0644")
   (list "files.reloadSignal" (list $values.files.reloadSignal) `(?i:(sig)?(hup|int|quit|usr1|usr2|term|winch))|[1-9]|[1-5]\d|6[0-4]` 8 "a signal, such as HUP")
@@ -91,6 +96,14 @@
   {{- end -}}
 {{- end -}}
 
+{{- range $metadataKeys -}}
+  {{- if hasPrefix "certkeeper.dev/" . -}}
+    {{- fail (printf "certificate.secretLabels or secretAnnotations: %q is reserved for certkeeper: use another key" .) -}}
+  {{- end -}}
+{{- end -}}
+{{- $bytes := 0 -}}
+{{- range $key, $value := $certificate.secretAnnotations }}{{ $bytes = add $bytes (len $key) 1 (len $value) }}{{ end -}}
+{{- if gt $bytes 32768 }}{{ fail "certificate.secretAnnotations takes at most 32 KiB in all" }}{{ end -}}
 {{- if gt (add (len ($certificate.dnsNames | default list)) (len ($certificate.ips | default list))) 256 -}}
   {{- fail "certificate.dnsNames and certificate.ips take at most 256 items together: use a wildcard" -}}
 {{- end -}}
