@@ -95,9 +95,19 @@ Certificates likelyIssuers(const Certificate& certificate, const Certificates& c
   return issuers;
 }
 
-std::optional<Certificate> findIssuer(const Certificate& certificate, const Certificates& candidates) {
+Certificates anchorsOf(const Certificates& chain, const Certificates& roots) {
+  Certificates anchors;
+  std::ranges::copy_if(roots, std::back_inserter(anchors),
+                       [&chain](const Certificate& root) { return std::ranges::find(chain, root) != chain.end(); });
   int budget = maxSignatureChecks;
-  return firstIssuer(certificate, candidates, budget);
+  for (const auto& certificate : chain) {
+    for (const auto& root : budget > 0 ? likelyIssuers(certificate, roots) : Certificates()) {
+      if (std::ranges::find(anchors, root) == anchors.end() && --budget >= 0 && certificate.issuedBy(root)) {
+        anchors.push_back(root);
+      }
+    }
+  }
+  return anchors;
 }
 
 Certificates orderChain(const Certificates& certificates, const Certificate& first) {

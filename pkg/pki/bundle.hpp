@@ -4,7 +4,6 @@
 #include "pki/certificate.hpp"
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,9 +37,9 @@ struct Bundle {
 
 [[nodiscard]] std::string encodeBundle(const Certificates& certificates);
 
-/// The candidate that signed `certificate`. Like Go, it tries likely ones first and checks at most 100 signatures, so
-/// use it in place of a loop over `issuedBy`.
-[[nodiscard]] std::optional<Certificate> findIssuer(const Certificate& certificate, const Certificates& candidates);
+/// Those of `roots` that are in `chain`, or that signed one of its certificates. Like Go, it tries likely issuers first
+/// and checks at most 100 signatures, so use it in place of a loop over `issuedBy`.
+[[nodiscard]] Certificates anchorsOf(const Certificates& chain, const Certificates& roots);
 
 /// `first`, its issuer, and so on, as far as `certificates` go. Of two that could be the issuer, the one that lasts
 /// longer is taken. The chain ends early if 100 signature checks do not complete it.

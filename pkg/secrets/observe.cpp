@@ -47,8 +47,12 @@ bool cutAtAnchor(pki::Certificates& chain, const pki::Certificates& anchors) {
   return true;
 }
 
-bool anchors(const pki::Certificate& root, const pki::Certificates& chain) {
-  return std::ranges::any_of(chain, [&root](const auto& each) { return each == root || each.issuedBy(root); });
+pki::Certificates Observation::anchorsOf(const pki::Certificates& chain) const {
+  pki::Certificates all;
+  for (const auto& [id, root] : roots) {
+    all.push_back(root);
+  }
+  return pki::anchorsOf(chain, all);
 }
 
 std::pair<WallTime, WallTime> validityOf(const pki::Certificates& chain) {
@@ -158,12 +162,13 @@ void Observer::observeServers() {
   }
   const auto& signer = result_.facts.ca.signer;
   for (const auto& server : *snapshot_.surroundings.servers) {
-    if (signer && anchors(result_.roots.at(signer->root.id), server.chain)) {
+    if (signer && !pki::anchorsOf(server.chain, {result_.roots.at(signer->root.id)}).empty()) {
       continue;
     }
     const bool stillHolds = server.chain.empty() && std::ranges::count(result_.facts.tls.heldBy, server.name) > 0;
+    const auto anchors = result_.anchorsOf(server.chain);
     for (const auto& [id, root] : result_.roots) {
-      if (stillHolds || anchors(root, server.chain)) {
+      if (stillHolds || among(anchors, root)) {
         dependents[id].push_back(server.name);
       }
     }

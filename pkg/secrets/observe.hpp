@@ -74,10 +74,9 @@ struct Observation {
   std::vector<rotation::Notice> notices;
 
   [[nodiscard]] std::string pem(const rotation::Bundle& bundle) const;
+  /// Those of `roots` to which a client can build a path from this presented chain.
+  [[nodiscard]] pki::Certificates anchorsOf(const pki::Certificates& chain) const;
 };
-
-/// Whether a client that trusts `root` can build a path from this presented chain.
-[[nodiscard]] bool anchors(const pki::Certificate& root, const pki::Certificates& chain);
 
 [[nodiscard]] Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now, ParseCache& cache);
 [[nodiscard]] Observation observe(const Spec& spec, const Snapshot& snapshot, WallTime now);

@@ -211,9 +211,8 @@ bool Observer::isOurLeaf(const pki::Certificate& leaf, const std::optional<State
   }
   // The records may be lost, or newer than restored data. A leaf from a CA that we made is ours all the same.
   const auto& signer = result_.facts.ca.signer;
-  return std::ranges::any_of(
-             result_.roots,
-             [&](const auto& entry) { return entry.second.owner() == caOwner() && leaf.issuedBy(entry.second); }) ||
+  const auto isOurs = [&](const pki::Certificate& root) { return root.owner() == caOwner(); };
+  return std::ranges::any_of(result_.anchorsOf({leaf}), isOurs) ||
          ((!state || state->layout != layoutOf(spec_)) && signer &&
           leaf.issuedBy(result_.signers.at(signer->id).chain.front()));
 }

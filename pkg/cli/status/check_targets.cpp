@@ -15,8 +15,7 @@ constexpr std::size_t maxTargetsInStatus = 100;
 
 bool trustsLeaf(const targets::ClientConfig& config, const pki::Certificates& chain) {
   const auto bundle = pki::parseBundle(config.bundle);
-  return bundle && std::ranges::any_of(bundle->readByGo,
-                                       [&chain](const pki::Certificate& ca) { return secrets::anchors(ca, chain); });
+  return bundle && !pki::anchorsOf(chain, bundle->readByGo).empty();
 }
 
 std::string howToInject(const CertificateConfig& config, const Caller& caller) {

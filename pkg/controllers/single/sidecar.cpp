@@ -37,9 +37,9 @@ Task<Result<std::string>> liveFingerprint(kube::Client* client, kube::ObjectRef 
 
 /// Whether the files hold a working leaf from another CA than the stored leaf's.
 bool servesUnderOtherRoot(const secrets::ServingPair& delivered, const secrets::Observation& observation) {
-  const auto anchors = [&delivered](const auto& entry) { return secrets::anchors(entry.second, delivered.chain); };
-  const auto stored = observation.roots.find(observation.facts.tls.leaf->root.id);
-  return (stored == observation.roots.end() || !anchors(*stored)) && std::ranges::any_of(observation.roots, anchors);
+  const auto anchors = observation.anchorsOf(delivered.chain);
+  return !anchors.empty() &&
+         std::ranges::count(anchors, observation.facts.tls.leaf->root.id, &pki::Certificate::fingerprint) == 0;
 }
 
 } // namespace

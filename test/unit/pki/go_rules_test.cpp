@@ -96,13 +96,13 @@ TEST_CASE("at most 100 issuers of one name are tried, and first the one that the
     roots.insert(roots.begin(), patched(namesake, "ZZZZZ", fmt::format("{:05}", count)));
     if (count >= maxSignatureChecks - 1) {
       const bool withinLimit = count < maxSignatureChecks;
-      CHECK(findIssuer(unnamed, roots).has_value() == withinLimit);
+      CHECK(anchorsOf({unnamed}, roots).empty() != withinLimit);
       CHECK(orderChain(roots, unnamed).size() == (withinLimit ? 2 : 1));
       CHECK_THAT(errorOf(verifyServer({unnamed}, roots, "hook.shop.svc", today())),
                  Mentions(withinLimit ? "no error" : "gives up after 100"));
     }
   }
-  CHECK(findIssuer(named, roots) == root);
+  CHECK(anchorsOf({named}, roots) == Certificates{root});
   CHECK(orderChain(roots, named) == Certificates{named, root});
   CHECK(verifyServer({named}, roots, "hook.shop.svc", today()).has_value());
 }
