@@ -125,7 +125,9 @@ def test_a_url_gets_files(site, tmp_path):
     (tmp_path / "roots.pem").write_bytes(b"")
     ca = certs.make_ca("Example CA")
     site.webhook.server.load(*certs.make_leaf(ca, site.address).secret_data.values())
-    unchecked = diagnose(site, env={"SSL_CERT_FILE": str(tmp_path / "roots.pem")}).about("NotChecked")
+    unchecked = diagnose(site, env={"SSL_CERT_FILE": str(tmp_path / "roots.pem"), "SSL_CERT_DIR": str(tmp_path)}).about(
+        "NotChecked"
+    )
     (tmp_path / "roots.pem").write_bytes(ca.pem)
     assert "1 of 1 healthy" in follow(site, unchecked["remedy"], tmp_path)
 

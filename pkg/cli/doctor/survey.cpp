@@ -2,11 +2,9 @@
 
 #include "async/concurrently.hpp"
 #include "cli/doctor/evidence.hpp"
-#include "encoding/yaml.hpp"
-#include "kube/config.hpp"
 #include "kube/listing.hpp"
+#include "net/tls.hpp"
 #include "net/url.hpp"
-#include "pki/bundle.hpp"
 
 #include <algorithm>
 
@@ -14,19 +12,6 @@ namespace certkeeper::doctor {
 namespace {
 
 constexpr std::size_t concurrentDestinations = 12;
-
-/// Where Go looks on Debian, Red Hat and Alpine.
-pki::Certificates readSystemRoots() {
-  for (const auto& path :
-       std::vector<std::string>{kube::processEnvironment("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt",
-                                "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}) {
-    if (const auto text = readFile(path, pki::maxFileBytes)) {
-      const auto bundle = pki::parseBundle(*text);
-      return bundle ? bundle->readByGo : pki::Certificates();
-    }
-  }
-  return {};
-}
 
 } // namespace
 
@@ -47,7 +32,7 @@ public:
       }
     }
     if (std::ranges::any_of(survey_.hooks, [](const Hook& hook) { return hook.bundle.empty(); })) {
-      survey_.systemRoots = readSystemRoots();
+      survey_.systemRoots = net::systemRoots();
     }
     const async::IndexedWork work = [&](std::size_t index) {
       const auto& destination = destinations[index];
