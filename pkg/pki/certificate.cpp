@@ -11,20 +11,12 @@
 namespace certkeeper::pki {
 namespace {
 
-bool bearsSignatureOf(std::string_view der, const PublicKey& signer) {
+bool isSignedWithKeyOf(std::string_view der, std::string_view signerDer) {
   const openssl::ErrorScope errors;
-  const auto key = signer.load();
-  // The signed part, the algorithm and the signature; `Facts::read` has checked their types.
-  const auto parts = openssl::parseSequence(der);
-  if (!key || sk_ASN1_TYPE_num(parts.get()) != 3) {
-    return false;
-  }
-  const openssl::Handle<X509_ALGOR, X509_ALGOR_free> algorithm(static_cast<X509_ALGOR*>(
-      ASN1_TYPE_unpack_sequence(ASN1_ITEM_rptr(X509_ALGOR), sk_ASN1_TYPE_value(parts.get(), 1))));
-  const ASN1_TYPE* signature = sk_ASN1_TYPE_value(parts.get(), 2);
-  return algorithm && signature->type == V_ASN1_BIT_STRING &&
-         ASN1_item_verify(ASN1_ITEM_rptr(ASN1_ANY), algorithm.get(), signature->value.bit_string,
-                          sk_ASN1_TYPE_value(parts.get(), 0), key.get()) == 1;
+  const auto certificate = openssl::parseStructure(der);
+  const auto signer = openssl::parseWithKey(signerDer);
+  EVP_PKEY* key = X509_get0_pubkey(signer.get());
+  return certificate && key != nullptr && X509_verify(certificate.get(), key) == 1;
 }
 
 /// A wildcard stands for exactly one label.
@@ -69,7 +61,7 @@ bool Certificate::issuedBy(const Certificate& signer) const {
     return false;
   }
   const std::scoped_lock lock(facts_->provenSignerMutex);
-  if (facts_->provenSignerKeyId != signer.publicKeyId() && bearsSignatureOf(facts_->der, signer.facts_->publicKey)) {
+  if (facts_->provenSignerKeyId != signer.publicKeyId() && isSignedWithKeyOf(der(), signer.der())) {
     facts_->provenSignerKeyId = signer.publicKeyId();
   }
   return facts_->provenSignerKeyId == signer.publicKeyId();

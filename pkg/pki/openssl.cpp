@@ -87,6 +87,11 @@ RawCertificate parseStructure(std::string_view der) {
       nullptr, &position, static_cast<long>(der.size()), ASN1_ITEM_rptr(X509), libraryWithoutAlgorithms(), nullptr)));
 }
 
+RawCertificate parseWithKey(std::string_view der) {
+  const unsigned char* position = bytesOf(der);
+  return RawCertificate(d2i_X509(nullptr, &position, static_cast<long>(der.size())));
+}
+
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   require(SHA256(bytesOf(bytes), bytes.size(), digest.data()) != nullptr, "compute SHA-256");

@@ -85,25 +85,13 @@ bool isDer(std::string_view bytes) {
          (first->type == V_ASN1_INTEGER || first->type == V_ASN1_SEQUENCE || first->type == V_ASN1_OBJECT);
 }
 
-/// Without a byte order mark, and narrowed from UTF-16, which PowerShell writes.
-std::string plainText(std::string_view text) {
-  std::string plain(text);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    std::erase(plain, '\0');
-    plain.erase(0, 2);
-  } else if (text.starts_with("\xEF\xBB\xBF")) {
-    plain.erase(0, 3);
-  }
-  return plain;
-}
-
 void scanWrapped(std::string_view text, PemFile& file) {
   std::optional<std::string> layer(text);
   for (std::size_t depth = 0; layer && depth <= maxBase64Layers && file.blocks.empty(); ++depth) {
     if (isDer(*layer)) {
       scanDer(*layer, file);
     } else {
-      const auto plain = plainText(*layer);
+      const auto plain = toUtf8(*layer);
       scanBlocks(plain, file);
       layer = decodeBase64(plain);
     }

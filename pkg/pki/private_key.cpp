@@ -154,22 +154,6 @@ bool mayBeKey(const PemBlock& block) {
          !block.label.ends_with("PARAMETERS") && !block.label.ends_with("PUBLIC KEY");
 }
 
-/// OpenSSL 3.0 takes longer to set up an encoder than to make a key and sign with it. The PKCS#8 of a P-256 key has
-/// a fixed shape, so the usual kind of key does without one.
-std::string pkcs8OfP256(const PrivateKey::Material& material) {
-  using namespace std::string_literals;
-  BIGNUM* number = nullptr;
-  EVP_PKEY_get_bn_param(material.key.get(), OSSL_PKEY_PARAM_PRIV_KEY, &number);
-  const openssl::Handle<BIGNUM, BN_clear_free> scalar(number);
-  std::string bytes(32, '\0');
-  openssl::require(scalar && BN_bn2binpad(scalar.get(), reinterpret_cast<unsigned char*>(bytes.data()), 32) == 32,
-                   "encode a key");
-  const auto versionAndAlgorithm =
-      "\x30\x81\x87\x02\x01\x00\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07"s;
-  return versionAndAlgorithm + "\x04\x6d\x30\x6b\x02\x01\x01\x04\x20"s + bytes + "\xa1\x44\x03\x42\x00"s +
-         material.publicKey.bytes();
-}
-
 } // namespace
 
 PrivateKey::Material::Material(openssl::Key owned)
@@ -227,9 +211,6 @@ Result<PrivateKey> PrivateKey::parse(std::string_view text) {
 
 std::string PrivateKey::pem() const {
   const openssl::ErrorScope errors;
-  if (algorithm() == KeyAlgorithm::EcdsaP256) {
-    return encodePem("PRIVATE KEY", pkcs8OfP256(*material_));
-  }
   const openssl::Bio memory(BIO_new(BIO_s_mem()));
   openssl::require(memory && PEM_write_bio_PrivateKey(memory.get(), material_->key.get(), nullptr, nullptr, 0, nullptr,
                                                       nullptr) == 1,

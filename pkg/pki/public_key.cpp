@@ -3,9 +3,7 @@
 #include "pki/go_rules.hpp"
 
 #include <fmt/format.h>
-#include <openssl/core_names.h>
 #include <openssl/ec.h>
-#include <openssl/params.h>
 
 #include <array>
 
@@ -37,19 +35,6 @@ const EC_GROUP* goCurve(int curve) {
   case NID_secp521r1: return sharedGroup<NID_secp521r1>();
   default: return nullptr;
   }
-}
-
-openssl::Key loadPoint(std::string curve, std::string point) {
-  std::array parameters{OSSL_PARAM_construct_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, curve.data(), 0),
-                        OSSL_PARAM_construct_octet_string(OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size()),
-                        OSSL_PARAM_construct_end()};
-  const openssl::Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(EVP_PKEY_CTX_new_from_name(nullptr, "EC", nullptr));
-  EVP_PKEY* key = nullptr;
-  if (!context || EVP_PKEY_fromdata_init(context.get()) != 1 ||
-      EVP_PKEY_fromdata(context.get(), &key, EVP_PKEY_PUBLIC_KEY, parameters.data()) != 1) {
-    return nullptr;
-  }
-  return openssl::Key(key);
 }
 
 } // namespace
@@ -108,19 +93,6 @@ bool PublicKey::write(X509_PUBKEY* info) const {
   }
   openssl::freeBuffer(copy);
   return false;
-}
-
-openssl::Key PublicKey::load() const {
-  const unsigned char* position = openssl::bytesOf(bytes_);
-  switch (type_) {
-  case EVP_PKEY_EC: return loadPoint(OBJ_nid2sn(curve_), bytes_);
-  case EVP_PKEY_RSA:
-  case EVP_PKEY_RSA_PSS:
-    return openssl::Key(d2i_PublicKey(EVP_PKEY_RSA, nullptr, &position, static_cast<long>(bytes_.size())));
-  case EVP_PKEY_ED25519:
-  case EVP_PKEY_ED448: return openssl::Key(EVP_PKEY_new_raw_public_key(type_, nullptr, position, bytes_.size()));
-  default: return nullptr;
-  }
 }
 
 std::optional<KeyAlgorithm> PublicKey::algorithm() const {

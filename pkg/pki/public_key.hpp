@@ -19,8 +19,6 @@ public:
   [[nodiscard]] static PublicKey of(EVP_PKEY* key);
 
   [[nodiscard]] bool write(X509_PUBKEY* info) const;
-  /// Null if the bytes are no key.
-  [[nodiscard]] openssl::Key load() const;
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
   [[nodiscard]] bool isRsa() const { return type_ == NID_rsaEncryption; }

@@ -47,9 +47,7 @@ Finding checkAlone(const Certificate& certificate, WallTime now) {
 /// Go knows RSA-PSS only as TLS has it: SHA-256 or better throughout, and a salt as long as the hash.
 bool hasUsualPssParameters(const Certificate& certificate) {
   const openssl::ErrorScope errors;
-  const auto& der = certificate.facts().der;
-  const auto* position = openssl::bytesOf(der);
-  const openssl::RawCertificate raw(d2i_X509(nullptr, &position, static_cast<long>(der.size())));
+  const auto raw = openssl::parseWithKey(certificate.der());
   std::uint32_t flags = 0;
   return raw && X509_get_signature_info(raw.get(), nullptr, nullptr, nullptr, &flags) == 1 &&
          (flags & X509_SIG_INFO_TLS) != 0;
