@@ -64,7 +64,7 @@ Result<Certificates> parseCertificates(std::string_view text) {
   }
   auto certificates = readCertificates(*file);
   if (certificates.empty()) {
-    return explainAbsence(*file, "certificate");
+    return explainMissing(*file, "certificate");
   }
   return certificates;
 }

@@ -60,11 +60,11 @@ bool Certificate::issuedBy(const Certificate& signer) const {
       !signer.facts_->publicKey.isQuickToVerifyWith()) {
     return false;
   }
-  const std::scoped_lock lock(facts_->provenSignerMutex);
-  if (facts_->provenSignerKeyId != signer.publicKeyId() && isSignedWithKeyOf(der(), signer.der())) {
-    facts_->provenSignerKeyId = signer.publicKeyId();
+  const std::scoped_lock lock(facts_->verifiedSignerMutex);
+  if (facts_->verifiedSignerKeyId != signer.publicKeyId() && isSignedWithKeyOf(der(), signer.der())) {
+    facts_->verifiedSignerKeyId = signer.publicKeyId();
   }
-  return facts_->provenSignerKeyId == signer.publicKeyId();
+  return facts_->verifiedSignerKeyId == signer.publicKeyId();
 }
 
 bool Certificate::covers(std::string_view host) const {

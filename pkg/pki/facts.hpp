@@ -66,8 +66,8 @@ struct Certificate::Facts {
   std::string defect;
 
   /// The key that its signature was found to be from. The planner asks at every pass.
-  mutable std::string provenSignerKeyId;
-  mutable std::mutex provenSignerMutex;
+  mutable std::string verifiedSignerKeyId;
+  mutable std::mutex verifiedSignerMutex;
 };
 
 } // namespace certkeeper::pki

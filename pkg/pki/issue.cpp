@@ -37,9 +37,9 @@ std::string randomBytes(std::size_t count) {
 }
 
 /// A certificate in the making. A step that fails is reported by `sign`.
-class Draft {
+class CertificateBuilder {
 public:
-  Draft(const PublicKey& key, WallTime now, WallTime notAfter) : raw_(X509_new()) {
+  CertificateBuilder(const PublicKey& key, WallTime now, WallTime notAfter) : raw_(X509_new()) {
     openssl::require(raw_ != nullptr, "make a certificate");
     check(X509_set_version(raw_.get(), X509_VERSION_3) == 1);
     // Positive, and with no leading zero.
@@ -98,7 +98,7 @@ public:
 
   [[nodiscard]] Result<Certificate> sign(const PrivateKey::Material& signer) {
     unsigned char* der = nullptr;
-    const bool isSigned = sound_ && X509_sign(raw_.get(), signer.key.get(), signer.digest()) > 0;
+    const bool isSigned = succeeded_ && X509_sign(raw_.get(), signer.key.get(), signer.digest()) > 0;
     const int length = isSigned ? i2d_X509(raw_.get(), &der) : 0;
     const openssl::Buffer owner(der);
     if (length <= 0) {
@@ -112,7 +112,7 @@ public:
   }
 
 private:
-  void check(bool succeeded) { sound_ = sound_ && succeeded; }
+  void check(bool succeeded) { succeeded_ = succeeded_ && succeeded; }
 
   void setTime(ASN1_TIME* field, WallTime time) {
     // RFC 5280's "no end", and the last time that can be written.
@@ -124,22 +124,22 @@ private:
   void addEncoded(int nid, void* value) { check(X509_add1_ext_i2d(raw_.get(), nid, value, 0, X509V3_ADD_APPEND) == 1); }
 
   openssl::RawCertificate raw_;
-  bool sound_ = true;
+  bool succeeded_ = true;
 };
 
 } // namespace
 
 Result<Certificate> issueCa(const PrivateKey& key, std::string_view owner, WallTime now, WallTime notAfter) {
   const openssl::ErrorScope errors;
-  Draft draft(key.material().publicKey, now, notAfter);
+  CertificateBuilder builder(key.material().publicKey, now, notAfter);
   for (std::size_t start = 0; start < owner.size(); start += maxAttributeLength) {
-    draft.addToSubject(NID_organizationalUnitName, owner.substr(start, maxAttributeLength));
+    builder.addToSubject(NID_organizationalUnitName, owner.substr(start, maxAttributeLength));
   }
-  draft.addToSubject(NID_commonName, "certkeeper CA " + openssl::hex(randomBytes(6)));
-  draft.setIssuerToSubject();
-  draft.addExtension(NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-  draft.addExtension(NID_key_usage, "critical,digitalSignature,keyCertSign,cRLSign");
-  return draft.sign(key.material());
+  builder.addToSubject(NID_commonName, "certkeeper CA " + openssl::hex(randomBytes(6)));
+  builder.setIssuerToSubject();
+  builder.addExtension(NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
+  builder.addExtension(NID_key_usage, "critical,digitalSignature,keyCertSign,cRLSign");
+  return builder.sign(key.material());
 }
 
 Result<Certificate> issueLeaf(const PrivateKey& key, const Certificate& signer, const PrivateKey& signerKey,
@@ -153,18 +153,18 @@ Result<Certificate> issueLeaf(const PrivateKey& key, const Certificate& signer, 
   }
   const openssl::ErrorScope errors;
   const PublicKey& publicKey = key.material().publicKey;
-  Draft draft(publicKey, now, std::min(notAfter, signer.notAfter()));
+  CertificateBuilder builder(publicKey, now, std::min(notAfter, signer.notAfter()));
   // The fallback has a space, so that nobody holds it against name constraints as a host name.
   const auto fitting =
       std::ranges::find_if(dnsNames, [](const std::string& name) { return name.size() <= maxAttributeLength; });
-  draft.addToSubject(NID_commonName, fitting == dnsNames.end() ? "certkeeper server" : *fitting);
-  draft.setIssuer(signer.facts());
-  draft.addExtension(NID_basic_constraints, "critical,CA:FALSE");
-  draft.addExtension(NID_key_usage,
-                     publicKey.isRsa() ? "critical,digitalSignature,keyEncipherment" : "critical,digitalSignature");
-  draft.addExtension(NID_ext_key_usage, "serverAuth");
-  draft.addAlternativeNames(dnsNames, ipAddresses);
-  return draft.sign(signerKey.material());
+  builder.addToSubject(NID_commonName, fitting == dnsNames.end() ? "certkeeper server" : *fitting);
+  builder.setIssuer(signer.facts());
+  builder.addExtension(NID_basic_constraints, "critical,CA:FALSE");
+  builder.addExtension(NID_key_usage,
+                       publicKey.isRsa() ? "critical,digitalSignature,keyEncipherment" : "critical,digitalSignature");
+  builder.addExtension(NID_ext_key_usage, "serverAuth");
+  builder.addAlternativeNames(dnsNames, ipAddresses);
+  return builder.sign(signerKey.material());
 }
 
 } // namespace certkeeper::pki

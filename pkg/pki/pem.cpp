@@ -155,7 +155,7 @@ Result<PemFile> readPem(std::string_view text) {
   return file;
 }
 
-Error explainAbsence(const PemFile& file, std::string_view wanted) {
+Error explainMissing(const PemFile& file, std::string_view wanted) {
   if (file.blocks.empty()) {
     return file.hasOtherText ? fail("holds no {}: it is neither PEM nor DER", wanted) : Error{"is empty"};
   }

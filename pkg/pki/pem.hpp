@@ -28,7 +28,7 @@ struct PemFile {
 [[nodiscard]] Result<PemFile> readPem(std::string_view text);
 
 /// For a file without the `wanted` thing: what it is instead, and how to convert it.
-[[nodiscard]] Error explainAbsence(const PemFile& file, std::string_view wanted);
+[[nodiscard]] Error explainMissing(const PemFile& file, std::string_view wanted);
 
 /// The NID of the object identifier that starts a member of a SEQUENCE, or NID_undef.
 [[nodiscard]] int leadingObjectOfMember(std::string_view der, int index);

@@ -48,7 +48,7 @@ openssl::Key decodeKey(std::string_view der) {
 }
 
 /// Go reads no key whose curve is spelled out, and we compare points as bytes.
-void useUsualEncoding(EVP_PKEY* key) {
+void normalizeEcEncoding(EVP_PKEY* key) {
   if (EVP_PKEY_get_base_id(key) == EVP_PKEY_EC) {
     EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
     EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
@@ -192,7 +192,7 @@ Result<PrivateKey> PrivateKey::parse(std::string_view text) {
       continue;
     }
     const bool explicitCurve = hasExplicitCurve(key.get());
-    useUsualEncoding(key.get());
+    normalizeEcEncoding(key.get());
     auto material = std::make_shared<Material>(std::move(key));
     if (explicitCurve) {
       material->goDefect = "a key whose curve is spelled out, which Go refuses; rewrite it with `openssl pkey -in FILE "
@@ -206,7 +206,7 @@ Result<PrivateKey> PrivateKey::parse(std::string_view text) {
     }
     return PrivateKey(std::move(material));
   }
-  return explainAbsence(*file, "private key");
+  return explainMissing(*file, "private key");
 }
 
 std::string PrivateKey::pem() const {

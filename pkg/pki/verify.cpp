@@ -23,7 +23,7 @@ Fault faultOf(const Certificate& certificate, std::string_view predicate, Kind k
 }
 
 /// What holds for every certificate of a chain, the root too.
-Finding checkAlone(const Certificate& certificate, WallTime now) {
+Finding checkOnItsOwn(const Certificate& certificate, WallTime now) {
   const auto& facts = certificate.facts();
   if (!facts.defect.empty()) {
     return faultOf(certificate, whyGoRefusesToReceive(certificate));
@@ -45,7 +45,7 @@ Finding checkAlone(const Certificate& certificate, WallTime now) {
 }
 
 /// Go knows RSA-PSS only as TLS has it: SHA-256 or better throughout, and a salt as long as the hash.
-bool hasUsualPssParameters(const Certificate& certificate) {
+bool hasTlsPssParameters(const Certificate& certificate) {
   const openssl::ErrorScope errors;
   const auto raw = openssl::parseWithKey(certificate.der());
   std::uint32_t flags = 0;
@@ -64,7 +64,7 @@ Finding checkSignatureAlgorithm(const Certificate& certificate) {
                                 NID_rsassaPss,
                                 NID_ED25519};
   const int algorithm = certificate.facts().signatureAlgorithm;
-  if (algorithm == NID_rsassaPss && !hasUsualPssParameters(certificate)) {
+  if (algorithm == NID_rsassaPss && !hasTlsPssParameters(certificate)) {
     return faultOf(certificate, "is signed with RSA-PSS parameters that Go refuses: it needs SHA-256 or better, and a "
                                 "salt as long as the hash");
   }
@@ -101,7 +101,7 @@ Finding checkAuthority(const Certificate& authority, const Path& below, bool isA
   if (!facts.allowsCertificateSigning) {
     return faultOf(authority, "has a key usage without keyCertSign");
   }
-  if (auto fault = checkAlone(authority, now)) {
+  if (auto fault = checkOnItsOwn(authority, now)) {
     return fault;
   }
   if (const auto cause = facts.publicKey.whyCannotSign(); !cause.empty()) {
@@ -239,7 +239,7 @@ Result<Verified, Fault> verifyServer(const Certificates& presented, const Certif
     return Fault{Kind::Other, std::move(cause)};
   }
   const auto& leaf = presented.front();
-  if (auto fault = checkAlone(leaf, now)) {
+  if (auto fault = checkOnItsOwn(leaf, now)) {
     return *fault;
   }
   if (!leaf.covers(host)) {

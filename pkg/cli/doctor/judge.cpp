@@ -37,9 +37,9 @@ std::string someOf(std::vector<std::string> items, std::string_view separator) {
 }
 
 /// Judges one hook.
-class Examination {
+class HookCheck {
 public:
-  Examination(const Hook& hook, const Survey& survey, Duration expiryWarning)
+  HookCheck(const Hook& hook, const Survey& survey, Duration expiryWarning)
       : hook_(hook), survey_(survey), backend_(survey.backends.at(hook.destination)), now_(survey.time),
         expiryWarning_(expiryWarning), evidence_(evidenceOf(backend_)), verdict_{.hook = hook} {}
 
@@ -69,8 +69,8 @@ private:
   void reportTrust(Severity severity, std::string code, std::string message, std::optional<WallTime> until = {}) {
     auto [command, reason] = remedy::repairCertificate(hook_, survey_, until.value_or(now_));
     message += reason.empty() ? "" : "; " + reason;
-    (this->*(severity == Severity::Error ? &Examination::error : &Examination::warn))(
-        std::move(code), std::move(message), std::move(command));
+    (this->*(severity == Severity::Error ? &HookCheck::error : &HookCheck::warn))(std::move(code), std::move(message),
+                                                                                  std::move(command));
   }
 
   void checkTrust() {
@@ -190,7 +190,7 @@ private:
       break;
     case Route::NoPort: error("NoService", backend_.serviceFault->message, remedy::edit(hook_)); break;
     case Route::ApiServer: break;
-    case Route::Unread: warn("NotChecked", backend_.refusal, remedy::grantRights()); break;
+    case Route::ServiceUnreadable: warn("NotChecked", backend_.readError, remedy::grantRights()); break;
     case Route::NoEndpoints:
       if (anyAnswered()) {
         warn("NoEndpoints", service + " has no ready endpoint, though its ClusterIP answers",
@@ -201,7 +201,7 @@ private:
               remedy::inspectServer(hook_));
       }
       break;
-    case Route::Unlisted: warn("NotChecked", backend_.refusal, remedy::grantRights()); [[fallthrough]];
+    case Route::EndpointsUnreadable: warn("NotChecked", backend_.readError, remedy::grantRights()); [[fallthrough]];
     case Route::Url:
     case Route::ExternalName:
     case Route::Endpoints: checkHandshakes(); break;
@@ -263,11 +263,11 @@ private:
 
 std::vector<Verdict> judge(const Survey& survey, Duration expiryWarning) {
   std::vector<Verdict> verdicts;
-  verdicts.reserve(survey.hooks.size() + survey.unlisted.size());
+  verdicts.reserve(survey.hooks.size() + survey.unreadableKinds.size());
   for (const auto& hook : survey.hooks) {
-    verdicts.push_back(Examination(hook, survey, expiryWarning).run());
+    verdicts.push_back(HookCheck(hook, survey, expiryWarning).run());
   }
-  for (const auto& [kind, refusal] : survey.unlisted) {
+  for (const auto& [kind, refusal] : survey.unreadableKinds) {
     verdicts.push_back(
         {.hook = {.kind = kind}, .findings = {{Severity::Warning, "NotChecked", refusal, remedy::grantRights()}}});
   }

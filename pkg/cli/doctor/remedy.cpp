@@ -152,7 +152,7 @@ private:
         return Repair{inspectServer(hook_), "the certificate is from a public CA, which must issue the next one"};
       }
     }
-    if (backend_.mounts.secretsUnread || !survey_.unlisted.empty()) {
+    if (backend_.mounts.secretsUnread || !survey_.unreadableKinds.empty()) {
       return Repair{grantRights(), "who else uses or renews the certificate could not be read"};
     }
     return std::nullopt;

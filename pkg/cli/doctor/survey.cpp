@@ -15,9 +15,9 @@ constexpr std::size_t concurrentDestinations = 12;
 
 } // namespace
 
-class Surveyor {
+class SurveyCollector {
 public:
-  Surveyor(async::Loop& loop, kube::Client& client, SurveyOptions options)
+  SurveyCollector(async::Loop& loop, kube::Client& client, SurveyOptions options)
       : loop_(loop), client_(client), options_(options) {}
 
   Task<Result<Survey>> run() {
@@ -54,8 +54,8 @@ private:
         for (const auto& object : *objects) {
           std::ranges::move(hooksOf(resource, object), std::back_inserter(survey_.hooks));
         }
-      } else if (objects.error().forbidden() && survey_.unlisted.size() + 1 < resources.size()) {
-        survey_.unlisted[resource.kind] = objects.error().message;
+      } else if (objects.error().forbidden() && survey_.unreadableKinds.size() + 1 < resources.size()) {
+        survey_.unreadableKinds[resource.kind] = objects.error().message;
       } else {
         co_return fail("cannot examine the cluster: {}", objects.error().message);
       }
@@ -90,8 +90,8 @@ private:
     const kube::ObjectRef ref(kube::resources::service, destination.ns, destination.service);
     const auto service = co_await client_.get(ref);
     if (!service) {
-      backend.route = service.error().notFound() ? Backend::Route::NoService : Backend::Route::Unread;
-      backend.refusal = service.error().message;
+      backend.route = service.error().notFound() ? Backend::Route::NoService : Backend::Route::ServiceUnreadable;
+      backend.readError = service.error().message;
       co_return;
     }
     const auto endpoints = co_await findRoute(*service, destination.port, backend);
@@ -129,8 +129,8 @@ private:
       backend.route = Backend::Route::Endpoints;
       co_return *ready;
     }
-    backend.route = ready ? Backend::Route::NoEndpoints : Backend::Route::Unlisted;
-    backend.refusal = ready ? "" : ready.error().message;
+    backend.route = ready ? Backend::Route::NoEndpoints : Backend::Route::EndpointsUnreadable;
+    backend.readError = ready ? "" : ready.error().message;
     if (const auto address = stringAt(service, {"spec", "clusterIP"}); net::isIpAddress(address)) {
       endpoints.push_back({address, port});
     }
@@ -156,8 +156,8 @@ private:
 };
 
 Task<Result<Survey>> takeSurvey(async::Loop& loop, kube::Client& client, SurveyOptions options) {
-  Surveyor surveyor(loop, client, options);
-  co_return co_await surveyor.run();
+  SurveyCollector collector(loop, client, options);
+  co_return co_await collector.run();
 }
 
 } // namespace certkeeper::doctor

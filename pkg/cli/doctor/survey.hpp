@@ -19,17 +19,17 @@ struct Backend {
     Url,
     ApiServer, ///< The API server calls itself, with a certificate that only it knows.
     ExternalName,
-    Endpoints,   ///< We shook hands with each ready endpoint.
-    NoEndpoints, ///< None is ready, so we tried the ClusterIP, if there is one.
-    Unlisted,    ///< We may not list them, so we tried the ClusterIP, if there is one.
+    Endpoints,           ///< We shook hands with each ready endpoint.
+    NoEndpoints,         ///< None is ready, so we tried the ClusterIP, if there is one.
+    EndpointsUnreadable, ///< We may not list them, so we tried the ClusterIP, if there is one.
     NoPort,
     NoService,
-    Unread, ///< We may not read the Service.
+    ServiceUnreadable, ///< We may not read the Service.
   };
 
   Route route = Route::Url;
-  /// The API server's refusal, for `Unlisted` and `Unread`.
-  std::string refusal;
+  /// The API server's refusal, for `EndpointsUnreadable` and `ServiceUnreadable`.
+  std::string readError;
   std::vector<tlsprobe::Handshake> handshakes;
   std::optional<tlsprobe::ServiceFault> serviceFault;
   /// Looked for only if a server gives no answer, does not verify or expires soon.
@@ -41,7 +41,7 @@ struct Survey {
   std::vector<Hook> hooks;
   std::map<Destination, Backend> backends;
   /// The kinds that we may not list, with the API server's refusal.
-  std::map<std::string, std::string> unlisted;
+  std::map<std::string, std::string> unreadableKinds;
   /// This machine's, in place of the API server's. Read only if a bundle is empty.
   pki::Certificates systemRoots;
   /// When it was finished.

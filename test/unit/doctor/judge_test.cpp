@@ -17,8 +17,8 @@ Pair anotherToolsCa() {
   return {key, *pki::issueCa(key, "", epoch, epoch + 1000h)};
 }
 
-/// A healthy webhook with one Pod, for a test to spoil.
-struct Scene {
+/// A healthy webhook with one Pod, for a test to change.
+struct TestCluster {
   Pair ca = makeCa();
   pki::Certificate leaf = makeLeaf(ca);
   pki::Certificate foreignLeaf = makeLeaf(anotherToolsCa());
@@ -51,10 +51,10 @@ struct Scene {
 
 struct Case {
   std::string name;
-  std::function<void(Scene&)> spoil;
+  std::function<void(TestCluster&)> change;
   /// An exclamation mark follows an error.
   std::string codes;
-  std::string said;
+  std::string printed;
 };
 
 } // namespace
@@ -63,66 +63,66 @@ TEST_CASE("each state of a hook has its findings") {
   using Route = Backend::Route;
   // clang-format off
   const std::vector<Case> cases{
-    {"healthy", [](Scene&) {}, "", "4d4h      OK"},
-    {"near its end", [](Scene& s) { s.now += 91h; }, "ExpiresSoon", "expires in 9h"},
-    {"leaf expired", [](Scene& s) { s.now += 101h; }, "Expired!", "pod hook-0 (10.0.0.1:9443): certificate"},
-    {"bundle expired", [](Scene& s) { s.now += 1001h; }, "Expired!", "the last CA in caBundle"},
-    {"bundle early", [](Scene& s) { s.now -= 2h; }, "NotYetValid!", "no CA in caBundle"},
-    {"bundle near its end, no server", [](Scene& s) { s.now += 995h; s.silence(); }, "ExpiresSoon NotChecked", "last CA"},
-    {"our CA", [](Scene& s) { s.serve(s.foreignLeaf); }, "UnknownAuthority!", "status -n shop --ca-secret hook-ca"},
-    {"ignored", [](Scene& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "blocks nothing"},
-    {"no rules", [](Scene& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::NeverCalled; }, "UnknownAuthority", "no rules"},
-    {"stale Pod", [](Scene& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); s.backend.mounts.replaceablePods = {"hook-0"}; }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
-    {"stale Pod without a controller", [](Scene& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "service/hook  # then restart"},
-    {"renewed, not loaded", [](Scene& s) { s.now += 91h; s.mount(makeLeaf(s.ca, {"hook.shop.svc"}, {}, s.now)); }, "ExpiresSoon", "has not been loaded"},
-    {"Secret unread", [](Scene& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.backend.mounts.secretsUnread = true; }, "BadBundle!", "can-i"},
-    {"our leaf, bundle lost", [](Scene& s) { s.hook.bundle = "junk"; }, "BadBundle!", "status -n shop --ca-secret hook-ca"},
-    {"public CA", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); const auto ca = anotherToolsCa(); s.serve(makeLeaf(ca)); s.systemRoots = {ca.certificate}; s.now += 91h; }, "ExpiresSoon", "from a public CA"},
-    {"many Pods, one finding", [](Scene& s) { s.serve(s.foreignLeaf); s.backend.handshakes.resize(5, s.backend.handshakes[0]); }, "UnknownAuthority!", "and 2 more"},
-    {"junk", [](Scene& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); }, "BadBundle!", "ensure -n shop --service hook --inject"},
-    {"junk, CA at hand", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.leaf); }, "BadBundle!", "kubectl patch"},
-    {"junk, CA lost", [](Scene& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.mount(s.foreignLeaf); }, "BadBundle!", "--tls-secret tls --adopt=tls"},
-    {"junk, our Secret", [](Scene& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); s.backend.mounts.secrets.front().owner = ownerOfSecret(*parseJson(R"({"metadata": {"namespace": "shop", "name": "tls", "labels": {"certkeeper.dev/managed": "true"}}})")); }, "BadBundle!", "status -n shop --tls-secret tls"},
-    {"base64 twice", [](Scene& s) { s.hook.bundle = encodeBase64(s.hook.bundle); }, "BadBundle!", "base64 once"},
-    {"partly skipped", [](Scene& s) { s.hook.bundle += " " + s.leaf.pem(); }, "BadBundle", "skips 1"},
-    {"comments", [](Scene& s) { s.hook.bundle += "# ours\n"; }, "", "OK"},
-    {"empty", [](Scene& s) { s.hook.bundle = ""; }, "BadBundle!", "caBundle is empty"},
-    {"empty, system CA", [](Scene& s) { s.hook.bundle = ""; s.systemRoots = {s.ca.certificate}; }, "", "OK"},
-    {"empty, URL, no roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); }, "NotChecked", "SSL_CERT_FILE"},
-    {"empty, URL, other roots", [](Scene& s) { s.hook.bundle = ""; s.useUrl(); s.serve(s.foreignLeaf); s.systemRoots = {s.ca.certificate}; }, "UnknownAuthority!", "--dns-name"},
-    {"unverified", [](Scene& s) { s.hook.bundle = ""; s.hook.skipsVerification = true; }, "Unverified", "insecureSkipTLSVerify"},
-    {"unavailable", [](Scene& s) { s.hook.unavailability = "FailedDiscoveryCheck"; }, "Unavailable!", "FailedDiscoveryCheck"},
-    {"laptop", [](Scene& s) { s.silence(); s.mount(s.leaf); }, "NotChecked", "judged the mounted Secret tls"},
-    {"laptop, bad Secret", [](Scene& s) { s.silence(); s.mount(s.foreignLeaf); }, "UnknownAuthority! NotChecked", "Secret tls: certificate"},
-    {"laptop, no Secret", [](Scene& s) { s.silence(); s.backend.mounts.whyNoSecrets = "forbidden"; }, "NotChecked", "instead: forbidden"},
-    {"one Pod silent", [](Scene& s) { s.backend.handshakes.emplace_back(); }, "Unreachable!", "other endpoints answer"},
-    {"client certificate", [](Scene& s) { s.backend.handshakes[0].needsClientCertificate = true; }, "NotChecked", "demands a client"},
-    {"client certificate, API", [](Scene& s) { s.backend.handshakes[0].needsClientCertificate = true; s.hook.impact = Impact::BreaksApi; }, "", "OK"},
-    {"one Pod refuses", [](Scene& s) { s.backend.handshakes.push_back({.outcome = tlsprobe::Handshake::Outcome::Refused}); }, "Unreachable!", "describe"},
-    {"ClusterIP answers", [](Scene& s) { s.backend.route = Route::NoEndpoints; }, "NoEndpoints", "if calls fail"},
-    {"nothing answers", [](Scene& s) { s.backend.route = Route::NoEndpoints; s.silence(); }, "Unreachable!", "no ready endpoint"},
-    {"endpoints forbidden", [](Scene& s) { s.backend.route = Route::Unlisted; }, "NotChecked", "can-i"},
-    {"CRD without Service", [](Scene& s) { s.backend = {Route::NoService}; s.hook.kind = "CustomResourceDefinition"; }, "NoService!", "kubectl edit"},
-    {"hostile name", [](Scene& s) { s.backend = {Route::NoService}; s.hook.bundle = ""; s.hook.destination.service = "$(x)\x1b"; }, "BadBundle! NoService!", "--service '$(x)\\x1b'"},
+    {"healthy", [](TestCluster&) {}, "", "4d4h      OK"},
+    {"near its end", [](TestCluster& s) { s.now += 91h; }, "ExpiresSoon", "expires in 9h"},
+    {"leaf expired", [](TestCluster& s) { s.now += 101h; }, "Expired!", "pod hook-0 (10.0.0.1:9443): certificate"},
+    {"bundle expired", [](TestCluster& s) { s.now += 1001h; }, "Expired!", "the last CA in caBundle"},
+    {"bundle early", [](TestCluster& s) { s.now -= 2h; }, "NotYetValid!", "no CA in caBundle"},
+    {"bundle near its end, no server", [](TestCluster& s) { s.now += 995h; s.silence(); }, "ExpiresSoon NotChecked", "last CA"},
+    {"our CA", [](TestCluster& s) { s.serve(s.foreignLeaf); }, "UnknownAuthority!", "status -n shop --ca-secret hook-ca"},
+    {"ignored", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "blocks nothing"},
+    {"no rules", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::NeverCalled; }, "UnknownAuthority", "no rules"},
+    {"stale Pod", [](TestCluster& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); s.backend.mounts.replaceablePods = {"hook-0"}; }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
+    {"stale Pod without a controller", [](TestCluster& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "service/hook  # then restart"},
+    {"renewed, not loaded", [](TestCluster& s) { s.now += 91h; s.mount(makeLeaf(s.ca, {"hook.shop.svc"}, {}, s.now)); }, "ExpiresSoon", "has not been loaded"},
+    {"Secret unread", [](TestCluster& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.backend.mounts.secretsUnread = true; }, "BadBundle!", "can-i"},
+    {"our leaf, bundle lost", [](TestCluster& s) { s.hook.bundle = "junk"; }, "BadBundle!", "status -n shop --ca-secret hook-ca"},
+    {"public CA", [](TestCluster& s) { s.hook.bundle = ""; s.useUrl(); const auto ca = anotherToolsCa(); s.serve(makeLeaf(ca)); s.systemRoots = {ca.certificate}; s.now += 91h; }, "ExpiresSoon", "from a public CA"},
+    {"many Pods, one finding", [](TestCluster& s) { s.serve(s.foreignLeaf); s.backend.handshakes.resize(5, s.backend.handshakes[0]); }, "UnknownAuthority!", "and 2 more"},
+    {"junk", [](TestCluster& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); }, "BadBundle!", "ensure -n shop --service hook --inject"},
+    {"junk, CA at hand", [](TestCluster& s) { s.hook.bundle = "junk"; s.mount(s.leaf); }, "BadBundle!", "kubectl patch"},
+    {"junk, CA lost", [](TestCluster& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.mount(s.foreignLeaf); }, "BadBundle!", "--tls-secret tls --adopt=tls"},
+    {"junk, our Secret", [](TestCluster& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); s.backend.mounts.secrets.front().owner = ownerOfSecret(*parseJson(R"({"metadata": {"namespace": "shop", "name": "tls", "labels": {"certkeeper.dev/managed": "true"}}})")); }, "BadBundle!", "status -n shop --tls-secret tls"},
+    {"base64 twice", [](TestCluster& s) { s.hook.bundle = encodeBase64(s.hook.bundle); }, "BadBundle!", "base64 once"},
+    {"partly skipped", [](TestCluster& s) { s.hook.bundle += " " + s.leaf.pem(); }, "BadBundle", "skips 1"},
+    {"comments", [](TestCluster& s) { s.hook.bundle += "# ours\n"; }, "", "OK"},
+    {"empty", [](TestCluster& s) { s.hook.bundle = ""; }, "BadBundle!", "caBundle is empty"},
+    {"empty, system CA", [](TestCluster& s) { s.hook.bundle = ""; s.systemRoots = {s.ca.certificate}; }, "", "OK"},
+    {"empty, URL, no roots", [](TestCluster& s) { s.hook.bundle = ""; s.useUrl(); }, "NotChecked", "SSL_CERT_FILE"},
+    {"empty, URL, other roots", [](TestCluster& s) { s.hook.bundle = ""; s.useUrl(); s.serve(s.foreignLeaf); s.systemRoots = {s.ca.certificate}; }, "UnknownAuthority!", "--dns-name"},
+    {"unverified", [](TestCluster& s) { s.hook.bundle = ""; s.hook.skipsVerification = true; }, "Unverified", "insecureSkipTLSVerify"},
+    {"unavailable", [](TestCluster& s) { s.hook.unavailability = "FailedDiscoveryCheck"; }, "Unavailable!", "FailedDiscoveryCheck"},
+    {"laptop", [](TestCluster& s) { s.silence(); s.mount(s.leaf); }, "NotChecked", "judged the mounted Secret tls"},
+    {"laptop, bad Secret", [](TestCluster& s) { s.silence(); s.mount(s.foreignLeaf); }, "UnknownAuthority! NotChecked", "Secret tls: certificate"},
+    {"laptop, no Secret", [](TestCluster& s) { s.silence(); s.backend.mounts.whyNoSecrets = "forbidden"; }, "NotChecked", "instead: forbidden"},
+    {"one Pod silent", [](TestCluster& s) { s.backend.handshakes.emplace_back(); }, "Unreachable!", "other endpoints answer"},
+    {"client certificate", [](TestCluster& s) { s.backend.handshakes[0].needsClientCertificate = true; }, "NotChecked", "demands a client"},
+    {"client certificate, API", [](TestCluster& s) { s.backend.handshakes[0].needsClientCertificate = true; s.hook.impact = Impact::BreaksApi; }, "", "OK"},
+    {"one Pod refuses", [](TestCluster& s) { s.backend.handshakes.push_back({.outcome = tlsprobe::Handshake::Outcome::Refused}); }, "Unreachable!", "describe"},
+    {"ClusterIP answers", [](TestCluster& s) { s.backend.route = Route::NoEndpoints; }, "NoEndpoints", "if calls fail"},
+    {"nothing answers", [](TestCluster& s) { s.backend.route = Route::NoEndpoints; s.silence(); }, "Unreachable!", "no ready endpoint"},
+    {"endpoints forbidden", [](TestCluster& s) { s.backend.route = Route::EndpointsUnreadable; }, "NotChecked", "can-i"},
+    {"CRD without Service", [](TestCluster& s) { s.backend = {Route::NoService}; s.hook.kind = "CustomResourceDefinition"; }, "NoService!", "kubectl edit"},
+    {"hostile name", [](TestCluster& s) { s.backend = {Route::NoService}; s.hook.bundle = ""; s.hook.destination.service = "$(x)\x1b"; }, "BadBundle! NoService!", "--service '$(x)\\x1b'"},
   };
   // clang-format on
-  const Scene healthy;
+  const TestCluster healthy;
   for (const auto& each : cases) {
-    auto scene = healthy;
-    each.spoil(scene);
-    const auto verdicts = scene.verdicts();
+    auto cluster = healthy;
+    each.change(cluster);
+    const auto verdicts = cluster.verdicts();
     std::vector<std::string> codes;
     for (const auto& finding : verdicts.front().findings) {
       codes.push_back(finding.code + (finding.severity == Severity::Error ? "!" : ""));
     }
     INFO(each.name);
     CHECK(join(codes, " ") == each.codes);
-    CHECK_THAT(scene.report(), Mentions(each.said) && !Mentions("\x1b"));
+    CHECK_THAT(cluster.report(), Mentions(each.printed) && !Mentions("\x1b"));
   }
 }
 
 TEST_CASE("a kind that may not be listed is never called healthy") {
-  const auto verdicts = judge({.unlisted = {{"APIService", "forbidden"}}}, 1h);
+  const auto verdicts = judge({.unreadableKinds = {{"APIService", "forbidden"}}}, 1h);
   CHECK_THAT(renderReport(verdicts, epoch, terminal::OutputFormat::Table, {}),
              Mentions("apiservice/*") && Mentions("0 of 1 healthy; 0 errors, 1 warning\n"));
   CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) == "{\n  \"examined\": [],\n  \"findings\": []\n}\n");

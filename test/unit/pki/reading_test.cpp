@@ -27,7 +27,7 @@ std::string asUtf16(const std::string& text) {
   return wide;
 }
 
-struct Mangling {
+struct Variation {
   std::string name;
   std::function<std::string(const std::string&)> apply;
   /// Of a bundle of two.
@@ -36,7 +36,7 @@ struct Mangling {
 };
 
 /// These can follow each other in this order.
-const std::vector<Mangling> textManglings{
+const std::vector<Variation> textVariations{
     {"no final newline", [](const auto& text) { return std::string(trim(text)); }, 2, false},
     {"blank lines", [](const auto& text) { return replaced(text, "\n", "\n\n"); }, 2, false},
     {"trailing spaces", [](const auto& text) { return replaced(text, "\n", " \t\n"); }, 2, false},
@@ -48,7 +48,7 @@ const std::vector<Mangling> textManglings{
     {"base64 twice", [](const auto& text) { return encodeBase64(text) + "\n"; }},
 };
 
-const std::vector<Mangling> otherManglings{
+const std::vector<Variation> otherVariations{
     {"UTF-16", asUtf16},
     {"base64 three times", [](const auto& text) { return encodeBase64(encodeBase64(text)); }},
     {"a JSON string", [](const auto& text) { return "\"" + replaced(text, "\n", "\\n") + "\""; }},
@@ -58,29 +58,29 @@ const std::vector<Mangling> otherManglings{
 
 } // namespace
 
-TEST_CASE("a mangled file reads as the clean one, and a bundle tells what Go makes of it") {
+TEST_CASE("a reformatted file reads as the clean one, and a bundle tells what Go makes of it") {
   const auto ca = makeCa();
   const Certificates pair{makeLeaf(ca), ca.certificate};
-  for (const auto* manglings : {&textManglings, &otherManglings}) {
-    for (const auto& mangling : *manglings) {
-      INFO(mangling.name);
-      const auto text = mangling.apply(encodeBundle(pair));
+  for (const auto* variations : {&textVariations, &otherVariations}) {
+    for (const auto& variation : *variations) {
+      INFO(variation.name);
+      const auto text = variation.apply(encodeBundle(pair));
       CHECK(containsPem(text));
       CHECK(valueOf(parseCertificates(text)) == pair);
-      CHECK(parseBundle(text)->readByGo.size() == mangling.readByGo);
-      CHECK(parseBundle(text)->needsRewrite == mangling.needsRewrite);
-      CHECK(valueOf(PrivateKey::parse(mangling.apply(ca.key.pem()))).pem() == ca.key.pem());
+      CHECK(parseBundle(text)->readByGo.size() == variation.readByGo);
+      CHECK(parseBundle(text)->needsRewrite == variation.needsRewrite);
+      CHECK(valueOf(PrivateKey::parse(variation.apply(ca.key.pem()))).pem() == ca.key.pem());
     }
   }
 }
 
-TEST_CASE("manglings combine, and damage anywhere costs one certificate at most") {
+TEST_CASE("variations combine, and damage anywhere costs one certificate at most") {
   const auto ca = makeCa();
   const Certificates chain{makeLeaf(ca), makeLeaf(ca), ca.certificate};
-  CHECK(rc::check("any manglings", [&] {
+  CHECK(rc::check("any variations", [&] {
     auto text = chain[0].pem() + ca.key.pem() + chain[1].pem() + chain[2].pem();
-    for (const auto& mangling : textManglings) {
-      text = *rc::gen::arbitrary<bool>() ? mangling.apply(text) : text;
+    for (const auto& variation : textVariations) {
+      text = *rc::gen::arbitrary<bool>() ? variation.apply(text) : text;
     }
     RC_ASSERT(valueOf(parseCertificates(text)) == chain);
     RC_ASSERT(valueOf(PrivateKey::parse(text)).matches(ca.certificate));
