@@ -8,8 +8,8 @@
 #include <string_view>
 
 /// Files of certificates, as people save and paste them: PEM with any line ends, indentation, byte order mark or text
-/// around it, DER, and either of them in base64. An error goes on from the name of the file ("is empty"), and never
-/// quotes it.
+/// around it, DER, and either of them in base64. An error is worded to follow the file's name, as in "is empty", and
+/// never quotes the file.
 namespace certkeeper::pki {
 
 /// A public bundle has about 150 certificates in 220 KiB.
@@ -18,18 +18,18 @@ inline constexpr std::size_t maxCertificates = 1000;
 inline constexpr std::size_t maxChainLength = 16;
 
 struct Bundle {
-  /// All that can be read, in order, with any duplicates.
+  /// Every certificate that can be read, in order and with duplicates.
   Certificates certificates;
-  /// Those of them that Go's AppendCertsFromPEM reads from the text as it stands.
+  /// The ones that Go's AppendCertsFromPEM reads from the unchanged text.
   Certificates readByGo;
-  /// The text holds junk, or a certificate in a shape that Go skips. `encodeBundle(certificates)` mends that.
+  /// The text holds junk, or a certificate in a form that Go skips. `encodeBundle(certificates)` repairs that.
   bool needsRewrite = false;
 };
 
-/// Fails only past the limits. Blank text is an empty bundle that needs no rewrite.
+/// Fails only if a limit above is exceeded. Blank text is an empty bundle that needs no rewrite.
 [[nodiscard]] Result<Bundle> parseBundle(std::string_view text);
 
-/// At least one certificate, or what the file is instead. Keys and damaged blocks are skipped.
+/// Returns at least one certificate, or says what the file holds instead. Keys and damaged blocks are skipped.
 [[nodiscard]] Result<Certificates> parseCertificates(std::string_view text);
 
 /// Whether the text holds a PEM block of any kind, even a damaged one, or DER.

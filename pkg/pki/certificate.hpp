@@ -11,7 +11,7 @@
 
 namespace certkeeper::pki {
 
-/// Immutable and cheap to copy. Its texts come from outside: pass them through `printable`.
+/// It is immutable and cheap to copy. Its names are untrusted text, so pass them through `printable`.
 class Certificate {
 public:
   /// Reads the certificate at the start of `der`. For files, see `parseCertificates`.
@@ -39,17 +39,17 @@ public:
   /// It says CA:TRUE, or is a self-issued version 1 certificate, which Go accepts as a root.
   [[nodiscard]] bool isCa() const;
   [[nodiscard]] bool isSelfSigned() const;
-  /// It names `signer` as its issuer, and bears its signature. Whether `signer` may sign is not asked.
+  /// Checks the issuer name and the signature, but not whether `signer` is allowed to sign.
   [[nodiscard]] bool issuedBy(const Certificate& signer) const;
 
-  /// In lower case.
+  /// The names are in lower case.
   [[nodiscard]] const std::vector<std::string>& dnsNames() const;
-  /// As `normalizeIp` writes them.
+  /// The addresses are in the form that `normalizeIp` returns.
   [[nodiscard]] const std::vector<std::string>& ipAddresses() const;
   /// Whether Go accepts it for this DNS name or IP address. The common name does not count.
   [[nodiscard]] bool covers(std::string_view host) const;
 
-  /// Empty for a key that is none of the six.
+  /// It is empty for a type or size of key that certkeeper does not generate.
   [[nodiscard]] std::optional<KeyAlgorithm> keyAlgorithm() const;
   /// SHA-256 of the public key, in hex.
   [[nodiscard]] const std::string& publicKeyId() const;
@@ -58,7 +58,7 @@ public:
     return left.fingerprint() == right.fingerprint();
   }
 
-  /// Defined for this package alone.
+  /// Only this package sees the definition.
   struct Facts;
   [[nodiscard]] const Facts& facts() const { return *facts_; }
 

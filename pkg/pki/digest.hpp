@@ -5,7 +5,7 @@
 
 namespace certkeeper::pki {
 
-/// In lower case.
+/// The digits are in lower case.
 [[nodiscard]] std::string sha256Hex(std::string_view bytes);
 
 } // namespace certkeeper::pki

@@ -15,7 +15,7 @@
 
 namespace certkeeper::pki {
 
-/// In the subject of all that we issue. A CA's organizational units, joined, are its owner.
+/// Every subject that we issue has this organization. A CA's organizational units, joined, name its Secret.
 inline constexpr std::string_view ourOrganization = "certkeeper";
 
 /// A certificate's policy extensions. A policy is the bytes of its object identifier. A negative count means absent.
@@ -27,7 +27,7 @@ struct Policies {
   std::int64_t inhibitAnyAfter = -1;
 };
 
-/// All that is ever asked of a certificate, for this package alone. It takes a fraction of the memory of an X509.
+/// The parsed fields of a certificate, private to this package. They take far less memory than an X509.
 struct Certificate::Facts {
   /// Null if `der` is no certificate.
   [[nodiscard]] static std::shared_ptr<const Facts> read(std::string_view der);
@@ -62,10 +62,10 @@ struct Certificate::Facts {
   std::unique_ptr<Policies> policies;
   /// The name of a critical extension that Go does not understand, or empty.
   std::string unhandledExtension;
-  /// What it has that stops Go from parsing it, or empty.
+  /// Why Go cannot parse the certificate, as in "a negative serial number". It is empty if Go can.
   std::string defect;
 
-  /// The key that its signature was found to be from. The planner asks at every pass.
+  /// Remembers the key that verified the signature, because every reconcile checks it again.
   mutable std::string verifiedSignerKeyId;
   mutable std::mutex verifiedSignerMutex;
 };

@@ -36,13 +36,13 @@ std::string randomBytes(std::size_t count) {
   return bytes;
 }
 
-/// A certificate in the making. A step that fails is reported by `sign`.
+/// Builds one certificate. If any step fails, `sign` reports it.
 class CertificateBuilder {
 public:
   CertificateBuilder(const PublicKey& key, WallTime now, WallTime notAfter) : raw_(X509_new()) {
     openssl::require(raw_ != nullptr, "make a certificate");
     check(X509_set_version(raw_.get(), X509_VERSION_3) == 1);
-    // Positive, and with no leading zero.
+    // DER needs a serial number that is positive and has no leading zero.
     auto serial = randomBytes(16);
     serial.front() = static_cast<char>((serial.front() & 0x3F) | 0x40);
     check(X509_set_serialNumber(raw_.get(), makeString(V_ASN1_INTEGER, serial).get()) == 1);
@@ -115,7 +115,7 @@ private:
   void check(bool succeeded) { succeeded_ = succeeded_ && succeeded; }
 
   void setTime(ASN1_TIME* field, WallTime time) {
-    // RFC 5280's "no end", and the last time that can be written.
+    // This is the last time that a certificate can hold. RFC 5280 uses it for "never expires".
     constexpr WallTime latest = std::chrono::sys_days(std::chrono::year(9999) / 12 / 31) + 24h - 1s;
     const auto seconds = std::chrono::floor<std::chrono::seconds>(std::min(time, latest)).time_since_epoch().count();
     check(ASN1_TIME_set(field, seconds) != nullptr);
@@ -154,7 +154,7 @@ Result<Certificate> issueLeaf(const PrivateKey& key, const Certificate& signer, 
   const openssl::ErrorScope errors;
   const PublicKey& publicKey = key.material().publicKey;
   CertificateBuilder builder(publicKey, now, std::min(notAfter, signer.notAfter()));
-  // The fallback has a space, so that nobody holds it against name constraints as a host name.
+  // The fallback contains a space, so that no verifier checks it against name constraints as a host name.
   const auto fitting =
       std::ranges::find_if(dnsNames, [](const std::string& name) { return name.size() <= maxAttributeLength; });
   builder.addToSubject(NID_commonName, fitting == dnsNames.end() ? "certkeeper server" : *fitting);

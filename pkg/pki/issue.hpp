@@ -11,10 +11,10 @@
 
 namespace certkeeper::pki {
 
-/// Go allows no clock skew, so a certificate's `notBefore` is this long before the second of its issue.
+/// Go allows no clock skew, so `notBefore` is set this far in the past.
 inline constexpr Duration backdate = 1h;
 
-/// A root with a subject of its own. `owner` is the `namespace/name` of its Secret. Times are floored to seconds.
+/// Issues a root with a unique subject. `owner` is the `namespace/name` of its Secret. Times are floored to seconds.
 [[nodiscard]] Result<Certificate> issueCa(const PrivateKey& key, std::string_view owner, WallTime now,
                                           WallTime notAfter);
 

@@ -15,7 +15,7 @@ inline constexpr std::array keyAlgorithms{KeyAlgorithm::EcdsaP256, KeyAlgorithm:
 /// Such as `ecdsa-p256`.
 [[nodiscard]] std::string_view name(KeyAlgorithm algorithm);
 
-/// Reads a name in any case. The error lists all six.
+/// Ignores case. The error lists the valid names.
 [[nodiscard]] Result<KeyAlgorithm> parseKeyAlgorithm(std::string_view text);
 
 } // namespace certkeeper::pki

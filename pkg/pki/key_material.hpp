@@ -7,11 +7,11 @@
 
 namespace certkeeper::pki {
 
-/// For this package alone.
+/// The OpenSSL key behind a PrivateKey, private to this package.
 struct PrivateKey::Material {
   explicit Material(openssl::Key owned);
 
-  /// What to hash with when signing. Null for Ed25519, which does its own.
+  /// The digest to sign with. It is null for Ed25519, which hashes the message itself.
   [[nodiscard]] const EVP_MD* digest() const;
 
   openssl::Key key;

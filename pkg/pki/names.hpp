@@ -15,7 +15,7 @@ namespace certkeeper::pki {
 
 /// The 4 or 16 bytes of an address; empty if it is none.
 [[nodiscard]] std::string ipToBytes(std::string_view address);
-/// The reverse; empty for any other number of bytes.
+/// Formats 4 or 16 bytes as an address. Any other number of bytes gives an empty string.
 [[nodiscard]] std::string ipFromBytes(std::string_view bytes);
 
 } // namespace certkeeper::pki

@@ -12,7 +12,7 @@
 namespace certkeeper::pki::openssl {
 namespace {
 
-/// OpenSSL 3.0 spends most of the time of reading a certificate on choosing a decoder for its key. Here it finds none.
+/// Choosing a key decoder is the slowest part of reading a certificate. In this context OpenSSL finds none.
 OSSL_LIB_CTX* libraryWithoutAlgorithms() {
   static const struct Library {
     OSSL_LIB_CTX* context = OSSL_LIB_CTX_new();

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-/// Owning handles and conversions, for this package alone.
+/// Owning handles and conversions for OpenSSL, private to this package.
 namespace certkeeper::pki::openssl {
 
 template <auto Release>
@@ -34,7 +34,7 @@ using Key = Handle<EVP_PKEY, EVP_PKEY_free>;
 using RawCertificate = Handle<X509, X509_free>;
 using Sequence = Handle<ASN1_SEQUENCE_ANY, freeSequence>;
 
-/// Empties the thread's error queue at the end of a scope. TLS code would take what is left there for its own fault.
+/// Empties the thread's error queue at the end of a scope. A stale error there would fail the next TLS call.
 class ErrorScope {
 public:
   ErrorScope() = default;
@@ -46,7 +46,7 @@ public:
 /// The reason of the first error in the queue.
 [[nodiscard]] std::string firstError();
 
-/// For calls that fail only when memory or randomness runs out.
+/// Throws on failure. Use it for calls that fail only when memory or randomness runs out.
 void require(bool succeeded, std::string_view operation);
 
 [[nodiscard]] inline const unsigned char* bytesOf(std::string_view text) {

@@ -17,7 +17,7 @@ constexpr auto none = std::string_view::npos;
 
 std::string_view firstLine(std::string_view text) { return text.substr(0, text.find('\n')); }
 
-/// Drops headers, and line ends that are spelled out, as in text pasted from JSON.
+/// Skips headers, and escapes such as `\n` in text that was pasted from JSON.
 std::string decodeBody(std::string_view body) {
   if (const auto colon = body.rfind(':'); colon != none) {
     body.remove_prefix(colon + firstLine(body.substr(colon)).size());
@@ -34,7 +34,7 @@ std::string decodeBody(std::string_view body) {
   return decodeBase64(digits).value_or("");
 }
 
-/// Takes the block at the start of `rest`. A damaged one reaches to the next.
+/// Consumes the block at the start of `rest`. A block without an END line runs to the next BEGIN.
 PemBlock takeBlock(std::string_view& rest) {
   rest.remove_prefix(beginMark.size());
   auto inside = rest.substr(0, rest.find(beginMark));
@@ -77,7 +77,7 @@ void scanDer(std::string_view bytes, PemFile& file) {
   }
 }
 
-/// Text may start with "0", the first byte of DER. The files that we know go on with one of three types.
+/// The first byte of DER is also the character "0", so the type of the first member is checked too.
 bool isDer(std::string_view bytes) {
   const auto members = openssl::parseSequence(bytes.substr(0, openssl::sequenceLength(bytes)));
   const ASN1_TYPE* first = sk_ASN1_TYPE_value(members.get(), 0);
@@ -111,7 +111,7 @@ bool isEncryptedKey(const PemBlock& block) {
          scheme == NID_pbe_WithSHA1And3_Key_TripleDES_CBC;
 }
 
-/// Labels come from outside, so none is ever quoted.
+/// A label is untrusted and could hold part of a key, so it is never quoted.
 std::string_view describeBlock(const PemBlock& block) {
   if (leadingObjectOfMember(block.der, 1) == NID_pkcs7_data) {
     return "a PKCS#12 archive; convert it with `openssl pkcs12 -in FILE -nodes`";

@@ -24,10 +24,10 @@ struct PemFile {
   bool hasOtherText = false;
 };
 
-/// Fails only past the limits.
+/// Fails only if the file is too large or has too many blocks.
 [[nodiscard]] Result<PemFile> readPem(std::string_view text);
 
-/// For a file without the `wanted` thing: what it is instead, and how to convert it.
+/// Says what a file holds in place of the `wanted` thing, and how to convert it.
 [[nodiscard]] Error explainMissing(const PemFile& file, std::string_view wanted);
 
 /// The NID of the object identifier that starts a member of a SEQUENCE, or NID_undef.

@@ -47,7 +47,7 @@ openssl::Key decodeKey(std::string_view der) {
   return openssl::Key(std::exchange(decoded, nullptr));
 }
 
-/// Go reads no key whose curve is spelled out, and we compare points as bytes.
+/// Go reads only named curves, and public keys are compared as bytes, so each key gets one encoding.
 void normalizeEcEncoding(EVP_PKEY* key) {
   if (EVP_PKEY_get_base_id(key) == EVP_PKEY_EC) {
     EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_ENCODING, OSSL_PKEY_EC_ENCODING_GROUP);
@@ -57,7 +57,7 @@ void normalizeEcEncoding(EVP_PKEY* key) {
   }
 }
 
-/// A key with a mistyped character still decodes, and still has the public half that its certificate names.
+/// A key with a mistyped character may still decode and match its certificate, so try a signature.
 bool signsCorrectly(const PrivateKey::Material& material) {
   constexpr std::string_view message = "self-test";
   const openssl::Handle<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());

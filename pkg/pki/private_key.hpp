@@ -14,22 +14,22 @@ namespace certkeeper::pki {
 /// Immutable and cheap to copy. Any thread may use it.
 class PrivateKey {
 public:
-  /// RSA takes up to seconds: call this off the loop's thread.
+  /// Generating an RSA key can take seconds, so do not call this on the event loop.
   [[nodiscard]] static PrivateKey generate(KeyAlgorithm algorithm);
 
   /// The first key in a file: PKCS#8, PKCS#1 or SEC1 under any label, in the shapes that `parseCertificates` reads.
-  /// An error goes on from the name of the file ("holds no private key"), and never quotes it.
+  /// An error is worded to follow the file's name, as in "holds no private key", and never quotes the file.
   [[nodiscard]] static Result<PrivateKey> parse(std::string_view text);
 
-  /// PKCS#8.
+  /// The key is written in PKCS#8.
   [[nodiscard]] std::string pem() const;
-  /// Empty for a key that is none of the six.
+  /// It is empty for a type or size of key that certkeeper does not generate.
   [[nodiscard]] std::optional<KeyAlgorithm> algorithm() const;
-  /// Equal to that of the key's certificates.
+  /// It equals the `publicKeyId` of the key's certificates.
   [[nodiscard]] const std::string& publicKeyId() const;
   [[nodiscard]] bool matches(const Certificate& certificate) const;
 
-  /// Defined for this package alone.
+  /// Only this package sees the definition.
   struct Material;
   [[nodiscard]] const Material& material() const { return *material_; }
 

@@ -8,10 +8,10 @@
 
 namespace certkeeper::pki {
 
-/// OpenSSL computes with no larger RSA key.
+/// OpenSSL refuses to use a larger RSA key.
 inline constexpr int maxRsaBits = 16384;
 
-/// A public key as plain bytes, for this package alone. It keeps clear of OpenSSL's slow encoders and decoders.
+/// A public key as plain bytes, private to this package. It avoids OpenSSL's slow encoders and decoders.
 class PublicKey {
 public:
   PublicKey() = default;
@@ -28,7 +28,7 @@ public:
 
   /// Such as "a key on the curve secp256k1", if Go verifies no signature with such a key. Otherwise empty.
   [[nodiscard]] std::string unsupportedKind() const;
-  /// These continue "has" or "holds", and are empty if the key will do for a CA or for a server.
+  /// These are worded to follow "has" or "holds". They are empty if a CA, or a server, can use the key.
   [[nodiscard]] std::string whyCannotSign() const;
   [[nodiscard]] std::string whyCannotServe() const;
   /// For an elliptic key of a supported kind.

@@ -22,7 +22,7 @@ Fault faultOf(const Certificate& certificate, std::string_view predicate, Kind k
   return {kind, fmt::format("certificate {} {}", certificate.facts().title(), predicate)};
 }
 
-/// What holds for every certificate of a chain, the root too.
+/// These rules apply to every certificate of a chain, including the root.
 Finding checkOnItsOwn(const Certificate& certificate, WallTime now) {
   const auto& facts = certificate.facts();
   if (!facts.defect.empty()) {
@@ -44,7 +44,7 @@ Finding checkOnItsOwn(const Certificate& certificate, WallTime now) {
   return std::nullopt;
 }
 
-/// Go knows RSA-PSS only as TLS has it: SHA-256 or better throughout, and a salt as long as the hash.
+/// Go accepts RSA-PSS only with the parameters that TLS uses: SHA-256 or better, and a salt as long as the hash.
 bool hasTlsPssParameters(const Certificate& certificate) {
   const openssl::ErrorScope errors;
   const auto raw = openssl::parseWithKey(certificate.der());
@@ -53,7 +53,7 @@ bool hasTlsPssParameters(const Certificate& certificate) {
          (flags & X509_SIG_INFO_TLS) != 0;
 }
 
-/// The signature on an anchor is never looked at.
+/// Go never checks an anchor's own signature, so this does not apply to anchors.
 Finding checkSignatureAlgorithm(const Certificate& certificate) {
   constexpr std::array accepted{NID_sha256WithRSAEncryption,
                                 NID_sha384WithRSAEncryption,
@@ -139,7 +139,7 @@ Fault nameMismatch(const Certificate& leaf, std::string_view host) {
   return faultOf(leaf, fmt::format("is valid for {}, not for {}", quote(join(names)), quote(host)), Kind::NameMismatch);
 }
 
-/// Tries every way from a leaf to a root.
+/// Searches the paths from a leaf to a root, in Go's order.
 class ChainSearch {
 public:
   ChainSearch(const Certificates& presented, const Certificates& roots, WallTime now)
@@ -191,7 +191,7 @@ private:
     if (candidate.facts().publicKey.whyCannotSign().empty() && !chain_.back().issuedBy(candidate)) {
       return;
     }
-    // A root that a server presents, and that nobody trusts, is unknown whatever else is wrong with it.
+    // An untrusted root that the server sends is reported as an unknown authority, whatever its other faults.
     if (!isAnchor && candidate.isSelfSigned()) {
       return;
     }

@@ -18,7 +18,7 @@ std::optional<std::int64_t> targetPort(const Json& slice, std::string_view name)
   return std::nullopt;
 }
 
-/// The API says to take an unknown state as ready.
+/// The EndpointSlice API says to treat an unknown state as ready.
 bool isReady(const Json& endpoint) {
   const auto& ready = at(endpoint, {"conditions", "ready"});
   return ready.is_null() || boolAt(ready);

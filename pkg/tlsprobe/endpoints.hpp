@@ -27,7 +27,7 @@ struct Endpoint {
 [[nodiscard]] std::vector<Endpoint> readyEndpoints(const Json& service, std::uint16_t port,
                                                    const std::vector<Json>& slices);
 
-/// The same, from the cluster. It needs the right to list EndpointSlices in the Service's namespace.
+/// Lists the EndpointSlices in the Service's namespace, and returns `readyEndpoints` of them.
 Task<kube::Reply<std::vector<Endpoint>>> listReadyEndpoints(kube::Client& client, Json service, std::uint16_t port);
 
 } // namespace certkeeper::tlsprobe

@@ -13,7 +13,7 @@ struct Handshake {
   enum class Outcome {
     Completed, ///< `chain` is what the server presents.
     Refused,   ///< The host is there, but nothing listens or it completes no TLS handshake with Go.
-    Silent,    ///< No route, no answer or no such name: the fault may be in where we stand.
+    Silent,    ///< No route, no answer or no such name: the fault may be in our own network.
   };
 
   Endpoint endpoint;
@@ -25,10 +25,10 @@ struct Handshake {
   bool needsClientCertificate = false;
 };
 
-/// Whom the probe stands in for. This decides which protocols it offers through ALPN.
+/// The client that the probe imitates. It decides which protocols are offered through ALPN.
 enum class Caller { Webhook, AggregatedApi, Unknown };
 
-/// Shakes hands with up to 64 endpoints at once, each within `timeout`. The results are in the order of `endpoints`.
+/// Runs up to 64 handshakes at once, each within `timeout`. The results are in the order of `endpoints`.
 Task<std::vector<Handshake>> shakeHands(async::Loop& loop, std::vector<Endpoint> endpoints, std::string serverName,
                                         Duration timeout, Caller caller = Caller::Webhook);
 

@@ -18,12 +18,12 @@ enum class Impact { RefusesRequests, SkipsWebhook, NeverCalled, BreaksConversion
 
 /// One thing that the API server calls: an admission webhook, a conversion webhook or an aggregated API.
 struct Hook {
-  /// As kubectl and `--inject` take it: `crd/widgets.example.com`.
+  /// Names the object as kubectl and `--inject` do, as in `crd/widgets.example.com`.
   [[nodiscard]] std::string object() const;
 
   std::string kind;
   std::string name;
-  /// The entry of a webhook configuration. Empty for other kinds.
+  /// The webhook's name within its configuration. It is empty for other kinds.
   std::string webhook;
   Impact impact = Impact::RefusesRequests;
   Destination destination;
@@ -32,14 +32,14 @@ struct Hook {
   std::string bundlePath;
   bool skipsVerification = false;
   std::optional<Owner> bundleOwner;
-  /// Why the API server holds an APIService to be unavailable. Empty if it does not.
+  /// Why the API server has marked an APIService unavailable. It is empty otherwise.
   std::string unavailability;
 };
 
 /// The four kinds that hold hooks.
 [[nodiscard]] std::vector<kube::Resource> hookResources();
 
-/// None for a CRD without a conversion webhook, or for an API that the API server serves itself.
+/// Returns no hook for a CRD without a conversion webhook, or for an API that the API server serves itself.
 [[nodiscard]] std::vector<Hook> hooksOf(const kube::Resource& resource, const Json& object);
 
 } // namespace certkeeper::doctor

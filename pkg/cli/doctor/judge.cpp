@@ -26,7 +26,7 @@ std::string codeOf(pki::Fault::Kind kind) {
   return "BadCertificate";
 }
 
-/// The first three, and a count of the rest.
+/// Joins the first three items, and counts the rest.
 std::string someOf(std::vector<std::string> items, std::string_view separator) {
   constexpr std::size_t shown = 3;
   if (const auto count = items.size(); count > shown) {
@@ -36,7 +36,7 @@ std::string someOf(std::vector<std::string> items, std::string_view separator) {
   return join(items, separator);
 }
 
-/// Judges one hook.
+/// Collects the findings for one hook.
 class HookCheck {
 public:
   HookCheck(const Hook& hook, const Survey& survey, Duration expiryWarning)
@@ -85,7 +85,7 @@ private:
     }
   }
 
-  /// Like `bundledRoots`, returns none if it has reported why.
+  /// This and `bundledRoots` return no roots after they have reported why none can be used.
   pki::Certificates defaultRoots() {
     if (hook_.destination.isService() && !allVerify(evidence_, survey_.systemRoots, hook_.destination, now_)) {
       reportTrust(Severity::Error, "BadBundle",
@@ -147,7 +147,7 @@ private:
     }
   }
 
-  /// Without a chain to go by, the bundle's own end is still a bound.
+  /// If no chain was verified, the expiry of the bundle's last CA is the latest time at which calls can work.
   void checkExpiry(const pki::Certificates& roots) {
     const auto end = verdict_.expiry.value_or(std::ranges::max(roots, {}, &pki::Certificate::notAfter).notAfter());
     if (end - now_ < expiryWarning_) {
@@ -230,7 +230,7 @@ private:
     }
   }
 
-  /// An aggregated API always gets one.
+  /// The API server always presents a client certificate to an aggregated API, but to a webhook only if configured to.
   void checkClientCertificate() {
     if (hook_.impact != Impact::BreaksApi &&
         std::ranges::any_of(backend_.handshakes, &tlsprobe::Handshake::needsClientCertificate)) {
@@ -241,7 +241,7 @@ private:
     }
   }
 
-  /// The API server sends an unavailable API no request, however sound its server looks to us.
+  /// The API server sends no request to an API that it has marked unavailable, even if our own checks pass.
   void checkAvailability() {
     if (!hook_.unavailability.empty() &&
         std::ranges::count(verdict_.findings, Severity::Error, &Finding::severity) == 0) {

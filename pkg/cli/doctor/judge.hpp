@@ -24,9 +24,9 @@ struct Finding {
 struct Verdict {
   /// For a kind that could not be listed, only its `kind` is set.
   Hook hook;
-  /// Errors first. None means that all was checked, and is well.
+  /// Errors come first. No finding means that everything was checked and works.
   std::vector<Finding> findings;
-  /// When the first of the chains that verify stops doing so.
+  /// The earliest expiry among the chains that verify.
   std::optional<WallTime> expiry;
 };
 

@@ -58,7 +58,7 @@ Task<std::set<std::string>> inspectPods(kube::Client& client, Json service, Moun
   co_return names;
 }
 
-/// Nothing if the Secret is absent, unreadable or no server's.
+/// Returns nothing if the Secret is absent, is unreadable or holds no server certificate.
 Task<std::optional<MountedSecret>> readSecret(kube::Client& client, kube::ObjectRef ref, Mounts& mounts) {
   const auto secret = co_await client.get(ref);
   if (secret) {

@@ -38,10 +38,10 @@ struct Mounts {
 /// The Secrets in a Pod's volumes, projected ones too.
 [[nodiscard]] std::set<std::string> secretsMountedBy(const Json& pod);
 
-/// Nothing unless the Secret has a private key, and a certificate under `tls.crt` or one with names under another key.
+/// Returns nothing unless the Secret has a private key and a certificate: `tls.crt`, or any with DNS names.
 [[nodiscard]] std::optional<MountedSecret> asMountedSecret(const Json& secret);
 
-/// Those that are for `serverName`. If none is, a lone one is taken to be meant for it.
+/// Keeps the Secrets with a certificate for `serverName`. A Pod's only Secret is kept whatever its names.
 [[nodiscard]] std::vector<MountedSecret> servingSecrets(std::vector<MountedSecret> mounted,
                                                         std::string_view serverName);
 

@@ -30,7 +30,7 @@ bool isBlocking(const Hook& hook, const Finding& finding) {
 std::string_view wordFor(Severity severity) { return severity == Severity::Error ? "error" : "warning"; }
 Color colorFor(Severity severity) { return severity == Severity::Error ? Color::Red : Color::Yellow; }
 
-/// A kind that could not be listed stands for all of its objects.
+/// A hook without a name stands for all objects of a kind that could not be listed.
 bool isWholeKind(const Hook& hook) { return hook.name.empty(); }
 std::string objectOf(const Hook& hook) { return hook.object() + (isWholeKind(hook) ? "*" : ""); }
 

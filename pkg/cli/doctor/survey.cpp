@@ -111,7 +111,7 @@ private:
     return onlyApis ? tlsprobe::Caller::AggregatedApi : tlsprobe::Caller::Webhook;
   }
 
-  /// Sets the backend's route, and returns whom to shake hands with.
+  /// Sets the backend's route, and returns the addresses to probe.
   Task<std::vector<tlsprobe::Endpoint>> findRoute(Json service, std::uint16_t port, Backend& backend) {
     std::vector<tlsprobe::Endpoint> endpoints;
     backend.serviceFault = tlsprobe::whyApiServerCannotCall(service, port);

@@ -19,7 +19,7 @@ struct Backend {
     Url,
     ApiServer, ///< The API server calls itself, with a certificate that only it knows.
     ExternalName,
-    Endpoints,           ///< We shook hands with each ready endpoint.
+    Endpoints,           ///< We probed each ready endpoint.
     NoEndpoints,         ///< None is ready, so we tried the ClusterIP, if there is one.
     EndpointsUnreadable, ///< We may not list them, so we tried the ClusterIP, if there is one.
     NoPort,
@@ -28,7 +28,7 @@ struct Backend {
   };
 
   Route route = Route::Url;
-  /// The API server's refusal, for `EndpointsUnreadable` and `ServiceUnreadable`.
+  /// The API server's error, if the Service or its endpoints could not be read.
   std::string readError;
   std::vector<tlsprobe::Handshake> handshakes;
   std::optional<tlsprobe::ServiceFault> serviceFault;
@@ -42,15 +42,15 @@ struct Survey {
   std::map<Destination, Backend> backends;
   /// The kinds that we may not list, with the API server's refusal.
   std::map<std::string, std::string> unreadableKinds;
-  /// This machine's, in place of the API server's. Read only if a bundle is empty.
+  /// This machine's roots stand in for the API server's. They are read only if some bundle is empty.
   pki::Certificates systemRoots;
-  /// When it was finished.
+  /// Certificates are verified as of this time, the end of the survey.
   WallTime time;
 };
 
 struct SurveyOptions {
   Duration handshakeTimeout{};
-  /// Otherwise a loopback URL means another machine than this one.
+  /// A loopback URL points to the API server's machine, so it is probed only if that is this one.
   bool apiServerIsLocal = false;
   Duration expiryWarning{};
 };

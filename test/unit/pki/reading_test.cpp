@@ -30,7 +30,7 @@ std::string asUtf16(const std::string& text) {
 struct Variation {
   std::string name;
   std::function<std::string(const std::string&)> apply;
-  /// Of a bundle of two.
+  /// How many certificates Go reads from a bundle of two.
   std::size_t readByGo = 0;
   bool needsRewrite = true;
 };
