@@ -148,6 +148,7 @@ private:
     auto algorithm = info.enter(sequence);
     const int type = nidOf(algorithm.objectIdentifier());
     const auto parameters = algorithm.empty() ? Element() : algorithm.any();
+    info.require(DerReader(info).any().contents.starts_with('\0'));
     const auto key = info.bitString();
     if (type == NID_rsaEncryption) {
       auto numbers = DerReader(key, failed_).enter(sequence);

@@ -132,7 +132,7 @@ std::optional<std::string> hostOfUri(std::string_view uri) {
     }
     host = host.substr(0, colon);
   }
-  if (host.starts_with('[') && ipToBytes(host).empty()) {
+  if (host.find('[') != absent && ipToBytes(host).empty()) {
     return std::nullopt;
   }
   return lowerCase(host);

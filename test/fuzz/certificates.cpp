@@ -92,6 +92,8 @@ void pem(std::string_view input) {
     return;
   }
   const auto& certificates = bundle->certificates;
+  const auto cannotServe = pki::whyGoCannotServe(input, input);
+  expect(cannotServe == printable(cannotServe));
   const auto again = pki::parseBundle(pki::encodeBundle(certificates));
   expect(again && again->certificates == certificates && !again->needsRewrite);
   const auto chain = pki::orderChain(certificates, certificates.front());

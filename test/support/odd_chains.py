@@ -53,6 +53,7 @@ def key_changes() -> dict[str, Change]:
         **{f"exponent {e}": fields(key=der.ManyPrimeRsa(4, e)) for e in (3, 2**31 - 1, 2**32 + 15, 2**64 + 13)},
         "point off its curve": fields(key_info=point[:-1] + bytes([point[-1] ^ 1])),
         "compressed point": fields(key_info=sequence(point[2:23], bits(bytes([2 + point[-1] % 2]) + point[27:59]))),
+        "unused bits in the key": fields(key_info=point[:25] + b"\1" + point[26:-1] + bytes([point[-1] & 254])),
         "RSA without NULL": fields(key_info=sequence(sequence(rsa_type), numbers)),
         "unknown key type": fields(key_info=sequence(sequence(oid("1.2.3")), numbers)),
         "short Ed25519": fields(key_info=sequence(sequence(oid("1.3.101.112")), bits(bytes(31)))),
