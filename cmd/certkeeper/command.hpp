@@ -26,6 +26,8 @@ struct Flag {
   std::string_view implied;
   /// For completion: its usual values, between spaces.
   std::string_view choices;
+  /// What separates several values of a list that are given at once.
+  char delimiter = ',';
 };
 
 struct FlagGroup {

@@ -40,7 +40,7 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
   }
   if (auto* const* list = std::get_if<std::vector<std::string>*>(&flag.target)) {
     return app.add_option(names, **list, help)
-        ->delimiter(',')
+        ->delimiter(flag.delimiter)
         ->allow_extra_args(false)
         ->type_name(std::string(flag.placeholder));
   }
@@ -67,7 +67,7 @@ Result<> readEnvironment(const Flag& flag) {
       return fail("{} (for --{}): {} is neither true nor false", name, flag.name, quote(value));
     }
   } else if (auto* const* list = std::get_if<std::vector<std::string>*>(&flag.target)) {
-    **list = split(value, ',');
+    **list = split(value, flag.delimiter);
   } else {
     *std::get<std::string*>(flag.target) = value;
   }

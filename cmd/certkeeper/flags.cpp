@@ -75,8 +75,8 @@ FlagGroup CertificateFlags::group(api::Setting::Group group, std::string_view ti
     if (setting.group == group) {
       const auto target =
           std::visit([this](auto member) { return decltype(Flag::target)(&(settings.*member)); }, setting.member);
-      flags.flags.push_back(
-          {setting.flag, target, setting.placeholder, setting.help, 0, setting.implied, setting.choices});
+      flags.flags.push_back({setting.flag, target, setting.placeholder, setting.help, 0, setting.implied,
+                             setting.choices, setting.delimiter});
     }
   }
   return flags;

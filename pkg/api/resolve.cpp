@@ -14,6 +14,10 @@ constexpr Duration defaultPropagationDelay = 2min;
 /// Certificates count whole seconds, so one that lasts a single second may have expired when it is issued.
 constexpr Duration shortestValidity = 2s;
 
+constexpr std::size_t maxMetadataEntries = 64;
+/// An object may have 256 KiB of annotations. These are stored twice, and our state needs room too.
+constexpr std::size_t maxMetadataBytes = std::size_t{32} * 1024;
+
 template <class T>
 void addOnce(std::vector<T>& list, T item) {
   if (std::ranges::find(list, item) == list.end()) {
@@ -21,16 +25,31 @@ void addOnce(std::vector<T>& list, T item) {
   }
 }
 
-bool isDataKey(std::string_view key) {
-  return !key.empty() && key.size() <= 253 && key != "." && !key.starts_with("..") &&
-         std::ranges::all_of(key,
+bool hasOnlyNameCharacters(std::string_view text) {
+  return std::ranges::all_of(text,
                              [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; });
+}
+
+bool isDataKey(std::string_view key) {
+  return !key.empty() && key.size() <= 253 && key != "." && !key.starts_with("..") && hasOnlyNameCharacters(key);
+}
+
+bool isLabelValue(std::string_view text) {
+  return !text.empty() && text.size() <= 63 && hasOnlyNameCharacters(text) && std::isalnum(text.front()) != 0 &&
+         std::isalnum(text.back()) != 0;
+}
+
+bool isQualifiedName(std::string_view key) {
+  const auto slash = key.find('/');
+  return slash == std::string_view::npos
+             ? isLabelValue(key)
+             : kube::isDnsSubdomain(key.substr(0, slash)) && isLabelValue(key.substr(slash + 1));
 }
 
 /// Fills in a Spec, and remembers the first setting that is wrong.
 class Resolver {
 public:
-  Resolver(const Settings& settings, rotation::Dialect dialect) : settings_(settings), dialect_(dialect) {}
+  Resolver(const Settings& settings, rotation::Dialect dialect) : settings_(settings) { spec_.dialect = dialect; }
 
   Result<secrets::Spec> resolve(const std::string& ns) {
     spec_.ns = ns;
@@ -40,6 +59,8 @@ public:
     resolveNames();
     resolveSecrets();
     resolveSecretKeys();
+    resolveMetadata("secret-label", "labels", settings_.secretLabels);
+    resolveMetadata("secret-annotation", "annotations", settings_.secretAnnotations);
     resolveLifetimes();
     resolveChoices();
     if (error_) {
@@ -55,11 +76,8 @@ public:
 private:
   /// Returns the name by which the user knows this setting.
   [[nodiscard]] std::string setting(std::string_view flag) const {
-    if (dialect_ == rotation::Dialect::Flags) {
-      return fmt::format("--{}", flag);
-    }
     const auto declared = std::ranges::find(allSettings(), flag, &Setting::flag);
-    return fmt::format("spec.{}", declared == allSettings().end() ? flag : declared->field);
+    return spec_.setting(flag, declared == allSettings().end() ? flag : declared->field);
   }
 
   void require(bool holds, std::string_view flag, const std::string& otherwise) {
@@ -116,10 +134,10 @@ private:
     if (spec_.tlsSecret.empty()) {
       spec_.tlsSecret = spec_.service + "-tls";
     }
-    if (spec_.caSecret.empty()) {
-      const auto stem = spec_.tlsSecret.substr(0, spec_.tlsSecret.size() - (spec_.tlsSecret.ends_with("-tls") ? 4 : 0));
-      spec_.caSecret = (spec_.service.empty() ? stem : spec_.service) + "-ca";
-    }
+    const auto stem = spec_.tlsSecret.substr(0, spec_.tlsSecret.size() - (spec_.tlsSecret.ends_with("-tls") ? 4 : 0));
+    const auto usualCaSecret = (spec_.service.empty() ? stem : spec_.service) + "-ca";
+    spec_.caSecret = spec_.caSecret.empty() ? usualCaSecret : spec_.caSecret;
+    spec_.namesCaSecret = spec_.caSecret != usualCaSecret;
     for (const auto& [flag, name] :
          {std::pair("tls-secret", spec_.tlsSecret), std::pair("ca-secret", spec_.caSecret)}) {
       require(kube::isDnsSubdomain(name), flag,
@@ -142,6 +160,25 @@ private:
     }
     require(keys.certificate != keys.key && keys.certificate != keys.bundle && keys.key != keys.bundle, "secret-keys",
             "cert, key and ca need three different keys");
+  }
+
+  void resolveMetadata(std::string_view flag, const std::string& kind, const std::vector<std::string>& pairs) {
+    require(pairs.size() <= maxMetadataEntries, flag, fmt::format("give at most {}", maxMetadataEntries));
+    std::size_t bytes = 0;
+    for (const std::string_view pair : pairs) {
+      const auto equals = std::min(pair.find('='), pair.size());
+      const auto key = trim(pair.substr(0, equals));
+      const auto value = trim(pair.substr(std::min(equals + 1, pair.size())));
+      require(equals < pair.size(), flag, quote(pair) + " is not KEY=VALUE");
+      require(isQualifiedName(key), flag,
+              quote(key) + " is no key: use at most 63 letters, digits, '-', '_' and '.', after an optional DOMAIN/");
+      require(!key.starts_with(secrets::namePrefix), flag, quote(key) + " is reserved for certkeeper: use another key");
+      require(kind != "labels" || value.empty() || isLabelValue(value), flag,
+              quote(value) + " is no label value: use at most 63 letters, digits, '-', '_' and '.'");
+      spec_.metadata[kind][std::string(key)] = value;
+      bytes += pair.size();
+    }
+    require(bytes <= maxMetadataBytes, flag, fmt::format("give at most {} KiB in all", maxMetadataBytes / 1024));
   }
 
   void requireWindow(std::string_view flag, Duration window, std::string_view validityFlag, Duration validity) {
@@ -194,7 +231,6 @@ private:
   }
 
   const Settings& settings_;
-  rotation::Dialect dialect_;
   secrets::Spec spec_;
   std::optional<Error> error_;
 };

@@ -8,6 +8,7 @@ namespace certkeeper::api {
 inline const kube::Resource servingCertificates{"certkeeper.dev", "v1alpha1", "servingcertificates",
                                                 "ServingCertificate", true};
 inline constexpr auto withdrawFinalizer = "certkeeper.dev/withdraw";
+inline constexpr std::size_t maxTargetsInStatus = 100;
 
 struct ServingCertificate {
   std::string uid;

@@ -29,6 +29,9 @@ struct Settings {
   std::string secretKeys;
   bool externalCa = false;
   bool probe = false;
+  /// `KEY=VALUE`
+  std::vector<std::string> secretLabels;
+  std::vector<std::string> secretAnnotations;
 
   bool operator==(const Settings&) const = default;
 };
@@ -51,6 +54,8 @@ struct Setting {
   std::string_view choices;
   /// It is written as KEY=VALUE pairs in a flag, and as an object in JSON.
   bool isMap = false;
+  /// What separates the items of a list in one flag. The value of an annotation may hold commas.
+  char delimiter = ',';
 };
 
 [[nodiscard]] std::span<const Setting> allSettings();

@@ -48,6 +48,7 @@ const std::string& Certificate::owner() const {
 
 WallTime Certificate::notBefore() const { return facts_->notBefore; }
 WallTime Certificate::notAfter() const { return facts_->notAfter; }
+bool Certificate::goCanParse() const { return facts_->defect.empty(); }
 bool Certificate::isCa() const { return facts_->isCa; }
 bool Certificate::isSelfSigned() const { return issuedBy(*this); }
 const std::vector<std::string>& Certificate::dnsNames() const { return facts_->names.dnsNames; }

@@ -36,6 +36,8 @@ public:
   /// The last moment at which it is valid.
   [[nodiscard]] WallTime notAfter() const;
 
+  /// Go skips a certificate that it cannot parse in a bundle, and refuses it in a handshake.
+  [[nodiscard]] bool goCanParse() const;
   /// It says CA:TRUE, or is a self-issued version 1 certificate, which Go accepts as a root.
   [[nodiscard]] bool isCa() const;
   [[nodiscard]] bool isSelfSigned() const;

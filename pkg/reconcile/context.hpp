@@ -2,6 +2,7 @@
 
 #include "issuer/issuer.hpp"
 #include "reconcile/object_store.hpp"
+#include "reconcile/target_locks.hpp"
 #include "reconcile/write_backoff.hpp"
 #include "rotation/plan.hpp"
 #include "runtime/event_recorder.hpp"
@@ -30,12 +31,15 @@ struct Context {
 
   RetryPolicy retry;
   /// These are merged into the metadata of every write to a Secret, and of a create.
-  Json metadata = Json::object();
-  Json createMetadata = Json::object();
+  Json metadata;
+  Json createMetadata;
   /// A POST costs the API server a third less than an apply, but a role cannot limit it by name.
   bool createsByPost = false;
   /// Whether to wait for a slow key now. If not, the reconcile ends, and the controller must start another later.
   std::function<bool()> mayAwaitKey = [] { return true; };
+
+  /// It may be null if no target asks for several certificates.
+  TargetLocks* targetLocks = nullptr;
 
   PlanListener onPlan;
   /// The controller says what the Event regards, and may drop those of a first issue.

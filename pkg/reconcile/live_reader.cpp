@@ -15,6 +15,7 @@ void LiveReader::viewCachedTargets() {
       view_.targets.emplace_back(std::move(name), std::move(target));
     }
   }
+  view_.callers = store_.callers();
   view_.live = {};
 }
 
@@ -32,7 +33,7 @@ bool LiveReader::changedBesides(const kube::ObjectRef& ref) const {
   std::map<kube::ObjectRef, std::string> viewed{{caRef, view_.ca.version()}, {tlsRef, view_.tls.version()}};
   for (const auto& name : store_.targets()) {
     if (name.holdsUpSwitchOf(caRef.ns)) {
-      const auto inView = std::ranges::find(view_.targets, name, &View::Target::first);
+      const auto inView = std::ranges::find(view_.targets, name, &NamedTarget::first);
       viewed[name.ref()] = inView == view_.targets.end() ? "" : inView->second.version();
     }
   }
@@ -44,7 +45,12 @@ Task<kube::Reply<>> LiveReader::read(kube::ObjectRef ref) {
   const auto believed = store_.version(ref);
   const auto object = co_await context_.client.get(ref);
   if (object) {
+    const auto cached = store_.version(ref);
     store_.put(ref, *object);
+    if (targets::kindOf(ref.resource) != nullptr && store_.version(ref) != cached) {
+      const auto name = targets::Name::of(ref);
+      store_.trustClock().mayHaveMissed(name, store_.target(name).value.get(), context_.loop.monotonic());
+    }
   } else if (object.error().notFound()) {
     store_.putAbsent(ref, believed);
   } else {
@@ -107,7 +113,7 @@ void LiveReader::wrote(const kube::ObjectRef& ref, const Json& reply) {
   } else if (ref == tlsRef) {
     view_.tls = store_.secret(ref);
   } else {
-    const auto viewed = std::ranges::find(view_.targets, targets::Name::of(ref), &View::Target::first);
+    const auto viewed = std::ranges::find(view_.targets, targets::Name::of(ref), &NamedTarget::first);
     viewed->second = store_.target(viewed->first);
     if (!viewed->second.value) {
       view_.targets.erase(viewed);

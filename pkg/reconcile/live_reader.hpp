@@ -15,6 +15,7 @@ public:
   [[nodiscard]] const View& view() const { return view_; }
   /// Starts over from the caches. Nothing counts as read live any more.
   void viewCaches();
+  void viewCachedTargets();
   /// Reads these objects live. Returns false if a Secret could not be read.
   Task<bool> refresh(rotation::Reads reads);
   /// Reads one object live into the cache, and leaves the view as it is.
@@ -34,7 +35,6 @@ public:
   const kube::ObjectRef tlsRef;
 
 private:
-  void viewCachedTargets();
   Task<bool> readSecret(kube::ObjectRef ref);
 
   const Context& context_;

@@ -18,6 +18,8 @@ struct Cached {
   [[nodiscard]] std::string version() const { return value ? value->resourceVersion : ""; }
 };
 
+using NamedTarget = std::pair<targets::Name, Cached<StoredTarget>>;
+
 /// The cached Secrets and targets of one certificate.
 class ObjectStore {
 public:
@@ -27,6 +29,10 @@ public:
   /// Some of these may not exist.
   [[nodiscard]] virtual std::vector<targets::Name> targets() const = 0;
   [[nodiscard]] virtual Cached<StoredTarget> target(const targets::Name& name) const = 0;
+  /// The objects that call one of our names and are not targets, if the store sees such objects.
+  [[nodiscard]] virtual std::vector<NamedTarget> callers() const { return {}; }
+  /// The most that certificates can have put in this target's bundle.
+  [[nodiscard]] virtual std::size_t bytesOfCertificatesIn(const targets::Name& /*name*/) const { return 0; }
   [[nodiscard]] virtual TrustClock& trustClock() = 0;
 
   /// Shows the result of a live read or a write in the cache at once, ahead of the watch.

@@ -21,6 +21,16 @@ std::string otherWritersOf(const Json& object, std::string_view field) {
   return join(owners.empty() ? others : owners, " or ");
 }
 
+/// Only a server-side apply cares who owns a field, so other objects are spared the second write.
+std::optional<std::size_t> entryToRelease(const Json& object) {
+  const auto& entries = itemsAt(object, {"metadata", "managedFields"});
+  const auto isOurs = [](const Json& entry) { return stringAt(entry, {"manager"}) == kube::fieldManager; };
+  const auto applies = [&](const Json& entry) { return !isOurs(entry) && stringAt(entry, {"operation"}) == "Apply"; };
+  const auto ours = std::ranges::find_if(entries, isOurs);
+  return ours != entries.end() && std::ranges::any_of(entries, applies) ? std::optional(ours - entries.begin())
+                                                                        : std::nullopt;
+}
+
 StoredObject readObject(const Json& object, std::string_view field) {
   return {kube::uidOf(object), kube::resourceVersionOf(object), otherWritersOf(object, field)};
 }
@@ -33,6 +43,7 @@ StoredSecret readSecret(const Json& object) {
   content.type = stringAt(object, {"type"});
   content.managed = stringAt(object, {"metadata", "labels", secrets::managedLabel}) == "true";
   content.annotations = secrets::ourAnnotations(object);
+  content.otherMetadata = secrets::hashMetadata(at(object, {"metadata"}));
   for (const auto& [key, value] : membersAt(object, {"data"})) {
     content.data.emplace(key, decodeBase64(stringAt(value)).value_or("")).first->second.shrink_to_fit();
   }
@@ -44,7 +55,7 @@ StoredSecret readSecret(const Json& object) {
 
 StoredTarget readTarget(const targets::Kind* kind, const Json& object) {
   return {readObject(object, kind->managedField), integerAt(object, {"metadata", "generation"}).value_or(0),
-          kind->read(object)};
+          kind->read(object), kind->releasesField ? entryToRelease(object) : std::nullopt};
 }
 
 kube::ObjectRef secretRef(const secrets::Spec& spec, const std::string& name) {

@@ -23,6 +23,10 @@ struct StoredSecret : StoredObject {
 struct StoredTarget : StoredObject {
   std::int64_t generation = 0;
   std::vector<targets::ClientConfig> configs;
+  /// The entry of `metadata.managedFields` that we should remove, if its kind asks for that.
+  std::optional<std::size_t> entryToRelease;
+  /// Under the operator, the sorted keys of the certificates that it asks for.
+  std::vector<std::string> certificates;
 };
 
 [[nodiscard]] StoredSecret readSecret(const Json& object);

@@ -13,8 +13,9 @@ namespace {
 constexpr Duration standbyPatience = 2s;
 /// Events expire after an hour, so a lasting problem is reported again after that.
 constexpr Duration reminderInterval = 1h;
-/// A reconcile does not see what changes meanwhile, so other namespaces must not make it long.
-constexpr int maxForeignWrites = 16;
+/// Planning costs time for every target, so writes to targets follow each other for this long without a new plan.
+/// A reconcile does not see what changes meanwhile, so other namespaces' targets get only this long in each.
+constexpr Duration batchTime = 250ms;
 
 /// This allows for the reads, keys and writes of the longest ordinary reconcile, and for conflicts.
 std::size_t maxRounds(const View& view) { return 64 + 12 * view.targets.size(); }
@@ -33,14 +34,12 @@ Task<runtime::Outcome> Reconciler::run() {
   bool goesOn = true;
   for (std::size_t round = 0; goesOn && plan_.step && mayTakeStep(); ++round) {
     gaveUp_ = round == maxRounds(view);
-    if (foreignWrites_ == maxForeignWrites) {
-      wakeAt(context_.loop.monotonic());
-    }
-    if (gaveUp_ || foreignWrites_ == maxForeignWrites) {
+    if (gaveUp_ || mustYield()) {
       break;
     }
     goesOn = co_await advance();
   }
+  unlockTarget();
   co_return finish();
 }
 
@@ -59,11 +58,18 @@ void Reconciler::plan() {
   for (std::size_t index = 0; index < view.targets.size(); ++index) {
     const auto& [name, target] = view.targets[index];
     snapshot.targets[index].writable = writable(name.ref(), target.version());
+    snapshot.targets[index].ownsField = target.value && target.value->entryToRelease;
+    const bool large = target.value && !target.value->configs.empty() &&
+                       target.value->configs.front().bundle.size() > secrets::maxForeignBytes;
+    if (large && spec_.targetsOptIn && !name.holdsUpSwitchOf(spec_.ns)) {
+      snapshot.targets[index].maxBundleBytes = secrets::maxForeignBytes + context_.store.bytesOfCertificatesIn(name);
+    }
   }
   if (context_.ignoresTlsSecret) {
     snapshot.tls = {};
   }
   snapshot.surroundings = context_.surroundings;
+  snapshot.comparesSettings = true;
   snapshot.memory = state_.memory_;
   if (state_.rememberedBundle_) {
     snapshot.rememberedBundle = *state_.rememberedBundle_;
@@ -72,6 +78,9 @@ void Reconciler::plan() {
   observation_ = secrets::observe(spec_, snapshot, plannedAt_, cache_);
   plan_ = rotation::plan(spec_, observation_.facts, plannedAt_, context_.intent);
   state_.memory_ = plan_.memory;
+  if (const auto& leaf = observation_.facts.tls.leaf) {
+    writer_.leafExpiry = leaf->notAfter;
+  }
   rememberBundle();
   context_.onPlan(observation_, plan_);
 }
@@ -118,7 +127,45 @@ bool Reconciler::mayTakeStep() {
   return false;
 }
 
+bool Reconciler::mustYield() {
+  const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step);
+  if (write == nullptr || !spec_.targetsOptIn || !observation_.facts.targets[write->index].foreign) {
+    return false;
+  }
+  const auto now = context_.loop.monotonic();
+  if (!foreignWritesSince_ || now < *foreignWritesSince_ + batchTime) {
+    return false;
+  }
+  wakeAt(now);
+  return true;
+}
+
+std::optional<targets::Name> Reconciler::sharedTarget() const {
+  const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step);
+  if (write == nullptr) {
+    return std::nullopt;
+  }
+  const auto& [name, target] = reader_.view().targets[write->index];
+  return target.value->certificates.size() > 1 ? std::optional(name) : std::nullopt;
+}
+
+void Reconciler::unlockTarget() {
+  if (const auto name = std::exchange(lockedTarget_, std::nullopt)) {
+    context_.targetLocks->unlock(*name, this);
+  }
+}
+
 Task<bool> Reconciler::advance() {
+  if (const auto shared = sharedTarget(); shared != lockedTarget_) {
+    unlockTarget();
+    if (shared) {
+      co_await context_.targetLocks->lock(*shared, this);
+      lockedTarget_ = shared;
+      reader_.viewCachedTargets();
+      plan();
+      co_return true;
+    }
+  }
   auto request = secrets::signingRequest(spec_, observation_, *plan_.step, plannedAt_);
   if (request && !newKey_) {
     co_return co_await makeKey();
@@ -128,8 +175,8 @@ Task<bool> Reconciler::advance() {
     if (!read) {
       co_return false;
     }
-  } else if (const auto* target = std::get_if<rotation::WriteTarget>(&*plan_.step)) {
-    co_await writeTarget(*target);
+  } else if (std::holds_alternative<rotation::WriteTarget>(*plan_.step)) {
+    co_await writeTargets();
   } else if (request && !(signed_ && request->isMetBy(signed_->request))) {
     co_await sign(std::move(*request));
     co_return true;
@@ -179,22 +226,48 @@ Task<> Reconciler::sign(issuer::Request request) {
   }
 }
 
-Task<> Reconciler::writeTarget(rotation::WriteTarget step) {
+Task<> Reconciler::writeTargets() {
+  const auto& view = reader_.view();
+  const auto began = context_.loop.monotonic();
+  const auto targetCount = view.targets.size();
+  const auto& first = std::get<rotation::WriteTarget>(*plan_.step);
+  if (observation_.facts.targets[first.index].foreign) {
+    foreignWritesSince_ = foreignWritesSince_.value_or(began);
+  }
+  bool stored = co_await writeTarget(first);
+  for (const auto& step : plan_.moreTargets) {
+    const bool planHolds = stored && view.targets.size() == targetCount && view.live.cover(plan_.reads);
+    if (!planHolds || lockedTarget_ || view.targets[step.index].second.value->certificates.size() > 1 ||
+        context_.role() != Role::Leader || context_.loop.monotonic() >= began + batchTime) {
+      break;
+    }
+    stored = co_await writeTarget(step);
+  }
+}
+
+Task<bool> Reconciler::writeTarget(rotation::WriteTarget step) {
   const auto [name, target] = reader_.view().targets[step.index];
-  foreignWrites_ += spec_.targetsOptIn && !name.holdsUpSwitchOf(spec_.ns) ? 1 : 0;
   std::vector<targets::ClientConfig> changed;
   for (const auto index : observation_.configsOf[step.index]) {
     const auto& bundle = step.bundles[changed.size()];
     changed.emplace_back(target.value->configs[index]).bundle = observation_.pem(bundle);
   }
-  Write write{name.ref(), target.value, step.reason, name.kind->write(target.version(), changed)};
+  auto patch = step.reason == rotation::Reason::FieldReleased
+                   ? targets::releaseFields(target.version(), *target.value->entryToRelease)
+                   : name.kind->write(target.version(), changed);
+  Write write{name.ref(), target.value, step.reason, std::move(patch),
+              step.restoresLeaf && name.holdsUpSwitchOf(spec_.ns)};
   const bool stored = co_await writer_.write(std::move(write));
   if (stored) {
     reporter_.wroteTarget(name, step);
     for (const auto& root : step.removes) {
       ++state_.memory_.removals[{root, name.text()}];
     }
+    if (step.crowdedOut > 0) {
+      state_.memory_.thinnedTargets.insert(name.text());
+    }
   }
+  co_return stored;
 }
 
 Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
@@ -213,12 +286,18 @@ Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
               judged,
               reason,
               {kube::PatchType::Merge, secretBody(change, judged.get())}};
-  write.patch.body["metadata"].merge_patch(context_.metadata);
-  write.patch.body["metadata"].merge_patch(judged ? Json::object() : context_.createMetadata);
+  for (const auto& metadata : {spec_.metadata, context_.metadata, judged ? Json() : context_.createMetadata}) {
+    if (!metadata.is_null()) {
+      write.patch.body["metadata"].merge_patch(metadata);
+    }
+  }
 
   const bool stored = co_await writer_.write(std::move(write));
   if (stored) {
     reporter_.wroteSecret(isCa, reason, issued ? &issued->chain.front() : nullptr);
+    if (isCa && issued && !judged && spec_.namesCaSecret) {
+      reporter_.createdNamedCa();
+    }
     // Until this write, another replica could sign with the previous CA, which may retire next.
     reader_.keepLive({.targets = true, .tls = !isCa || !observation_.facts.ca.holdsPreviousKey, .ca = true});
   }
@@ -248,7 +327,7 @@ runtime::Outcome Reconciler::finish() {
   state_.status_ = std::move(status);
 
   if (gaveUp_ || reader_.failed()) {
-    return runtime::Outcome::failed();
+    return runtime::Outcome::failedBefore(writer_.leafExpiry.value_or(WallTime()));
   }
   if (wakeAt_ && (plan_.blocked || plan_.step)) {
     const auto delay = std::max(*wakeAt_ - now, 1ms);

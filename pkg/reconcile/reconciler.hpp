@@ -25,12 +25,17 @@ private:
   void rememberBundle();
   [[nodiscard]] bool leaderMayNeverTakeStep() const;
   [[nodiscard]] bool mayTakeStep();
+  [[nodiscard]] bool mustYield();
   /// Does the next thing that the plan's step needs: a key, live reads, a signature or the write. Returns false to
   /// stop.
   Task<bool> advance();
   Task<bool> makeKey();
   Task<> sign(issuer::Request request);
-  Task<> writeTarget(rotation::WriteTarget step);
+  /// The target that the plan's step writes, if other certificates write it too.
+  [[nodiscard]] std::optional<targets::Name> sharedTarget() const;
+  void unlockTarget();
+  Task<> writeTargets();
+  Task<bool> writeTarget(rotation::WriteTarget step);
   Task<> writeSecret(std::optional<issuer::Pair> issued);
   [[nodiscard]] runtime::Outcome finish();
   void wakeAt(MonotonicTime time) { wakeAt_ = std::min(time, wakeAt_.value_or(time)); }
@@ -49,7 +54,9 @@ private:
   std::optional<pki::PrivateKey> newKey_;
   std::optional<Signed> signed_;
   bool gaveUp_ = false;
-  int foreignWrites_ = 0;
+  std::optional<targets::Name> lockedTarget_;
+  /// When the first write to an opted-in target of another namespace began.
+  std::optional<MonotonicTime> foreignWritesSince_;
   std::optional<MonotonicTime> wakeAt_;
 };
 

@@ -17,8 +17,9 @@ std::optional<std::string> refusingWebhook(const kube::ApiError& error) {
   return std::nullopt;
 }
 
-Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error) {
+Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error, const rotation::Policy& policy) {
   const auto name = object.text();
+  const auto says = [&error](std::string_view words) { return error.message.find(words) != std::string::npos; };
   const auto mentionsImmutable = [](const auto& cause) { return cause.message.find("immutable") != std::string::npos; };
   if (error.invalid() && std::ranges::any_of(error.causes, mentionsImmutable)) {
     return {"Immutable",
@@ -29,15 +30,16 @@ Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& erro
   if (error.namespaceTerminating()) {
     return {"NamespaceTerminating",
             fmt::format("cannot create {}, since namespace {} is terminating: create the namespace again once it is "
-                        "gone, or stop certkeeper",
+                        "gone, if you still need it",
                         name, object.ns),
             true};
   }
   if (error.notFound() && !object.ns.empty()) {
     return {"NamespaceMissing",
-            fmt::format("cannot write {}: {}; create the namespace, or correct --namespace", name, error.message)};
+            fmt::format("cannot write {}: {}; create the namespace{}", name, error.message,
+                        policy.dialect == rotation::Dialect::Flags ? ", or correct --namespace" : "")};
   }
-  if (error.forbidden() && error.message.find("cannot set an ownerRef") != std::string::npos) {
+  if (error.forbidden() && says("cannot set an ownerRef")) {
     return {"Forbidden",
             fmt::format("cannot write {}: {}; this cluster guards owner references, so also grant us `delete` on {}",
                         name, error.message, object.resource.plural)};
@@ -45,9 +47,24 @@ Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& erro
   if (kube::deniedByRbac(error)) {
     return {"Forbidden", fmt::format("cannot write {}: {}; {}", name, error.message, kube::grantRoles)};
   }
+  const auto addMetadata = object.resource == kube::resources::secret
+                               ? fmt::format(". If it requires labels or annotations, add them with {} or {}",
+                                             policy.setting("secret-label", "secretLabels"),
+                                             policy.setting("secret-annotation", "secretAnnotations"))
+                               : "";
   if (const auto webhook = refusingWebhook(error)) {
-    return {"WebhookRefused", fmt::format("cannot write {}: {}; mend webhook {}, or exempt certkeeper from it", name,
-                                          error.message, quote(*webhook))};
+    return {"WebhookRefused",
+            fmt::format("cannot write {}: {}; mend webhook {}, or exempt certkeeper from it{}", name, error.message,
+                        quote(*webhook), says("denied the request") ? addMetadata : "")};
+  }
+  if (says("ValidatingAdmissionPolicy")) {
+    return {"WriteFailed",
+            fmt::format("cannot write {}: {}; exempt certkeeper from that policy{}", name, error.message, addMetadata)};
+  }
+  if (error.code == 413 || says("request is too large") || says("larger than max") ||
+      error.hasCause("FieldValueTooLong")) {
+    return {"WriteFailed", fmt::format("cannot write {}: {}; set {} to drop old CAs sooner, or split the object", name,
+                                       error.message, policy.retireAfterSetting())};
   }
   return {"WriteFailed", fmt::format("cannot write {}: {}; retrying", name, error.message)};
 }

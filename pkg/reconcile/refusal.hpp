@@ -3,6 +3,7 @@
 #include "kube/denial.hpp"
 #include "kube/error.hpp"
 #include "kube/resource.hpp"
+#include "rotation/policy.hpp"
 
 #include <optional>
 #include <string>
@@ -21,7 +22,8 @@ struct Refusal {
 /// The admission webhook that refused a write or could not be called, if that is the error.
 [[nodiscard]] std::optional<std::string> refusingWebhook(const kube::ApiError& error);
 
-[[nodiscard]] Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error);
+[[nodiscard]] Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error,
+                                     const rotation::Policy& policy = {.dialect = rotation::Dialect::Resource});
 
 /// Explains a write that the certificate's own webhook refuses. `account` is empty if it is not known.
 [[nodiscard]] Refusal explainOwnWebhook(const kube::ObjectRef& object, const std::string& webhook,

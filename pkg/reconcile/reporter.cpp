@@ -4,6 +4,12 @@
 
 namespace certkeeper::reconcile {
 
+namespace {
+
+constexpr auto createdCaReason = "CaSecretCreated";
+
+} // namespace
+
 void Reporter::announce(std::string reason, std::string action, std::string note) {
   events_.push_back({.type = runtime::Event::Type::Normal,
                      .reason = std::move(reason),
@@ -19,6 +25,10 @@ void Reporter::warn(std::string reason, std::string action, std::string message,
 
 void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTarget& write) {
   const std::string reason(rotation::name(write.reason));
+  if (write.reason == rotation::Reason::FieldReleased) {
+    log::info("gave up field ownership of the CA bundle", {{"target", target.text()}, {"reason", reason}});
+    return;
+  }
   const auto count = std::to_string(write.bundles.front().size());
   log::info("wrote the CA bundle", {{"target", target.text()}, {"reason", reason}, {"cas", count}});
   if (write.crowdedOut > 0) {
@@ -52,6 +62,15 @@ void Reporter::wroteSecret(bool isCa, rotation::Reason reason, const pki::Certif
                                                      : "updated the bundle and records",
               fields);
   }
+}
+
+void Reporter::createdNamedCa() {
+  auto message =
+      fmt::format("secret {} did not exist, so certkeeper created it with a new CA. If you meant a CA of your own, "
+                  "correct {}, and set {} so that it is waited for",
+                  secretName(true), spec_.setting("ca-secret", "caSecret"), spec_.setting("external-ca", "externalCa"));
+  log::info(message, {{"reason", createdCaReason}});
+  announce(createdCaReason, "Issue", std::move(message));
 }
 
 void Reporter::repeating(const kube::ObjectRef& object) {
@@ -93,7 +112,7 @@ void Reporter::compare(const CertificateStatus* before, const CertificateStatus&
 
 void Reporter::sendEvents(const std::function<void(runtime::Event, bool firstIssue)>& record) {
   for (auto& event : std::exchange(events_, {})) {
-    const bool routine = firstIssue && event.type == runtime::Event::Type::Normal;
+    const bool routine = firstIssue && event.type == runtime::Event::Type::Normal && event.reason != createdCaReason;
     record(std::move(event), routine);
   }
 }

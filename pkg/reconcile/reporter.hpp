@@ -15,6 +15,8 @@ public:
   void wroteTarget(const targets::Name& target, const rotation::WriteTarget& write);
   /// `issued` is null unless the write brought a new CA or leaf.
   void wroteSecret(bool isCa, rotation::Reason reason, const pki::Certificate* issued);
+  /// The user named a CA Secret that did not exist, and may have meant one that does.
+  void createdNamedCa();
   /// Other clients keep undoing our writes to this object.
   void rival(const kube::ObjectRef& object, const std::string& writers);
   /// This object needs the same write again and again, although nobody else writes it.

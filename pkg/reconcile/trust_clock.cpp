@@ -1,6 +1,6 @@
 #include "reconcile/trust_clock.hpp"
 
-#include "pki/bundle.hpp"
+#include "secrets/parse_cache.hpp"
 
 namespace certkeeper::reconcile {
 
@@ -17,14 +17,21 @@ void TrustClock::see(const targets::Name& name, const StoredTarget* before, cons
   }
   auto& known = arrivals_[name];
   Arrivals present;
+  secrets::ParseCache cache;
   for (const auto& config : after->configs) {
-    const auto bundle = pki::parseBundle(config.bundle);
+    const auto& bundle = cache.bundle(config.bundle);
     for (const auto& root : bundle ? bundle->readByGo : pki::Certificates()) {
       const auto earlier = known.find({config.webhook, root.fingerprint()});
       present[{config.webhook, root.fingerprint()}] = unbroken && earlier != known.end() ? earlier->second : now;
     }
   }
   known = std::move(present);
+}
+
+void TrustClock::mayHaveMissed(const targets::Name& name, const StoredTarget* target, MonotonicTime now) {
+  if (target != nullptr && target->generation == 0) {
+    see(name, nullptr, target, now);
+  }
 }
 
 Duration TrustClock::heldFor(const targets::Name& name, const targets::ClientConfig& config,

@@ -11,6 +11,9 @@ public:
   /// Call this for each change to a target. Null stands for absent.
   void see(const targets::Name& name, const StoredTarget* before, const StoredTarget* after, MonotonicTime now);
 
+  /// Call this after a change that came from a list or a live read, which skip versions. A ConfigMap has no
+  /// `generation` that would show whether they did, so its CAs count as having arrived just now.
+  void mayHaveMissed(const targets::Name& name, const StoredTarget* target, MonotonicTime now);
   [[nodiscard]] Duration heldFor(const targets::Name& name, const targets::ClientConfig& config,
                                  const rotation::Fingerprint& root, MonotonicTime now) const;
 

@@ -1,5 +1,7 @@
 #include "reconcile/view.hpp"
 
+#include <algorithm>
+
 namespace certkeeper::reconcile {
 
 secrets::Snapshot View::snapshot(const TrustClock& clock, MonotonicTime now) const {
@@ -7,14 +9,18 @@ secrets::Snapshot View::snapshot(const TrustClock& clock, MonotonicTime now) con
     return secrets::SecretView{secret.value ? &secret.value->content : nullptr, secret.unreadable};
   };
   secrets::Snapshot snapshot{.ca = viewOf(ca), .tls = viewOf(tls)};
-  for (const auto& [name, target] : targets) {
-    snapshot.targets.push_back({.name = name,
-                                .configs = target.unreadable.empty() ? &target.value->configs : nullptr,
-                                .unreadable = target.unreadable,
-                                .heldFor = [&clock, &targetName = name, now](const auto& config, const auto& root) {
-                                  return clock.heldFor(targetName, config, root, now);
-                                }});
-  }
+  const auto targetViewOf = [&clock, now](const NamedTarget& named) {
+    const auto& target = named.second;
+    return secrets::TargetView{
+        .name = named.first,
+        .configs = target.unreadable.empty() ? &target.value->configs : nullptr,
+        .unreadable = target.unreadable,
+        .heldFor = [&clock, &named, now](const auto& config,
+                                         const auto& root) { return clock.heldFor(named.first, config, root, now); },
+        .certificates = target.value ? target.value->certificates.size() : 0};
+  };
+  std::ranges::transform(targets, std::back_inserter(snapshot.targets), targetViewOf);
+  std::ranges::transform(callers, std::back_inserter(snapshot.callers), targetViewOf);
   return snapshot;
 }
 

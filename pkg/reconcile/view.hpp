@@ -7,12 +7,11 @@ namespace certkeeper::reconcile {
 /// One certificate's objects at one moment. It stays as it is while the caches move on, so that what is written is
 /// what was judged.
 struct View {
-  using Target = std::pair<targets::Name, Cached<StoredTarget>>;
-
   Cached<StoredSecret> ca;
   Cached<StoredSecret> tls;
   /// The targets that exist or cannot be read, in the order of `Observed::targets`.
-  std::vector<Target> targets;
+  std::vector<NamedTarget> targets;
+  std::vector<NamedTarget> callers;
   /// Which of these objects come from live reads.
   rotation::Reads live;
 

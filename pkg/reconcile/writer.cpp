@@ -12,6 +12,9 @@ constexpr int maxConflicts = 4;
 /// us.
 constexpr Duration writePatience = 5s;
 constexpr Duration pollInterval = 100ms;
+/// The longest backoff while calls are failing, and the shortest to which a leaf's expiry cuts it.
+constexpr Duration longestUrgentWait = 15s;
+constexpr Duration shortestWait = 250ms;
 
 /// Every account may ask who it is.
 Task<std::string> whoAmI(kube::Client& client) {
@@ -25,6 +28,18 @@ Task<std::string> whoAmI(kube::Client& client) {
 }
 
 std::string judgedVersion(const Write& write) { return write.judged ? write.judged->resourceVersion : ""; }
+
+/// Names a label or an annotation that we wrote and the stored object lacks.
+std::string removedMetadata(const Json& written, const Json& stored) {
+  for (const auto& [kind, noun] : {std::pair("labels", "label"), std::pair("annotations", "annotation")}) {
+    for (const auto& [key, value] : membersAt(written, {kind})) {
+      if (!value.is_null() && at(stored, {"metadata", kind, key}).is_null()) {
+        return fmt::format("the {} {}", noun, key);
+      }
+    }
+  }
+  return {};
+}
 
 Task<kube::Reply<Json>> startWrite(const Context& context, Write& write) {
   const auto& ref = write.ref;
@@ -44,6 +59,7 @@ Task<kube::Reply<Json>> startWrite(const Context& context, Write& write) {
 } // namespace
 
 Task<bool> Writer::write(Write write) {
+  const auto metadata = at(write.patch.body, {"metadata"});
   const auto reply = co_await send(write);
   if (!reply) {
     const Refusal unanswered{"WriteFailed", fmt::format("cannot write {}: no answer yet; retrying", write.ref.text())};
@@ -51,7 +67,15 @@ Task<bool> Writer::write(Write write) {
     reader_.viewCaches();
   } else if (*reply) {
     reader_.wrote(write.ref, **reply);
-    pace(write, kube::resourceVersionOf(**reply));
+    if (const auto removed = removedMetadata(metadata, **reply); removed.empty()) {
+      pace(write, kube::resourceVersionOf(**reply));
+    } else {
+      refuse(write.ref,
+             {"MetadataRemoved",
+              fmt::format("the API server stored {} without {}: exempt it from the admission policy that removes that",
+                          write.ref.text(), removed),
+              true});
+    }
   } else {
     co_await handleError(std::move(write), reply->error());
   }
@@ -81,12 +105,15 @@ void Writer::pace(const Write& write, const std::string& newVersion) {
   }
 }
 
-void Writer::refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient) {
+void Writer::refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient, bool urgent) {
   refused_.insert(ref);
   const auto& retry = context_.retry;
+  auto longest = urgent ? std::min(retry.longest, longestUrgentWait) : retry.longest;
+  if (leafExpiry) {
+    longest = std::min(longest, std::max(std::chrono::abs(*leafExpiry - context_.loop.now()) / 10, shortestWait));
+  }
   state_.backoffs_[ref].refused(std::move(refusal), context_.store.version(ref),
-                                transient ? retry.firstTransient : retry.first, retry.longest,
-                                context_.loop.monotonic());
+                                transient ? retry.firstTransient : retry.first, longest, context_.loop.monotonic());
 }
 
 Task<> Writer::handleError(Write write, kube::ApiError error) {
@@ -102,7 +129,8 @@ Task<> Writer::handleError(Write write, kube::ApiError error) {
     }
   }
   auto refusal = co_await explain(write.ref, error);
-  refuse(write.ref, std::move(refusal), (error.transient() && !refusingWebhook(error)) || error.code == 409);
+  refuse(write.ref, std::move(refusal), (error.transient() && !refusingWebhook(error)) || error.code == 409,
+         write.urgent);
 }
 
 Task<Refusal> Writer::explain(kube::ObjectRef ref, kube::ApiError error) {
@@ -118,7 +146,7 @@ Task<Refusal> Writer::explain(kube::ObjectRef ref, kube::ApiError error) {
       co_return explainOwnWebhook(ref, *webhook, name.text(), state_.account_);
     }
   }
-  co_return explainRefusal(ref, error);
+  co_return explainRefusal(ref, error, state_.spec());
 }
 
 std::optional<MonotonicTime> Writer::blockedUntil(const kube::ObjectRef& ref, const std::string& version) const {

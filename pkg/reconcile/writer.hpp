@@ -15,6 +15,8 @@ struct Write {
   std::shared_ptr<const StoredObject> judged;
   rotation::Reason reason = rotation::Reason::Missing;
   targets::Patch patch;
+  /// Calls fail until this write is stored.
+  bool urgent = false;
 };
 
 /// Sends the writes of one reconcile, and backs off from each object that refuses them.
@@ -26,12 +28,15 @@ public:
   /// Returns whether the write was stored. Either way, the view then shows what is known of the object.
   Task<bool> write(Write write);
   /// Stops writing to this object for the rest of the reconcile, and for its backoff.
-  void refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient = false);
+  void refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient = false, bool urgent = false);
 
   /// When this object may be written again, if that is not now.
   [[nodiscard]] std::optional<MonotonicTime> blockedUntil(const kube::ObjectRef& ref, const std::string& version) const;
   /// A notice for each object whose last write was refused.
   [[nodiscard]] std::vector<rotation::Notice> refusals() const;
+
+  /// When the stored leaf expires. Retries get more frequent as that time nears.
+  std::optional<WallTime> leafExpiry;
 
 private:
   /// Returns nothing if the write hangs while another object needs us. It may still be stored, which its guard makes

@@ -13,7 +13,8 @@
 namespace certkeeper::rotation {
 namespace {
 
-/// With no leaf to serve, Pods may be waiting to start, so the propagation delay is cut to this.
+/// With no leaf that serves a call, Pods may be waiting to start or calls failing, so the propagation delay is cut to
+/// this.
 constexpr Duration longestWaitWithoutLeaf = 2s;
 
 Deadline whenToSwitch(const CaState& state, const Trust& trust) {
@@ -24,7 +25,7 @@ Deadline whenToSwitch(const CaState& state, const Trust& trust) {
   if ((leaf && leaf->root.id == root) || record.activeSince) {
     return atOnce;
   }
-  if (leaf || previous) {
+  if ((leaf && !leaf->servesNoCall) || previous) {
     const auto end = std::max(leaf ? leaf->notAfter : WallTime(), previous ? previous->notAfter : WallTime());
     return whenTrusted(state, trust, end, record.forcesSwitch);
   }

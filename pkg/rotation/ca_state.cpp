@@ -242,16 +242,24 @@ bool CaState::nothingTrustedBut(const Fingerprint& root) const {
 
 Trust CaState::trustIn(const Fingerprint& root) const {
   Trust trust;
-  for (const auto& target : seen.targets) {
-    if (target.foreign) {
-      continue;
-    }
+  const auto consider = [&](const Target& target) {
     if (!trusts(target, root)) {
       trust.holdouts.push_back(target.name);
-      continue;
+      return;
     }
     for (const auto& field : target.fields) {
       trust.heldFor = lesserOfThoseSet(trust.heldFor, heldFor(field, root));
+    }
+  };
+  for (const auto& target : seen.targets) {
+    if (!target.foreign) {
+      consider(target);
+    }
+  }
+  // A switch would break a caller that works today, even though we may not write it.
+  for (const auto& caller : seen.callers) {
+    if ((leaf && trusts(caller, leaf->root.id)) || (previous && trusts(caller, previous->root.id))) {
+      consider(caller);
     }
   }
   return trust;
@@ -266,7 +274,10 @@ std::optional<Reason> CaState::whyOutdated(const SecretFacts& secret, const CaHi
   if (secret.bundle != std::set(bundle.begin(), bundle.end())) {
     return Reason::BundleChanged;
   }
-  return secret.needsRewrite || secret.history != wanted ? std::optional(Reason::RecordsChanged) : std::nullopt;
+  if (secret.needsRewrite || secret.history != wanted) {
+    return Reason::RecordsChanged;
+  }
+  return secret.otherSettings && !seen.memory.sawOwnSettings ? std::optional(Reason::SettingsChanged) : std::nullopt;
 }
 
 bool trusts(const Target& target, const Fingerprint& root) {

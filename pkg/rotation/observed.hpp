@@ -13,6 +13,9 @@ namespace certkeeper::rotation {
 /// Our certificates are valid from this long before they are issued, since Go allows no clock skew.
 inline constexpr Duration backdate = 1h;
 
+/// The most roots that we put in a bundle, besides those in use.
+inline constexpr std::size_t maxTrusted = 128;
+
 /// Who owns a Secret.
 enum class Owner {
   /// The Secret does not exist.
@@ -53,6 +56,8 @@ struct Leaf {
   bool missesName = false;
   /// Set if its validity or its key algorithm is not the one in the spec.
   std::optional<Reason> offSpec;
+  /// It has none of the names that the targets call, so replacing it can make no call fail.
+  bool servesNoCall = false;
 };
 
 struct SecretFacts {
@@ -69,6 +74,8 @@ struct SecretFacts {
   std::set<Fingerprint> bundle;
   /// We own it, and its bundle holds junk, or its state annotation is missing or describes other contents.
   bool needsRewrite = false;
+  /// We own it, and its stored settings, or the values of its labels or annotations, are not those of our spec.
+  bool otherSettings = false;
 };
 
 struct CaFacts : SecretFacts {
@@ -84,6 +91,8 @@ struct TlsFacts : SecretFacts {
   std::optional<Leaf> leaf;
   /// The CAs that the user's Secrets publish for the user's own leaf. Empty if neither Secret holds its root.
   std::vector<Root> published;
+  /// Why a Go server cannot load the user's own leaf as it is stored, although we can read it.
+  std::string unloadable;
   /// A CA whose key another tool left in this Secret.
   std::optional<Signer> strayCa;
   bool strayCaMaySign = true;
@@ -127,6 +136,10 @@ struct Target {
   bool foreign = false;
   /// It calls a name that our stored leaf lacks.
   bool callsMissingName = false;
+  /// Other certificates may put their CAs in it, and those of a user look like any stranger's.
+  bool shared = false;
+  /// Our field manager owns the bundle, and that would block another manager's server-side apply.
+  bool ownsField = false;
 };
 
 /// A rotation that an annotation asks for.
@@ -159,8 +172,12 @@ struct ProcessMemory {
   /// The same for the CA Secret's name and the TLS Secret's data keys.
   bool sawOwnLayout = false;
   std::optional<WallTime> otherLayoutSince;
+  /// The same for the stored settings, and the Secrets' labels and annotations.
+  bool sawOwnSettings = false;
   /// How often we have taken a retired root out of a target, by root and target.
   std::map<std::pair<Fingerprint, std::string>, int> removals;
+  /// The targets from which we have removed unknown CAs for being too many. If they come back, somebody needs them.
+  std::set<std::string> thinnedTargets;
   /// The TLS Secret was the user's when we last saw it.
   bool usersLeaf = false;
   std::optional<WallTime> usersLeafGoneAt;
@@ -172,7 +189,9 @@ struct Observed {
   CaFacts ca;
   TlsFacts tls;
   std::vector<Target> targets;
-  /// The roots whose certificate we have, and so can put in a bundle.
+  /// The objects that call our server and are not targets. We never write them.
+  std::vector<Target> callers;
+  /// The roots that we can put in a bundle: we have their certificate, and the API server can parse it.
   std::set<Fingerprint> available;
   std::vector<Request> requests;
   Servers servers;

@@ -17,7 +17,10 @@ ProcessMemory remember(const CaState& state) {
                        .sawLeafMatchingSpec =
                            before.sawLeafMatchingSpec || (tls.owner == Owner::Us && tls.leaf && !tls.leaf->offSpec),
                        .sawOwnLayout = before.sawOwnLayout || (tls.owner == Owner::Us && !tls.otherLayout),
+                       .sawOwnSettings = before.sawOwnSettings ||
+                                         (tls.owner == Owner::Us && !tls.otherSettings && !state.seen.ca.otherSettings),
                        .removals = before.removals,
+                       .thinnedTargets = before.thinnedTargets,
                        .usersLeaf = !state.managesLeaf && (tls.owner == Owner::User || before.usersLeaf)};
   std::erase_if(memory.removals,
                 [&state](const auto& entry) { return state.history.find(entry.first.first) == nullptr; });
@@ -77,7 +80,8 @@ Plan maintain(const CaState& state) {
   const auto& seen = state.seen;
   PlanBuilder builder{state.now};
   auto& plan = builder.plan;
-  plan.sound = plan.usable = state.leaf.has_value();
+  plan.usable = state.leaf.has_value();
+  plan.sound = plan.usable && (seen.tls.unloadable.empty() || state.policy.writesFiles);
   // Any namespace can ask for the bundle, so such targets come last and do not affect soundness.
   const auto optional = [&](std::size_t index) { return state.policy.targetsOptIn && seen.targets[index].foreign; };
 
@@ -93,9 +97,16 @@ Plan maintain(const CaState& state) {
   }
   std::ranges::stable_partition(trustWrites, [](const auto& write) { return write->restoresLeaf; });
   const auto proposeTargets = [&](bool optionalOnes) {
+    const bool first = !plan.step;
     for (auto& write : trustWrites) {
-      if (write && optional(write->index) == optionalOnes) {
-        builder.propose(write, seen.targets[write->index].writable);
+      if (optional(write->index) != optionalOnes) {
+        continue;
+      }
+      const bool writable = seen.targets[write->index].writable;
+      if (first && plan.step && writable) {
+        plan.moreTargets.push_back(std::move(*write));
+      } else {
+        builder.propose(write, writable);
       }
     }
   };
@@ -140,6 +151,7 @@ Plan maintain(const CaState& state) {
 /// Keeps what `plan` reports of the certificate, and replaces what it would do.
 Plan withdraw(const CaState& state, const Intent& intent, Plan plan) {
   plan.step.reset();
+  plan.moreTargets.clear();
   plan.reads = {};
   plan.blocked = false;
   plan.notices.clear();

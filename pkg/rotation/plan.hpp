@@ -25,6 +25,8 @@ struct Intent {
 
 struct Plan {
   std::optional<Step> step;
+  /// If the step writes a target, these writes to other targets may follow it without a new plan.
+  std::vector<WriteTarget> moreTargets;
   Reads reads;
   std::optional<Deadline> next;
   /// A write is wanted that cannot be made now. For a withdrawal, this means that it is not over.

@@ -66,7 +66,8 @@ WriteTls keepLeaf(const CaState& state) {
           .bundle = state.bundle,
           .externalSigner = state.signerIsExternal(),
           .heldBy = state.heldBy,
-          .removesStrayCaKey = strayKeyMayGo(state)};
+          .removesStrayCaKey = strayKeyMayGo(state),
+          .storesSettings = state.seen.tls.otherSettings && !state.seen.memory.sawOwnSettings};
 }
 
 WriteTls newLeaf(const CaState& state, const Signer& signer, Reason reason) {

@@ -21,9 +21,12 @@ Bundle wantedIn(const CaState& state, const Target& target, const BundleField& f
   auto bundle = state.bundle;
   const auto& leaf = state.seen.tls.leaf;
   std::size_t counted = 0;
+  const bool strangersAreNeeded = target.shared || state.seen.memory.thinnedTargets.contains(target.name);
   for (const auto* ca : unknown) {
     // Another certificate would put its CA back, and its calls would fail meanwhile.
-    const bool inUse = ca->maker == TrustedCa::Maker::OtherCertificate || (leaf && leaf->root.id == ca->id);
+    const bool inUse = ca->maker == TrustedCa::Maker::OtherCertificate ||
+                       (ca->maker == TrustedCa::Maker::Stranger && strangersAreNeeded) ||
+                       (leaf && leaf->root.id == ca->id);
     if (inUse || ++counted <= maxUnknown) {
       bundle.push_back(ca->id);
     } else {
@@ -38,7 +41,7 @@ std::optional<Reason> whyRewrite(const CaState& state, const Target& target, con
   if (!std::ranges::all_of(state.bundle, [&target](const Fingerprint& root) { return trusts(target, root); })) {
     return Reason::TrustMissing;
   }
-  std::optional<Reason> reason;
+  auto reason = target.ownsField ? std::optional(Reason::FieldReleased) : std::nullopt;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     if (target.fields[index].cas.size() != wanted[index].size()) {
       return Reason::Retired;

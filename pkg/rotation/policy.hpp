@@ -44,6 +44,16 @@ struct Policy {
   /// Targets ask for the bundle themselves. Those of other namespaces are then written last, and do not affect
   /// readiness.
   bool targetsOptIn = false;
+  /// The server gets files that we write, in a shape that it loads, and need not mount the TLS Secret.
+  bool writesFiles = false;
+  Dialect dialect = Dialect::Flags;
+
+  /// Returns the name by which the user knows a setting: `--retire-after` or `spec.retireAfter`.
+  [[nodiscard]] std::string setting(std::string_view flag, std::string_view field) const {
+    return dialect == Dialect::Flags ? "--" + std::string(flag) : "spec." + std::string(field);
+  }
+  [[nodiscard]] std::string adoptSetting() const { return setting("adopt", "adopt"); }
+  [[nodiscard]] std::string retireAfterSetting() const { return setting("retire-after", "retireAfter"); }
 };
 
 } // namespace certkeeper::rotation

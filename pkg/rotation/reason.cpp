@@ -21,6 +21,8 @@ std::string_view name(Reason reason) {
   case Reason::Retired: return "Retired";
   case Reason::Junk: return "Junk";
   case Reason::Withdrawn: return "Withdrawn";
+  case Reason::FieldReleased: return "FieldReleased";
+  case Reason::SettingsChanged: return "SettingsChanged";
   case Reason::BundleChanged: return "BundleChanged";
   case Reason::SwitchDone: return "SwitchDone";
   case Reason::RecordsChanged: return "RecordsChanged";

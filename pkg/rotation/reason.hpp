@@ -25,10 +25,12 @@ enum class Reason {
   Retired,
   Junk,
   Withdrawn,
+  FieldReleased,
   // A Secret's other contents.
   BundleChanged,
   SwitchDone,
   RecordsChanged,
+  SettingsChanged,
 };
 
 /// For logs, Events and metrics: `SignerChanged`.

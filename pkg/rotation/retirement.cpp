@@ -8,7 +8,6 @@ namespace certkeeper::rotation {
 namespace {
 
 /// These limits keep the Secrets small, however often a rotation is asked for.
-constexpr std::size_t maxTrusted = 128;
 constexpr std::size_t maxRetired = 32;
 constexpr std::size_t maxRequests = 32;
 constexpr std::size_t maxServersNamed = 10;
@@ -85,7 +84,8 @@ void enforceLimits(CaState& state) {
   for (std::size_t index = maxTrusted; index < trusted.size(); ++index) {
     const auto& root = trusted[index];
     const auto signs = [&root](const std::optional<Signer>& signer) { return signer && signer->root.id == root; };
-    records[root].retired = !signs(state.signer) && !signs(state.previous) && !(leaf && leaf->root.id == root);
+    records[root].retired = !signs(state.signer) && !signs(state.previous) && !(leaf && leaf->root.id == root) &&
+                            (state.managesLeaf || std::ranges::count(state.seen.tls.published, root, &Root::id) == 0);
   }
   const auto retired = newestFirst(state.history, true);
   for (std::size_t index = maxRetired; index < retired.size(); ++index) {
@@ -102,6 +102,14 @@ void enforceLimits(CaState& state) {
   for (std::size_t index = maxRequests; index < past.size(); ++index) {
     requests.erase(past[index].second);
   }
+}
+
+std::string howToForceRetirement(const CaState& state) {
+  const auto& policy = state.policy;
+  if (state.role == CaRole::Borrow) {
+    return "turn probing off by removing " + policy.setting("probe", "probe");
+  }
+  return fmt::format("run `certkeeper rotate -n {} {} --ca --force`", policy.ns, policy.tlsSecret);
 }
 
 std::vector<std::string> serversInTheWay(const CaState& state) {
@@ -201,8 +209,7 @@ RetirementSchedule scheduleRetirements(const CaState& state) {
     schedule.notices.push_back(
         {Notice::Severity::Warning, Notice::Phase::Trust, "RetirementHeld",
          fmt::format("the old CA stays trusted, since {} still serves a leaf from it: reload or restart that, or {}",
-                     join(state.heldBy),
-                     state.role == CaRole::Borrow ? "turn probing off" : "run `certkeeper rotate --ca --force`")});
+                     join(state.heldBy), howToForceRetirement(state))});
   }
   return schedule;
 }

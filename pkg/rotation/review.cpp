@@ -12,13 +12,14 @@ LeafDecision reviewUsersLeaf(const CaState& state) {
   LeafDecision decision;
   const auto& [policy, tls] = std::tie(state.policy, state.seen.tls);
   const auto secret = state.tlsName();
+  const auto adopt = policy.adoptSetting();
   const auto note = [&decision](Notice::Severity severity, std::string code, std::string message) {
     decision.notices.push_back({severity, Notice::Phase::Leaf, std::move(code), std::move(message)});
   };
   if (!state.leaf) {
     note(Lasting, "LeafUnusable",
-         fmt::format("{} cannot be served: {}. It is not managed by certkeeper: mend it, delete it, or use --adopt",
-                     secret, tls.defect.empty() ? "its certificate is not valid now" : tls.defect));
+         fmt::format("{} cannot be served: {}. It is not managed by certkeeper: mend it, delete it, or use {}", secret,
+                     tls.defect.empty() ? "its certificate is not valid now" : tls.defect, adopt));
     if (tls.leaf) {
       decision.expect(tls.leaf->notBefore);
     }
@@ -27,18 +28,21 @@ LeafDecision reviewUsersLeaf(const CaState& state) {
 
   const auto& leaf = *state.leaf;
   note(Info, "ExternalLeaf",
-       fmt::format("{} is not managed by certkeeper: using its certificate, never writing it (--adopt takes it over)",
-                   secret));
+       fmt::format("{} is not managed by certkeeper: using its certificate, never writing it ({} takes it over)",
+                   secret, adopt));
+  if (!tls.unloadable.empty()) {
+    note(policy.writesFiles ? Warning : Lasting, "LeafNotLoadable",
+         fmt::format("{} {}; or use {}", secret, tls.unloadable, adopt));
+  }
   if (!state.pending(Request::Kind::Leaf).empty() || !state.pending(Request::Kind::Ca).empty()) {
     note(Warning, "RequestRefused",
          fmt::format("a rotation is asked for, but {} is not ours to change: ask its issuer", secret));
   }
   if (policy.retireAfter) {
-    note(
-        Warning, "RetireAfterIgnored",
-        fmt::format("--retire-after does nothing, since {} is not ours and its old CAs stay trusted until they expire: "
-                    "drop the flag, or use --adopt",
-                    secret));
+    note(Warning, "RetireAfterIgnored",
+         fmt::format("{} does nothing, since {} is not ours and its old CAs stay trusted until they expire: "
+                     "drop it, or use {}",
+                     policy.retireAfterSetting(), secret, adopt));
   }
   // Most issuers renew with a third of the lifetime left, so a leaf with a sixth left is overdue.
   const auto warnAt = leaf.notAfter - std::min(policy.renewBefore, (leaf.notAfter - leaf.notBefore) / 6);
@@ -47,8 +51,8 @@ LeafDecision reviewUsersLeaf(const CaState& state) {
   decision.expect(leaf.notAfter, Deadline::Event::Expire);
   if (state.now >= warnAt) {
     note(Warning, "LeafExpiring",
-         fmt::format("the certificate in {} expires at {}: renew it, or use --adopt", secret,
-                     formatTime(leaf.notAfter)));
+         fmt::format("the certificate in {} expires at {}: renew it, or use {}", secret, formatTime(leaf.notAfter),
+                     adopt));
   }
 
   const auto trust = state.trustIn(leaf.root.id);
@@ -57,8 +61,8 @@ LeafDecision reviewUsersLeaf(const CaState& state) {
   if (tls.published.empty() && !state.seen.targets.empty()) {
     note(trust.holdouts.empty() ? Warning : Lasting, "UnknownCa",
          fmt::format("the CA of {} is unknown, so the targets are left as they are: put it in the Secret's {}, and any "
-                     "intermediates in its {}; or use --adopt",
-                     secret, policy.keys.bundle, policy.keys.certificate));
+                     "intermediates in its {}; or use {}",
+                     secret, policy.keys.bundle, policy.keys.certificate, adopt));
     // We cannot make a target trust an unknown CA, so the server keeps its present files until they expire.
     readyAt = trust.holdouts.empty() ? readyAt : end;
   }

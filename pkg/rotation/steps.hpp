@@ -56,6 +56,7 @@ struct WriteTls {
   bool externalSigner = false;
   std::vector<std::string> heldBy;
   bool removesStrayCaKey = false;
+  bool storesSettings = false;
 };
 
 /// One write, guarded by the `resourceVersion` from which it was planned.

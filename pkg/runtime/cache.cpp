@@ -74,9 +74,11 @@ void Cache::endList(const std::string& resourceVersion) {
                 [this](const auto& overlay) { return overlay.second.lists < lists_ || passed(overlay.second); });
 
   forEach([&changes](const std::string& key, const Value& value) { changes[key].second = value; });
+  applyingList_ = true;
   for (const auto& [key, change] : changes) {
     notify(key, change.first, change.second);
   }
+  applyingList_ = false;
 }
 
 void Cache::update(const Json& object) {

@@ -30,6 +30,7 @@ public:
 
   [[nodiscard]] Value get(const std::string& key) const;
   void forEach(const Visitor& visit) const;
+  [[nodiscard]] bool applyingList() const { return applyingList_; }
 
   /// A list becomes visible only when it is complete.
   void beginList() override;
@@ -71,6 +72,7 @@ private:
   Transform transform_;
   Handler handler_;
   bool muted_ = false;
+  bool applyingList_ = false;
 
   Entries entries_;
   Entries listed_;

@@ -35,6 +35,9 @@ public:
   /// Why the objects cannot be listed or watched at present. `get` goes on with what was last seen.
   [[nodiscard]] const std::optional<kube::ApiError>& lastError() const { return reflector_.lastError(); }
 
+  /// True while `onChange` is told of a change that a list found. The object may have had other versions in between.
+  [[nodiscard]] bool applyingList() const { return cache_->applyingList(); }
+
   [[nodiscard]] Value get(const std::string& key) const { return std::static_pointer_cast<const T>(cache_->get(key)); }
 
   /// `visit` must not change this informer.

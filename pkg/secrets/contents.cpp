@@ -111,12 +111,14 @@ SecretChange tlsContents(const Spec& spec, const Observation& observation, const
     change.data[spec.keys.key] = issued->key.pem();
     std::tie(state.certificate, state.signer, state.root) =
         std::tie(issued->chain.front().fingerprint(), signer.id, signer.root.id);
-    change.annotations[specAnnotation] = spec.settings;
   } else {
     const auto& leaf = *observation.facts.tls.leaf;
     std::tie(state.certificate, state.signer, state.root) = std::tie(leaf.id, leaf.signer, leaf.root.id);
   }
   change.data[spec.keys.bundle] = observation.pem(write.bundle);
+  if (write.leaf || write.storesSettings) {
+    change.annotations[specAnnotation] = spec.settings;
+  }
   if (write.removesStrayCaKey) {
     change.data[strayCaKeyKey].reset();
   }

@@ -6,6 +6,7 @@
 #include "secrets/stored.hpp"
 
 #include <functional>
+#include <limits>
 
 /// Turns what is in the cluster into the planner's facts, and keeps the certificates and keys behind them.
 namespace certkeeper::secrets {
@@ -18,6 +19,9 @@ struct SecretView {
   bool writable = true;
 };
 
+/// Every reconcile parses every bundle, so another namespace may add only this much to what certificates put there.
+inline constexpr std::size_t maxForeignBytes = std::size_t{64} * 1024;
+
 struct TargetView {
   targets::Name name;
   /// Null if it cannot be read.
@@ -26,6 +30,11 @@ struct TargetView {
   bool writable = true;
   /// How long a CA that is in an endpoint's bundle has been there.
   std::function<Duration(const targets::ClientConfig&, const rotation::Fingerprint&)> heldFor;
+  /// How many certificates its annotation asks for.
+  std::size_t certificates = 0;
+  bool ownsField = false;
+  /// A larger bundle is not parsed.
+  std::size_t maxBundleBytes = std::numeric_limits<std::size_t>::max();
 };
 
 /// What a probe saw a server present.
@@ -51,7 +60,11 @@ struct Snapshot {
   SecretView tls;
   /// Those that do not exist are left out.
   std::vector<TargetView> targets;
+  /// The objects that call our server and are not targets.
+  std::vector<TargetView> callers;
   Surroundings surroundings;
+  /// False for a mere reader, such as `status`, whose settings need not be the controller's.
+  bool comparesSettings = false;
   rotation::ProcessMemory memory;
   /// The PEM of the roots in `memory`.
   std::string_view rememberedBundle;

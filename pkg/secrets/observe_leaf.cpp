@@ -4,12 +4,18 @@
 #include "secrets/observer.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace certkeeper::secrets {
 namespace {
 
 bool includes(const std::vector<std::string>& all, const std::vector<std::string>& wanted) {
   return std::ranges::all_of(wanted, [&all](const std::string& name) { return std::ranges::count(all, name) > 0; });
+}
+
+std::string whyUnloadable(const SecretData& secret, const rotation::SecretKeys& keys) {
+  return pki::whyGoCannotServe(valueAt(secret.data, keys.certificate), valueAt(secret.data, keys.key), keys.certificate,
+                               keys.key);
 }
 
 std::optional<rotation::Reason> howOffSpec(const Spec& spec, const pki::Certificate& leaf,
@@ -30,25 +36,34 @@ std::optional<rotation::Reason> howOffSpec(const Spec& spec, const pki::Certific
 rotation::Leaf Observer::keepLeaf(const pki::Certificates& chain) {
   const auto& certificate = chain.front();
   const auto [notBefore, notAfter] = validityOf(chain);
+  const auto covers = [&certificate](const std::string& host) { return certificate.covers(host); };
+  const bool servesReaders =
+      hasReaders_ && (std::ranges::any_of(spec_.dnsNames, covers) || std::ranges::any_of(spec_.ips, covers));
+  const bool servesApiServer = std::ranges::any_of(calledHosts_, covers, [](const auto& call) { return call.first; });
   return {.id = certificate.fingerprint(),
           .notBefore = notBefore,
           .notAfter = notAfter,
           .keyMatches = result_.leaf.key.has_value(),
           .missesName =
-              !includes(certificate.dnsNames(), spec_.dnsNames) || !includes(certificate.ipAddresses(), spec_.ips)};
+              !includes(certificate.dnsNames(), spec_.dnsNames) || !includes(certificate.ipAddresses(), spec_.ips),
+          .servesNoCall = !calledHosts_.empty() && !servesApiServer && !servesReaders};
 }
 
 void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& certificate,
                               const std::optional<State>& state) {
   const auto& stored = *cache_.bundle(valueAt(secret.data, spec_.keys.certificate));
   const auto keyText = valueAt(secret.data, spec_.keys.key);
-  const bool keyAsWritten = !result_.leaf.key || keyText.starts_with("-----BEGIN ");
-  if (stored.readByGo.empty() || stored.readByGo.front() != certificate || !keyAsWritten) {
+  // The full check parses the key again, so it is skipped for the plain shape that we write.
+  const bool plain =
+      stored.certificates.size() == 1 && !stored.needsRewrite && keyText.starts_with("-----BEGIN PRIVATE KEY-----\nM");
+  if (stored.readByGo.empty() || stored.readByGo.front() != certificate ||
+      (result_.leaf.key && !plain && !whyUnloadable(secret, spec_.keys).empty())) {
     return;
   }
   result_.leaf.chain = stored.readByGo;
   auto leaf = keepLeaf(stored.readByGo);
-  // The records spare us a signature check, unless they are of another leaf or the chain has intermediates to lose.
+  // The state annotation saves a signature check, unless it is about another leaf, or an intermediate may have been
+  // lost.
   if (state && state->certificate == leaf.id && state->signer == state->root && result_.roots.contains(state->root)) {
     leaf.signer = state->signer;
     leaf.root = rootOf(result_.roots.at(state->root));
@@ -75,12 +90,29 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
   result_.facts.tls.leaf = std::move(leaf);
 }
 
+/// The next CA may be in the user's bundle ahead of its first leaf, so we publish as much of the bundle as we can.
+std::vector<rotation::Root> Observer::rootsToPublish(pki::Certificates bundle, const pki::Certificate& anchor) {
+  std::erase_if(bundle, [this](const pki::Certificate& ca) { return !ca.goCanParse() || ca.notAfter() <= now_; });
+  std::ranges::sort(bundle, std::greater(), [&anchor](const pki::Certificate& ca) {
+    return std::tuple(ca == anchor, ca.notBefore(), ca.fingerprint());
+  });
+  bundle.erase(std::ranges::unique(bundle).begin(), bundle.end());
+  if (bundle.size() > rotation::maxTrusted && spec_.adopt == rotation::Adoption::None) {
+    warn(rotation::Notice::Phase::Trust, "TooManyCas",
+         fmt::format("secret {}/{} has {} CAs in its {}, and the targets get only the leaf's and the newest, {} in "
+                     "all: keep only the CAs that sign for this server there",
+                     spec_.ns, spec_.tlsSecret, bundle.size(), spec_.keys.bundle, rotation::maxTrusted));
+  }
+  std::vector<rotation::Root> roots;
+  std::ranges::transform(bundle | std::views::take(rotation::maxTrusted), std::back_inserter(roots), rootOf);
+  return roots;
+}
+
 pki::Certificates Observer::findRoot(const SecretData& secret, const pki::Certificate& certificate,
                                      std::vector<rotation::Root>& published) {
   const auto& bundle = certificatesIn(valueAt(secret.data, spec_.keys.bundle));
   if (auto chain = pki::orderChain(result_.leaf.chain + bundle, certificate); cutAtAnchor(chain, bundle)) {
-    // All of them, since the next CA may be there ahead of its first leaf.
-    std::ranges::transform(bundle, std::back_inserter(published), rootOf);
+    published = rootsToPublish(bundle, chain.back());
     return chain;
   }
   if (auto chain = pki::orderChain(result_.leaf.chain + inCaSecret_, certificate); chain.back().isSelfSigned()) {
@@ -120,8 +152,8 @@ std::string Observer::whyCannotServe(const pki::Certificates& anchored) {
     auto& target = result_.facts.targets[index];
     // An adopted leaf is about to be replaced.
     if (spec_.adopt == rotation::Adoption::None && target.defect.empty()) {
-      target.defect = fmt::format("secret {}/{} cannot serve {}: {}. Have it issued with that name, or use --adopt",
-                                  spec_.ns, spec_.tlsSecret, target.name, cause);
+      target.defect = fmt::format("secret {}/{} cannot serve {}: {}. Have it issued with that name, or use {}",
+                                  spec_.ns, spec_.tlsSecret, target.name, cause, spec_.adoptSetting());
       target.misconfigured = true;
     }
   }
@@ -147,6 +179,8 @@ void Observer::observeUsersLeaf(const SecretData& secret, const pki::Certificate
   }
   if (facts.defect.empty()) {
     facts.published = std::move(published);
+    // We read the files tolerantly, but a Pod that mounts the Secret gets their raw bytes.
+    facts.unloadable = whyUnloadable(secret, spec_.keys);
   }
 }
 

@@ -15,7 +15,7 @@ bool isPlaceholder(const SecretData& secret, const rotation::SecretKeys& keys) {
          std::ranges::none_of(secret.data, [](const auto& entry) { return pki::containsPem(entry.second); });
 }
 
-/// The one that a file is about, whatever its order: the key's, and of several the one that lasts longest.
+/// Finds the certificate that belongs to the key, wherever it stands in the file. Of several, the longest-lived wins.
 std::optional<pki::Certificate> subjectOf(const pki::Certificates& certificates, const Result<pki::PrivateKey>& key) {
   std::optional<pki::Certificate> subject;
   for (const auto& certificate : certificates) {
@@ -65,7 +65,7 @@ bool isOnlyACa(const pki::Certificate& certificate, const Spec& spec) {
   return certificate.isCa() && std::ranges::none_of(spec.dnsNames, covers) && std::ranges::none_of(spec.ips, covers);
 }
 
-/// Pods mount such a key, so a pair under the usual names would never be served.
+/// If Pods mount a key under another name, a pair under the usual names would never be served.
 std::optional<std::string> keyUnderOtherName(const SecretData& secret, const rotation::SecretKeys& keys) {
   for (const auto& [name, value] : secret.data) {
     if (name != keys.key && name != strayCaKeyKey && pki::PrivateKey::parse(value)) {
@@ -150,6 +150,60 @@ std::string Observer::whyCannotSign(const rotation::Signer& signer) const {
   return checked ? "" : checked.error().message;
 }
 
+void Observer::compareSettings(const SecretData& secret, rotation::SecretFacts& facts) const {
+  if (!snapshot_.comparesSettings) {
+    return;
+  }
+  for (const auto& [key, value] : hashMetadata(spec_.metadata)) {
+    const auto found = std::ranges::find(secret.otherMetadata, key, &MetadataHashes::value_type::first);
+    facts.needsRewrite |= found == secret.otherMetadata.end();
+    facts.otherSettings |= found != secret.otherMetadata.end() && found->second != value;
+  }
+  // `status` reads a ServingCertificate's settings from the resource, and a command's from the TLS Secret.
+  if (&secret == snapshot_.tls.secret && snapshot_.surroundings.resource.empty()) {
+    facts.otherSettings |= valueAt(secret.annotations, specAnnotation) != spec_.settings;
+  }
+}
+
+void Observer::warnIfLabelIsLost(const SecretData& secret, const pki::Certificate& subject, bool madeByUs) {
+  const auto state = decodeState(valueAt(secret.annotations, stateAnnotation));
+  if (secret.managed || !(madeByUs || (state && state->certificate == subject.fingerprint()))) {
+    return;
+  }
+  const bool isCa = &secret == snapshot_.ca.secret;
+  warn(isCa ? rotation::Notice::Phase::Ca : rotation::Notice::Phase::Leaf, "LabelMissing",
+       fmt::format(
+           "secret {0}/{1} holds a certificate that certkeeper issued, but lacks the label {2}, so it is not renewed. "
+           "If an admission "
+           "policy removes the label, exempt this Secret from it. Then run `kubectl label secret -n {0} {1} {2}=true`",
+           spec_.ns, isCa ? spec_.caSecret : spec_.tlsSecret, managedLabel));
+}
+
+rotation::Owner Observer::ownerOfCa(const SecretData& secret, const std::optional<State>& state,
+                                    const std::optional<pki::Certificate>& subject) const {
+  using enum rotation::Owner;
+  const bool writtenByCertkeeper =
+      !subject || subject->owner() == caOwner() || (state && state->certificate == subject->fingerprint());
+  if (!secret.managed || !writtenByCertkeeper) {
+    return User;
+  }
+  // A ServingCertificate keeps its CA when it renames its TLS Secret.
+  const auto resource = valueAt(secret.annotations, certificateAnnotation);
+  if (!resource.empty() && resource == snapshot_.surroundings.resource) {
+    return Us;
+  }
+  if (state) {
+    return state->tlsSecret == spec_.tlsSecret ? Us : OtherCertificate;
+  }
+  // Without the state annotation, the TLS Secret tells whether we have been signing with another certificate's CA.
+  const auto* tls = snapshot_.tls.secret;
+  const auto tlsState = tls == nullptr ? std::nullopt : decodeState(valueAt(tls->annotations, stateAnnotation));
+  const bool borrowed = tlsState && tlsState->layout == layoutOf(spec_)
+                            ? tlsState->externalCa == spec_.caSecret
+                            : snapshot_.memory.externalSigner || !resource.empty();
+  return borrowed && subject ? OtherCertificate : Us;
+}
+
 void Observer::observeCa() {
   auto& facts = result_.facts.ca;
   std::optional<State> state;
@@ -166,17 +220,9 @@ void Observer::observeCa() {
       certificatesIn(chainText) + certificatesIn(value(bundleKey)) + certificatesIn(value(legacyCaCertificateKey));
 
   const bool madeHere = subject && subject->owner() == caOwner();
-  const auto recorded = [&state](const pki::Certificate& each) {
-    return state && state->certificate == each.fingerprint();
-  };
-  const bool ours = secret->managed && (!subject || madeHere || recorded(*subject));
-  const bool forOtherSecret = state && state->tlsSecret != spec_.tlsSecret;
-  // A ServingCertificate keeps its CA when it renames its TLS Secret.
-  const bool marked = !snapshot_.surroundings.resource.empty() &&
-                      valueAt(secret->annotations, certificateAnnotation) == snapshot_.surroundings.resource;
-  const bool shared = ours && forOtherSecret && !marked;
-  facts.owner = shared ? rotation::Owner::OtherCertificate : (ours ? rotation::Owner::Us : rotation::Owner::User);
-  facts.ownersRenewBefore = state ? state->renewBefore : Duration();
+  facts.owner = ownerOfCa(*secret, state, subject);
+  const bool shared = facts.owner == rotation::Owner::OtherCertificate;
+  facts.ownersRenewBefore = state ? state->renewBefore : (shared ? spec_.caRenewBefore : Duration());
   facts.holdsKey = !trim(value(keys.key)).empty() || keyUnderOtherName(*secret, keys);
   facts.defect = whyNoPair(*secret, keys, subject, key);
   if (facts.defect.empty()) {
@@ -184,11 +230,15 @@ void Observer::observeCa() {
     facts.defect = madeHere ? "" : whyCannotSign(*facts.signer);
   }
   if (shared) {
-    facts.history = state->history;
-  } else if (ours) {
+    facts.history = state.value_or(State()).history;
+  } else if (facts.owner == rotation::Owner::Us) {
     readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
-    facts.needsRewrite |= forOtherSecret || spec_.caRenewBefore < facts.ownersRenewBefore;
+    facts.needsRewrite |=
+        (state && state->tlsSecret != spec_.tlsSecret) || spec_.caRenewBefore < facts.ownersRenewBefore;
+    compareSettings(*secret, facts);
     observePreviousCa(*secret);
+  } else if (subject && spec_.adopt != rotation::Adoption::All && !spec_.externalCa) {
+    warnIfLabelIsLost(*secret, *subject, madeHere);
   }
 }
 
@@ -200,21 +250,25 @@ void Observer::observePreviousCa(const SecretData& secret) {
     const auto& previousKey = cache_.key(value(previousPrivateKeyKey));
     const auto previous = subjectOf(certificatesIn(value(previousCertificateKey)), previousKey);
     if (previous && previousKey && previousKey->matches(*previous)) {
-      facts.previous = keepSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
+      const auto signer = keepSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
+      facts.previous =
+          previous->owner() == caOwner() || whyCannotSign(signer).empty() ? std::optional(signer) : std::nullopt;
     }
   }
+}
+
+bool Observer::isFromOurCa(const pki::Certificate& leaf) const {
+  return std::ranges::count(result_.anchorsOf({leaf}), caOwner(), &pki::Certificate::owner) > 0;
 }
 
 bool Observer::isOurLeaf(const pki::Certificate& leaf, const std::optional<State>& state) const {
   if (state && state->certificate == leaf.fingerprint()) {
     return true;
   }
-  // The records may be lost, or newer than restored data. A leaf from a CA that we made is ours all the same.
+  // The state annotation may be lost, or newer than restored data. A leaf from a CA that we made is ours all the same.
   const auto& signer = result_.facts.ca.signer;
-  const auto isOurs = [&](const pki::Certificate& root) { return root.owner() == caOwner(); };
-  return std::ranges::any_of(result_.anchorsOf({leaf}), isOurs) ||
-         ((!state || state->layout != layoutOf(spec_)) && signer &&
-          leaf.issuedBy(result_.signers.at(signer->id).chain.front()));
+  return isFromOurCa(leaf) || ((!state || state->layout != layoutOf(spec_)) && signer &&
+                               leaf.issuedBy(result_.signers.at(signer->id).chain.front()));
 }
 
 void Observer::observeStrayCa(const SecretData& secret) {
@@ -256,6 +310,7 @@ void Observer::observeTls() {
     readRecords(bundleText, state, certificatesIn(chainText), facts);
     facts.otherLayout = state && state->layout != layoutOf(spec_);
     facts.needsRewrite |= facts.otherLayout;
+    compareSettings(*secret, facts);
     facts.externalSigner = state && state->externalCa == spec_.caSecret;
     facts.heldBy = state ? state->heldBy : facts.heldBy;
     if (subject) {
@@ -269,12 +324,15 @@ void Observer::observeTls() {
                    "if nothing signs with it";
   } else if (subject) {
     observeUsersLeaf(*secret, *subject);
+    if (spec_.adopt == rotation::Adoption::None) {
+      warnIfLabelIsLost(*secret, *subject, isFromOurCa(*subject));
+    }
   } else if (const auto other = keyUnderOtherName(*secret, keys)) {
     facts.owner = rotation::Owner::Unknown;
     facts.misconfigured = true;
     facts.defect = fmt::format(
-        "has no certificate in {}, but a key in {}: name its keys, as in --secret-keys cert=cert,key=key,ca=ca",
-        keys.certificate, quote(*other));
+        "has no certificate in {}, but a key in {}: name its keys, as in {}", keys.certificate, quote(*other),
+        spec_.setting("secret-keys cert=cert,key=key,ca=ca", "secretKeys: {cert: cert, key: key, ca: ca}"));
   }
 }
 

@@ -20,12 +20,17 @@ private:
   // observe.cpp
   const pki::Certificates& certificatesIn(std::string_view text);
   void offer(const pki::Certificates& roots);
+  void warn(rotation::Notice::Phase phase, std::string code, std::string message);
   [[nodiscard]] std::string caOwner() const { return spec_.ns + '/' + spec_.caSecret; }
-  void observeTarget(const TargetView& view);
-  rotation::BundleField observeField(const TargetView& view, const targets::ClientConfig& config,
-                                     rotation::Target& target);
   void observeRequests(const StringMap& annotations, const std::string& object);
   void observeServers();
+
+  // observe_targets.cpp
+  rotation::BundleField observeField(const TargetView& view, const targets::ClientConfig& config,
+                                     rotation::Target& target);
+  void observeTarget(const TargetView& view);
+  void warnIfNearlyFull(const TargetView& view, const rotation::Target& target, const std::vector<std::size_t>& ours);
+  void observeCaller(const TargetView& view);
 
   // observe_secrets.cpp
   /// Returns the Secret if there is more to learn from it.
@@ -36,9 +41,14 @@ private:
   rotation::Signer keepSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
                               std::string_view chainText, std::string_view bundleText);
   [[nodiscard]] std::string whyCannotSign(const rotation::Signer& signer) const;
+  void compareSettings(const SecretData& secret, rotation::SecretFacts& facts) const;
+  void warnIfLabelIsLost(const SecretData& secret, const pki::Certificate& subject, bool madeByUs);
+  [[nodiscard]] rotation::Owner ownerOfCa(const SecretData& secret, const std::optional<State>& state,
+                                          const std::optional<pki::Certificate>& subject) const;
   void observeCa();
   void observePreviousCa(const SecretData& secret);
   void observeTls();
+  [[nodiscard]] bool isFromOurCa(const pki::Certificate& leaf) const;
   [[nodiscard]] bool isOurLeaf(const pki::Certificate& leaf, const std::optional<State>& state) const;
   void observeStrayCa(const SecretData& secret);
 
@@ -49,6 +59,7 @@ private:
   /// The chain from the leaf to the root that it is known by; empty if there is none.
   pki::Certificates findRoot(const SecretData& secret, const pki::Certificate& certificate,
                              std::vector<rotation::Root>& published);
+  [[nodiscard]] std::vector<rotation::Root> rootsToPublish(pki::Certificates bundle, const pki::Certificate& anchor);
   /// A host that it cannot serve, while it serves others, becomes the defect of the target that calls it.
   [[nodiscard]] std::string whyCannotServe(const pki::Certificates& anchored);
 
@@ -59,8 +70,10 @@ private:
   Observation result_;
   pki::Certificates inCaSecret_;
   pki::Certificates inTargets_;
-  /// Each with the index of the target that calls it.
-  std::vector<std::pair<std::string, std::size_t>> calledHosts_;
+  /// The names that the API server verifies, each with the index of a target that calls it.
+  std::set<std::pair<std::string, std::size_t>> calledHosts_;
+  /// Some target is a ConfigMap, whose readers may call any of our names.
+  bool hasReaders_ = false;
 };
 
 [[nodiscard]] inline rotation::Root rootOf(const pki::Certificate& certificate) {

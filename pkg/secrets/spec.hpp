@@ -20,6 +20,10 @@ struct Spec : rotation::Policy {
   /// Empty unless the user chose one.
   std::optional<pki::KeyAlgorithm> keyAlgorithm;
   bool probe = false;
+  /// The user's `labels` and `annotations` for both Secrets, as in an object's metadata. Null if there are none.
+  Json metadata;
+  /// The CA Secret has another name than the default, which may be a typing mistake for one that exists.
+  bool namesCaSecret = false;
   /// The settings as JSON. They are stored beside each leaf, so that `status` needs no flags.
   std::string settings;
 

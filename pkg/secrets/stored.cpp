@@ -147,12 +147,26 @@ std::string_view valueAt(const StringMap& map, std::string_view key) {
 
 StringMap ourAnnotations(const Json& object) {
   StringMap annotations;
-  for (const auto& [key, value] : membersAt(object, {"metadata", "annotations"})) {
-    if (key.starts_with(namePrefix)) {
+  for (const auto* key : {stateAnnotation, specAnnotation, certificateAnnotation, createdForAnnotation,
+                          rotateLeafAnnotation, rotateCaAnnotation}) {
+    if (const auto& value = at(object, {"metadata", "annotations", key}); value.is_string()) {
       annotations.emplace(key, stringAt(value));
     }
   }
   return annotations;
+}
+
+MetadataHashes hashMetadata(const Json& metadata) {
+  const std::hash<std::string> hash;
+  MetadataHashes hashes;
+  for (const auto* kind : {"labels", "annotations"}) {
+    for (const auto& [key, value] : membersAt(metadata, {kind})) {
+      if (!key.starts_with(namePrefix)) {
+        hashes.emplace_back(hash(kind + key), hash(stringAt(value)));
+      }
+    }
+  }
+  return hashes;
 }
 
 std::string layoutOf(const Spec& spec) { return spec.caSecret + '/' + spec.keys.certificate; }

@@ -18,6 +18,8 @@ inline constexpr auto stateAnnotation = "certkeeper.dev/state";
 inline constexpr auto specAnnotation = "certkeeper.dev/spec";
 /// The ServingCertificate that keeps this Secret.
 inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
+/// The ServingCertificate for which the operator created this Secret.
+inline constexpr auto createdForAnnotation = "certkeeper.dev/created-for";
 inline constexpr auto rotateLeafAnnotation = "certkeeper.dev/rotate-leaf";
 inline constexpr auto rotateCaAnnotation = "certkeeper.dev/rotate-ca";
 
@@ -35,18 +37,24 @@ using StringMap = std::map<std::string, std::string, std::less<>>;
 /// Empty if the key is absent.
 [[nodiscard]] std::string_view valueAt(const StringMap& map, std::string_view key);
 
-/// The annotations of an object that start with `namePrefix`.
+/// Returns the annotations that are named above. No others are cached, however many an object has.
 [[nodiscard]] StringMap ourAnnotations(const Json& object);
+
+/// The hashes of the key and the value of each label and annotation that is not ours. They tell whether a Secret has
+/// those of the spec, and take little memory.
+using MetadataHashes = std::vector<std::pair<std::size_t, std::size_t>>;
+[[nodiscard]] MetadataHashes hashMetadata(const Json& metadata);
 
 /// The parts of a Secret that matter to us.
 struct SecretData {
   std::string type;
   /// It has our label.
   bool managed = false;
-  /// Those that start with `namePrefix`.
+  /// The result of `ourAnnotations`.
   StringMap annotations;
   /// Decoded.
   StringMap data;
+  MetadataHashes otherMetadata;
 
   bool operator==(const SecretData&) const = default;
 };

@@ -40,7 +40,7 @@ Configs readConfigMap(const Json& object) {
 }
 
 /// A merge patch would replace the whole list of webhooks.
-Patch writeWebhooks(const std::string& resourceVersion, const Configs& changed) {
+Patch writeByJsonPatch(const std::string& resourceVersion, const Configs& changed) {
   Json operations;
   const auto add = [&operations](const char* operation, const std::string& path, const std::string& value) {
     operations.push_back({{"op", operation}, {"path", path}, {"value", value}});
@@ -86,20 +86,22 @@ std::span<const Kind> kinds() {
       Kind{.resource = kube::resources::validatingWebhookConfiguration,
            .name = "validatingwebhookconfiguration",
            .read = readWebhooks,
-           .write = writeWebhooks},
+           .write = writeByJsonPatch},
       Kind{.resource = kube::resources::mutatingWebhookConfiguration,
            .name = "mutatingwebhookconfiguration",
            .read = readWebhooks,
-           .write = writeWebhooks},
+           .write = writeByJsonPatch},
       Kind{.resource = kube::resources::customResourceDefinition,
            .name = "crd",
            .alias = "customresourcedefinition",
            .pageSize = 10,
            .skippedKey = "schema",
+           .releasesField = true,
            .read = readCrd,
            .write = writeCaBundle},
       Kind{.resource = kube::resources::apiService,
            .name = "apiservice",
+           .releasesField = true,
            .read = readApiService,
            .write = writeApiService},
       Kind{.resource = kube::resources::configMap,
@@ -109,10 +111,17 @@ std::span<const Kind> kinds() {
            .callsServer = false,
            .optInLabel = "certkeeper.dev/inject",
            .managedField = "f:ca.crt",
+           .maxBytes = std::size_t{1024} * 1024,
            .read = readConfigMap,
            .write = writeConfigMap},
   };
   return table;
+}
+
+Patch releaseFields(const std::string& resourceVersion, std::size_t entry) {
+  auto patch = writeByJsonPatch(resourceVersion, {});
+  patch.body.push_back({{"op", "remove"}, {"path", fmt::format("/metadata/managedFields/{}", entry)}});
+  return patch;
 }
 
 const Kind* kindOf(const kube::Resource& resource) {

@@ -34,12 +34,20 @@ struct Kind {
 
   /// The field that holds the bundle, as `metadata.managedFields` names it.
   std::string_view managedField = "f:caBundle";
+  /// The API server refuses a bundle once the call that it verifies is gone. A server-side apply that removes the call
+  /// can remove the bundle too only if no field manager owns it, so we give it up after each write.
+  bool releasesField = false;
+  /// The largest object of this kind that the API server stores, by default.
+  std::size_t maxBytes = std::size_t{1536} * 1024;
   std::vector<ClientConfig> (*read)(const Json& object) = nullptr;
   /// Returns a patch that changes nothing but the bundles, and applies only to this version of the object.
   Patch (*write)(const std::string& resourceVersion, const std::vector<ClientConfig>& changed) = nullptr;
 };
 
 [[nodiscard]] std::span<const Kind> kinds();
+
+/// Returns a patch that removes one entry of `metadata.managedFields`, and changes nothing else.
+[[nodiscard]] Patch releaseFields(const std::string& resourceVersion, std::size_t entry);
 
 /// Returns null if objects of this resource are no targets.
 [[nodiscard]] const Kind* kindOf(const kube::Resource& resource);

@@ -9,6 +9,7 @@ from support import certs
 from support.endpoints import run_isolated
 from support.manifests import REVIEW_LABEL
 from support.product import QUICK, certkeeper
+from support.remedies import follow_remedy
 from support.site import CA_SECRET, SERVICE
 from support.wait import consistently, eventually
 from support.webhook import PORT
@@ -117,6 +118,17 @@ def test_a_silent_server_still_holds_the_old_ca_unless_forced(site):
     assert len(certs.parse(site.bundle())) == 2
     site.keeper.finish("rotate", "--ca", "--retire-after", "1s", "--force", "--wait")
     assert len(certs.parse(site.bundle())) == 1
+
+
+def test_the_command_that_a_hold_names_ends_it(site):
+    start_probing(site)
+    site.rotate("ca", retire_after="1s")
+    old = certs.parse(site.bundle())[-1]
+
+    follow_remedy(site, eventually("the hold is reported", lambda: notes(site, "RetirementHeld"))[0])
+
+    eventually("the old CA is gone", lambda: old not in certs.parse(site.bundle()))
+    site.wait_sound()
 
 
 def test_a_missing_service_is_told_of(site):

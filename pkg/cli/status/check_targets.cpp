@@ -1,3 +1,4 @@
+#include "api/serving_certificate.hpp"
 #include "base/text.hpp"
 #include "cli/status/checks.hpp"
 #include "cli/terminal/output.hpp"
@@ -9,9 +10,6 @@ namespace certkeeper::status {
 namespace {
 
 using Severity = rotation::Notice::Severity;
-
-/// The operator writes no more targets than this to a status.
-constexpr std::size_t maxTargetsInStatus = 100;
 
 bool trustsLeaf(const targets::ClientConfig& config, const pki::Certificates& chain) {
   const auto bundle = pki::parseBundle(config.bundle);
@@ -67,8 +65,8 @@ void checkTargets(const Inspection& inspection, Checks& checks) {
     checks.add(Severity::Problem, "SettingsUnreadable",
                config.unreadable + "; its present settings and its targets are unknown");
   }
-  if (!config.resource.empty() && spec.targets.size() >= maxTargetsInStatus) {
-    checks.skipped.push_back(fmt::format("ConfigMaps beyond the {} targets in the status", maxTargetsInStatus));
+  if (!config.resource.empty() && spec.targets.size() >= api::maxTargetsInStatus) {
+    checks.skipped.push_back(fmt::format("ConfigMaps beyond the {} targets in the status", api::maxTargetsInStatus));
   }
   if (!inspection.unlistedCallers.empty()) {
     checks.skipped.push_back(

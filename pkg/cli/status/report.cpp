@@ -32,6 +32,8 @@ std::string_view because(Reason reason) {
   case Reason::Junk: return "it holds junk";
   case Reason::Withdrawn: return "the certificate is withdrawn";
   case Reason::BundleChanged: return "the bundle has changed";
+  case Reason::FieldReleased: return "another field manager must be able to remove it";
+  case Reason::SettingsChanged: return "the settings have changed";
   case Reason::SwitchDone: return "the previous CA signs no more";
   case Reason::RecordsChanged: break;
   }

@@ -10,6 +10,8 @@ constexpr metrics::Family unkept{"certkeeper_servingcertificate_unkept",
 
 /// A target is often applied just before its certificate.
 constexpr Duration orphanPatience = 5s;
+/// Changes to other namespaces' targets are gathered for this long, so that a thousand of them cost few reconciles.
+constexpr Duration foreignTargetDelay = 100ms;
 
 runtime::Query certificatesIn(const Scope& scope) {
   runtime::Query query(api::servingCertificates);
@@ -30,11 +32,11 @@ std::set<std::string> secretsOf(const std::string& key, const api::ServingCertif
 
 CertificateController::CertificateController(runtime::Manager& manager, Scope& scope, CertificateOptions options)
     : QueuedController(manager, scope, "certificates"), options_(std::move(options)),
-      keySemaphore_(static_cast<std::size_t>(std::max(scope.options().workers / 4, 1))),
+      keySemaphore_(static_cast<std::size_t>(std::max(scope.options().workers / 4, 1))), targetLocks_(manager.loop()),
       secrets_(
           manager, scope, [this](const std::string& key) { wakeForChange(key); }, [this] { startIfSynced(); }),
-      targets_(
-          manager, scope, [this](const std::string& key) { wakeForChange(key); }, [this] { startIfSynced(); }),
+      targets_(manager, scope, std::bind_front(&CertificateController::targetChanged, this),
+               [this] { startIfSynced(); }),
       certificates_(manager, scope, certificatesIn(scope), api::readServingCertificate,
                     std::bind_front(&CertificateController::resourceChanged, this),
                     [this] {
@@ -85,7 +87,44 @@ bool CertificateController::isLastWritten(const std::string& key, const api::Ser
   return entry != entries_.end() && entry->second.statusHash == resource.statusHash;
 }
 
-void CertificateController::wakeForChange(const std::string& key) {
+void CertificateController::targetChanged(const targets::Name& name, const TargetIndex::Target* before,
+                                          const TargetIndex::Target* after) {
+  const bool callsChanged = before == nullptr || after == nullptr || before->configs != after->configs ||
+                            before->certificates != after->certificates;
+  for (const auto* target : {before, after}) {
+    if (target == nullptr || !ready()) {
+      continue;
+    }
+    for (const auto& key : target->certificates) {
+      wakeForChange(key, name.holdsUpSwitchOf(splitKey(key).first) ? 0ms : foreignTargetDelay);
+    }
+    if (callsChanged && name.kind->callsServer && !hasCertificate(*target)) {
+      wakeCertificatesCalledBy(*target);
+    }
+  }
+}
+
+bool CertificateController::hasCertificate(const TargetIndex::Target& target) const {
+  const auto& options = scope().options();
+  return std::ranges::any_of(target.certificates, [&](const std::string& key) {
+    return !options.selector.empty() || !options.covers(splitKey(key).first) || certificates_.get(key);
+  });
+}
+
+void CertificateController::wakeCertificatesCalledBy(const TargetIndex::Target& caller) {
+  for (const auto& config : caller.configs) {
+    const auto host = config.destination.serverName();
+    const auto prefix = config.destination.isService() ? config.destination.ns + '/' : "";
+    for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
+         ++entry) {
+      if (entry->second.state && entry->second.state->spec().serves(host)) {
+        wakeForChange(entry->first);
+      }
+    }
+  }
+}
+
+void CertificateController::wakeForChange(const std::string& key, Duration delay) {
   // A target may name a certificate of any namespace.
   if (key == writer_ || !ready() || !scope().options().covers(splitKey(key).first)) {
     return;
@@ -96,20 +135,37 @@ void CertificateController::wakeForChange(const std::string& key) {
       entry->second.changed = true;
     }
     const bool justIssued = entry != entries_.end() && entry->second.statusOwed;
-    wake(key, resource->issued || justIssued ? runtime::Priority::Urgent : runtime::Priority::Normal);
+    const auto priority = resource->issued || justIssued ? runtime::Priority::Urgent : runtime::Priority::Normal;
+    if (delay > 0ms) {
+      queue().addAfter(key, delay, priority);
+    } else {
+      wake(key, priority);
+    }
   } else {
     queue().addAfter(key, orphanPatience);
   }
 }
 
 void CertificateController::warnOfOrphans(const std::string& key) const {
-  // With a selector, it may be another operator's.
-  if (scope().options().selector.empty()) {
-    for (const auto& target : targets_.targetsOf(key)) {
-      log::warning(fmt::format("{} asks for the CA of servingcertificate {}, which does not exist: create it, or "
-                               "correct the annotation {}",
-                               target.text(), key, injectAnnotation));
-    }
+  // With a selector, the certificate may be another operator's.
+  if (!scope().options().selector.empty()) {
+    return;
+  }
+  // One line covers all the targets of a missing certificate, and each target is named for its first missing one only.
+  const auto missing = [this](const std::string& other) {
+    return scope().options().covers(splitKey(other).first) && !certificates_.get(other);
+  };
+  auto names = targets_.targetsOf(key);
+  std::erase_if(names, [&](const targets::Name& name) {
+    const auto target = targets_.find(name);
+    const auto first = std::ranges::find_if(target->certificates, missing);
+    return first == target->certificates.end() || *first != key;
+  });
+  if (!names.empty()) {
+    log::warning(fmt::format("{} asks for the CA of servingcertificate {}, which does not exist: create it, or correct "
+                             "the annotation {}",
+                             names.front().text(), key, targets::injectAnnotation),
+                 {{"targets", std::to_string(names.size())}});
   }
 }
 

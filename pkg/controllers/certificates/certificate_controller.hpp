@@ -52,8 +52,12 @@ private:
   void resourceChanged(const std::string& key, const api::ServingCertificate* before,
                        const api::ServingCertificate* after);
   [[nodiscard]] bool isLastWritten(const std::string& key, const api::ServingCertificate& resource) const;
-  /// A repair goes ahead of first issues.
-  void wakeForChange(const std::string& key);
+  void targetChanged(const targets::Name& name, const TargetIndex::Target* before, const TargetIndex::Target* after);
+  /// Whether the target's annotation names a certificate that exists, or that another operator may serve.
+  [[nodiscard]] bool hasCertificate(const TargetIndex::Target& target) const;
+  void wakeCertificatesCalledBy(const TargetIndex::Target& caller);
+  /// Queues a certificate after a change to one of its objects. One that is issued goes ahead of first issues.
+  void wakeForChange(const std::string& key, Duration delay = {});
 
   CertificateOptions options_;
   std::map<std::string, CertificateEntry> entries_;
@@ -61,6 +65,7 @@ private:
   std::string writer_;
   /// For RSA keys, which one thread makes: most workers stay free for repairs.
   FairSemaphore keySemaphore_;
+  reconcile::TargetLocks targetLocks_;
   SecretIndex secrets_;
   TargetIndex targets_;
   ScopedInformer<api::ServingCertificate> certificates_;

@@ -8,7 +8,7 @@
 namespace certkeeper::controllers {
 namespace {
 
-constexpr std::size_t maxTargetsInStatus = 100;
+constexpr std::size_t maxMessageBytes = 2048;
 
 Json statusWith(const api::ServingCertificate& resource, bool ready, std::string_view reason,
                 const std::string& message) {
@@ -17,7 +17,7 @@ Json statusWith(const api::ServingCertificate& resource, bool ready, std::string
   status["conditions"].push_back({{"type", "Ready"},
                                   {"status", ready ? "True" : "False"},
                                   {"reason", reason},
-                                  {"message", shorten(printable(message), 2048)},
+                                  {"message", shorten(printable(message), maxMessageBytes)},
                                   {"observedGeneration", resource.generation}});
   return status;
 }
@@ -51,6 +51,13 @@ Json conditionOf(const api::ServingCertificate& resource, const reconcile::Certi
 
 Json statusOf(const api::ServingCertificate& resource, const reconcile::CertificateStatus& current) {
   auto status = conditionOf(resource, current);
+  // Events expire, so the condition repeats the first warning for as long as it holds.
+  const auto warning =
+      std::ranges::find(current.notices, rotation::Notice::Severity::Warning, &rotation::Notice::severity);
+  if (warning != current.notices.end()) {
+    auto& message = status["conditions"][0]["message"];
+    message = shorten(fmt::format("{}. Warning: {}", stringAt(message), printable(warning->message)), maxMessageBytes);
+  }
   status["caSecret"] = resource.settings.caSecret;
   status["tlsSecret"] = resource.settings.tlsSecret;
   const auto addLifetime = [&status](const char* expiryField, const char* renewalField,
@@ -66,7 +73,7 @@ Json statusOf(const api::ServingCertificate& resource, const reconcile::Certific
   addLifetime("caNotAfter", "caRenewalTime", current.ca);
   auto targets = current.targets;
   std::ranges::stable_sort(targets, {}, &reconcile::TargetStatus::foreign);
-  targets.resize(std::min(targets.size(), maxTargetsInStatus));
+  targets.resize(std::min(targets.size(), api::maxTargetsInStatus));
   for (const auto& target : targets) {
     status["targets"].push_back({{"name", target.name}, {"inSync", target.verdict.inSync}});
   }
@@ -120,8 +127,8 @@ Json ownerReference(const std::string& name, const api::ServingCertificate& reso
 std::optional<Json> ownershipPatch(const std::string& name, const api::ServingCertificate& resource,
                                    const reconcile::StoredSecret& secret, SecretUse use) {
   const auto& annotations = secret.content.annotations;
-  const bool owns =
-      resource.deletesAll && use != SecretUse::Shared && secrets::valueAt(annotations, createdForAnnotation) == name;
+  const bool owns = resource.deletesAll && use != SecretUse::Shared &&
+                    secrets::valueAt(annotations, secrets::createdForAnnotation) == name;
   Json patch;
   const bool owned = std::ranges::count(secret.ownerUids, resource.uid) > 0;
   // A deletion may have asked for orphans.

@@ -7,9 +7,6 @@
 /// The ServingCertificate resource: what we read of it, and what we write to it.
 namespace certkeeper::controllers {
 
-/// On a Secret that the operator created: for which ServingCertificate.
-inline constexpr auto createdForAnnotation = "certkeeper.dev/created-for";
-
 /// Why a certificate is not kept at all.
 struct NotReadyReason {
   std::string reason;

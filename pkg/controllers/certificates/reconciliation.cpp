@@ -34,13 +34,17 @@ Task<runtime::Outcome> Reconciliation::run() {
   auto notReady = prepareState();
   if (!notReady) {
     const auto holder = co_await findHolder();
-    contested_ = !holder.empty();
+    if (!holder) {
+      log::warning(holder.error().message, {{"object", ref_.text()}});
+      co_return runtime::Outcome::failed();
+    }
+    contested_ = !holder->empty();
     if (contested_ && !resource_->deleting) {
       notReady = NotReadyReason{
           "SecretConflict",
           fmt::format(
               "secret {} is kept by servingcertificate {}, which came first: set spec.tlsSecret to another name",
-              runtime::objectKey(ref_.ns, resource_->settings.tlsSecret), holder)};
+              runtime::objectKey(ref_.ns, resource_->settings.tlsSecret), *holder)};
     }
   }
   if (notReady) {
@@ -67,6 +71,7 @@ std::optional<NotReadyReason> Reconciliation::prepareState() {
   }
   spec->spread = api::spreadOf(key_);
   spec->targetsOptIn = true;
+  spec->namesCaSecret &= spec->caSecret != ref_.name + "-ca";
   entry_.generation = resource_->generation;
   entry_.prober.reset();
   entry_.servers = spec->probe ? std::nullopt : std::optional(std::vector<secrets::ServerView>());
@@ -78,7 +83,7 @@ std::optional<NotReadyReason> Reconciliation::prepareState() {
   return std::nullopt;
 }
 
-Task<std::string> Reconciliation::findHolder() {
+Task<Result<std::string>> Reconciliation::findHolder() {
   const auto& wanted = resource_->settings.tlsSecret;
   const kube::ObjectRef tlsRef(kube::resources::secret, ref_.ns, wanted);
   const auto stored = secret(tlsRef).value;
@@ -101,7 +106,11 @@ Task<std::string> Reconciliation::findHolder() {
                                  kube::isDnsSubdomain(markedRef.name) && !controller_.certificates_.get(marked);
   if (mayBeInOtherShard) {
     const auto live = co_await manager_.client().get(markedRef);
-    if (live ? api::readServingCertificate(*live).settings.tlsSecret == wanted : !live.error().notFound()) {
+    if (!live && !live.error().notFound()) {
+      co_return fail("cannot tell who owns {}, since {} {}; retrying", tlsRef.text(), markedRef.text(),
+                     kube::explainUnreadable(live.error()));
+    }
+    if (live && api::readServingCertificate(*live).settings.tlsSecret == wanted) {
       holder = marked;
     }
   }
@@ -162,7 +171,11 @@ Task<runtime::Outcome> Reconciliation::keep() {
   }
   auto status = statusOf(*resource_, *entry_.state->status());
   const bool reported = co_await writeStatus(std::move(status));
-  co_return unless(written && owned && reported, outcome);
+  if (!written || !owned || !reported) {
+    const auto& leaf = entry_.state->status()->leaf;
+    co_return runtime::Outcome::failedBefore(leaf ? leaf->notAfter : WallTime());
+  }
+  co_return outcome;
 }
 
 bool Reconciliation::postponesStatus() const {

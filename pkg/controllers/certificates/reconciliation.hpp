@@ -18,7 +18,7 @@ private:
   /// Brings the CertificateState up to the spec, or says why there can be none.
   [[nodiscard]] std::optional<NotReadyReason> prepareState();
   /// The certificate that has a better claim to our TLS Secret.
-  Task<std::string> findHolder();
+  Task<Result<std::string>> findHolder();
   Task<runtime::Outcome> keep();
   [[nodiscard]] bool postponesStatus() const;
   Task<runtime::Outcome> withdraw();
@@ -41,6 +41,8 @@ private:
   [[nodiscard]] reconcile::Cached<reconcile::StoredSecret> secret(const kube::ObjectRef& ref) const override;
   [[nodiscard]] std::vector<targets::Name> targets() const override;
   [[nodiscard]] reconcile::Cached<reconcile::StoredTarget> target(const targets::Name& name) const override;
+  [[nodiscard]] std::vector<reconcile::NamedTarget> callers() const override;
+  [[nodiscard]] std::size_t bytesOfCertificatesIn(const targets::Name& name) const override;
   [[nodiscard]] reconcile::TrustClock& trustClock() override;
   void put(const kube::ObjectRef& ref, const Json& object) override;
   void putAbsent(const kube::ObjectRef& ref, const std::string& believed) override;

@@ -18,6 +18,46 @@ reconcile::Cached<reconcile::StoredTarget> Reconciliation::target(const targets:
   return controller_.targets_.get(name, key_);
 }
 
+std::vector<reconcile::NamedTarget> Reconciliation::callers() const {
+  const auto& spec = entry_.state->spec();
+  std::map<targets::Name, reconcile::Cached<reconcile::StoredTarget>> found;
+  for (const auto* hosts : {&spec.dnsNames, &spec.ips}) {
+    for (const auto& host : *hosts) {
+      for (const auto& name : controller_.targets_.callersOf(host)) {
+        const auto caller = controller_.targets_.find(name);
+        // A Service in another namespace is not ours, whatever names the certificate claims.
+        const auto callsUs = [&](const targets::ClientConfig& config) {
+          return config.destination.serverName() == host &&
+                 (!config.destination.isService() || config.destination.ns == ref_.ns);
+        };
+        if (caller && !controller_.hasCertificate(*caller) && std::ranges::any_of(caller->configs, callsUs)) {
+          found[name].value = caller;
+        }
+      }
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+std::size_t Reconciliation::bytesOfCertificatesIn(const targets::Name& name) const {
+  constexpr std::size_t bytesOfUnseenBundle = 4096;
+  const auto& options = controller_.scope().options();
+  std::size_t bytes = 0;
+  for (const auto& key : controller_.targets_.certificatesOf(name)) {
+    const auto ns = splitKey(key).first;
+    const auto other = options.covers(ns) ? controller_.certificates_.get(key) : nullptr;
+    if (const auto stored = other ? secret({kube::resources::secret, ns, other->settings.tlsSecret}).value : nullptr) {
+      // The Secret's data holds the bundle and more, which allows for a retired CA that has yet to leave the target.
+      for (const auto& [dataKey, value] : stored->content.data) {
+        bytes += value.size();
+      }
+    } else if (other || !options.selector.empty() || !options.covers(ns)) {
+      bytes += bytesOfUnseenBundle;
+    }
+  }
+  return bytes;
+}
+
 reconcile::TrustClock& Reconciliation::trustClock() { return controller_.targets_.trustClock(); }
 
 void Reconciliation::put(const kube::ObjectRef& ref, const Json& object) {
@@ -44,11 +84,12 @@ reconcile::Context Reconciliation::context() {
   context.ignoresTlsSecret = contested_;
   context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
   context.metadata["annotations"][secrets::certificateAnnotation] = ref_.name;
-  context.createMetadata["annotations"][createdForAnnotation] = ref_.name;
+  context.createMetadata["annotations"][secrets::createdForAnnotation] = ref_.name;
   if (resource_->deletesAll) {
     context.createMetadata["ownerReferences"].push_back(ownerReference(ref_.name, *resource_));
   }
   context.createsByPost = true;
+  context.targetLocks = &controller_.targetLocks_;
   context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, resource_->issued); };
   context.onPlan = std::bind_front(&Reconciliation::probe, this);
   context.onEvent = [this](runtime::Event event, bool firstIssue) {

@@ -1,6 +1,7 @@
 #include "controllers/certificates/target_index.hpp"
 
 #include "base/text.hpp"
+#include "pki/bundle.hpp"
 #include "reconcile/informers.hpp"
 
 namespace certkeeper::controllers {
@@ -14,74 +15,107 @@ runtime::Query targetsOfKind(const targets::Kind& kind) {
   return query;
 }
 
+/// Reads the annotation. However long it is, it costs one line of log at most.
+std::vector<std::string> certificatesAskedFor(const targets::Kind& kind, const Json& object) {
+  if (!kind.optInLabel.empty() && stringAt(object, {"metadata", "labels", kind.optInLabel}) != "true") {
+    return {};
+  }
+  std::set<std::string> certificates;
+  std::string firstIgnored;
+  std::size_t ignored = 0;
+  for (const auto& source : split(stringAt(object, {"metadata", "annotations", targets::injectAnnotation}), ',')) {
+    const auto parts = split(source, '/');
+    if (parts.size() == 2 && kube::isDnsLabel(parts[0]) && kube::isDnsSubdomain(parts[1]) &&
+        certificates.size() < pki::maxCertificates) {
+      certificates.insert(runtime::objectKey(parts[0], parts[1]));
+    } else if (ignored++ == 0) {
+      firstIgnored = source;
+    }
+  }
+  if (ignored > 0) {
+    log::warning(fmt::format(
+        "{} gets no CA from {}{}: its annotation {} must list NAMESPACE/NAME of ServingCertificates, {} at most",
+        kube::ObjectRef(kind.resource, kube::namespaceOf(object), kube::nameOf(object)).text(), quote(firstIgnored),
+        ignored > 1 ? fmt::format(" and {} more entries", ignored - 1) : "", targets::injectAnnotation,
+        pki::maxCertificates));
+  }
+  return {certificates.begin(), certificates.end()};
+}
+
+std::optional<reconcile::StoredTarget> readWatched(const targets::Kind* kind, const Json& object) {
+  auto certificates = certificatesAskedFor(*kind, object);
+  if (!certificates.empty()) {
+    auto target = reconcile::readTarget(kind, object);
+    target.certificates = std::move(certificates);
+    return target;
+  }
+  // We never write a mere caller, so one copy of each of its bundles is enough.
+  reconcile::StoredTarget caller{{kube::uidOf(object), kube::resourceVersionOf(object)},
+                                 integerAt(object, {"metadata", "generation"}).value_or(0)};
+  for (auto& config : kind->callsServer ? kind->read(object) : std::vector<targets::ClientConfig>()) {
+    const auto alike = [&config](const targets::ClientConfig& other) {
+      return other.destination == config.destination && other.bundle == config.bundle;
+    };
+    if (std::ranges::none_of(caller.configs, alike)) {
+      caller.configs.push_back(std::move(config));
+    }
+  }
+  return caller.configs.empty() ? std::nullopt : std::optional(std::move(caller));
+}
+
 } // namespace
 
-TargetIndex::TargetIndex(runtime::Manager& manager, const Scope& scope, Wake wake,
+TargetIndex::TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange,
                          const std::function<void()>& onStatus)
-    : loop_(manager.loop()), wake_(std::move(wake)) {
+    : loop_(manager.loop()), onChange_(std::move(onChange)) {
   for (const auto& each : targets::kinds()) {
     const auto* kind = &each;
-    const auto onChange = [this, kind](const std::string& key, const OptedIn* before, const OptedIn* after) {
+    const auto onEvent = [this, kind](const std::string& key, const Target* before, const Target* after) {
       auto [ns, name] = splitKey(key);
       changed({kind, std::move(ns), std::move(name)}, before, after);
     };
-    informers_.try_emplace(kind, manager, scope, targetsOfKind(each), std::bind_front(read, kind), onChange, onStatus);
+    informers_.try_emplace(kind, manager, scope, targetsOfKind(each), std::bind_front(readWatched, kind), onEvent,
+                           onStatus);
   }
 }
 
-std::optional<TargetIndex::OptedIn> TargetIndex::read(const targets::Kind* kind, const Json& object) {
-  const auto sources = split(stringAt(object, {"metadata", "annotations", injectAnnotation}), ',');
-  const bool unlabelled =
-      !kind->optInLabel.empty() && stringAt(object, {"metadata", "labels", kind->optInLabel}) != "true";
-  if (sources.empty() || unlabelled) {
-    return std::nullopt;
-  }
-  OptedIn target{reconcile::readTarget(kind, object)};
-  for (const auto& source : sources) {
-    const auto parts = split(source, '/');
-    if (parts.size() == 2 && kube::isDnsLabel(parts[0]) && kube::isDnsSubdomain(parts[1])) {
-      target.certificates.push_back(runtime::objectKey(parts[0], parts[1]));
-    } else {
-      log::warning(
-          fmt::format("{} gets no CA from {}: its annotation {} must list NAMESPACE/NAME of ServingCertificates",
-                      kube::ObjectRef(kind->resource, kube::namespaceOf(object), kube::nameOf(object)).text(),
-                      quote(source), injectAnnotation));
-    }
-  }
-  return target;
-}
-
-void TargetIndex::changed(const targets::Name& name, const OptedIn* before, const OptedIn* after) {
+void TargetIndex::changed(const targets::Name& name, const Target* before, const Target* after) {
   trustClock_.see(name, before, after, loop_.monotonic());
-  if (before != nullptr) {
-    for (const auto& certificate : before->certificates) {
-      auto& targets = byCertificate_[certificate];
-      targets.erase(name);
-      if (targets.empty()) {
-        byCertificate_.erase(certificate);
-      }
-      wake_(certificate);
-    }
+  if (before != nullptr && informers_.at(name.kind).in(name.ns).applyingList()) {
+    trustClock_.mayHaveMissed(name, after, loop_.monotonic());
   }
-  if (after != nullptr) {
-    for (const auto& certificate : after->certificates) {
-      byCertificate_[certificate].insert(name);
-      wake_(certificate);
+  const auto forEachKey = [&](const Target* target, const auto& visit) {
+    if (target == nullptr) {
+      return;
     }
-  }
+    for (const auto& certificate : target->certificates) {
+      visit(byCertificate_, certificate);
+    }
+    for (const auto& config :
+         name.kind->callsServer ? std::span(target->configs) : std::span<const targets::ClientConfig>()) {
+      visit(byHost_, config.destination.serverName());
+    }
+  };
+  forEachKey(before, [&name](Index& index, const std::string& key) {
+    index[key].erase(name);
+    if (index[key].empty()) {
+      index.erase(key);
+    }
+  });
+  forEachKey(after, [&name](Index& index, const std::string& key) { index[key].insert(name); });
+  onChange_(name, before, after);
 }
 
 bool TargetIndex::synced(const std::string& ns) const {
   return std::ranges::all_of(informers_, [&ns](const auto& entry) { return entry.second.synced(ns); });
 }
 
-std::vector<targets::Name> TargetIndex::targetsOf(const std::string& certificate) const {
-  const auto found = byCertificate_.find(certificate);
-  return found == byCertificate_.end() ? std::vector<targets::Name>()
-                                       : std::vector(found->second.begin(), found->second.end());
+std::vector<targets::Name> TargetIndex::namesAt(const Index& index, const std::string& key) {
+  const auto found = index.find(key);
+  return found == index.end() ? std::vector<targets::Name>() : std::vector(found->second.begin(), found->second.end());
 }
 
-std::shared_ptr<const TargetIndex::OptedIn> TargetIndex::find(const targets::Name& name) const {
+std::shared_ptr<const TargetIndex::Target> TargetIndex::find(const targets::Name& name) const {
   return informers_.at(name.kind).get(runtime::objectKey(name.ns, name.name));
 }
 
@@ -102,7 +136,7 @@ std::vector<std::string> TargetIndex::certificatesOf(const targets::Name& target
 reconcile::Cached<reconcile::StoredTarget> TargetIndex::get(const targets::Name& name,
                                                             const std::string& certificate) const {
   const auto found = find(name);
-  return {found && std::ranges::count(found->certificates, certificate) > 0 ? found : nullptr};
+  return {found && std::ranges::binary_search(found->certificates, certificate) ? found : nullptr};
 }
 
 void TargetIndex::put(const kube::ObjectRef& ref, const Json& object) {

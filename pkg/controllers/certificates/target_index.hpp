@@ -3,44 +3,48 @@
 #include "controllers/scope/scoped_informer.hpp"
 #include "reconcile/object_store.hpp"
 
+#include <set>
+
 namespace certkeeper::controllers {
 
-using targets::injectAnnotation;
-
-/// The objects that have asked for a certificate's CA, on one watch for each kind. No others are kept.
+/// The objects that ask for a certificate's CA, or that make the API server call a server, on one watch for each kind.
 class TargetIndex {
 public:
-  using Wake = std::function<void(const std::string& certificate)>;
+  using Target = reconcile::StoredTarget;
+  /// Null stands for absent.
+  using OnChange = std::function<void(const targets::Name& name, const Target* before, const Target* after)>;
 
-  TargetIndex(runtime::Manager& manager, const Scope& scope, Wake wake, const std::function<void()>& onStatus);
+  TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange, const std::function<void()>& onStatus);
 
   [[nodiscard]] bool synced(const std::string& ns) const;
-  [[nodiscard]] std::vector<targets::Name> targetsOf(const std::string& certificate) const;
-  /// All that some target asks for.
+  [[nodiscard]] std::shared_ptr<const Target> find(const targets::Name& name) const;
+  [[nodiscard]] std::vector<targets::Name> targetsOf(const std::string& certificate) const {
+    return namesAt(byCertificate_, certificate);
+  }
+  /// The objects that make the API server call this DNS name or address.
+  [[nodiscard]] std::vector<targets::Name> callersOf(const std::string& host) const { return namesAt(byHost_, host); }
+  /// The keys of all the certificates that some target asks for.
   [[nodiscard]] std::vector<std::string> certificates() const;
   [[nodiscard]] std::vector<std::string> certificatesOf(const targets::Name& target) const;
   [[nodiscard]] reconcile::TrustClock& trustClock() { return trustClock_; }
 
-  /// Absent unless it asks for this certificate.
-  [[nodiscard]] reconcile::Cached<reconcile::StoredTarget> get(const targets::Name& name,
-                                                               const std::string& certificate) const;
+  /// The target counts as absent unless it asks for this certificate.
+  [[nodiscard]] reconcile::Cached<Target> get(const targets::Name& name, const std::string& certificate) const;
   void put(const kube::ObjectRef& ref, const Json& object);
   void putAbsent(const kube::ObjectRef& ref, const std::string& believed);
 
 private:
-  struct OptedIn : reconcile::StoredTarget {
-    std::vector<std::string> certificates;
-  };
+  using Index = std::map<std::string, std::set<targets::Name>>;
 
-  [[nodiscard]] static std::optional<OptedIn> read(const targets::Kind* kind, const Json& object);
-  [[nodiscard]] std::shared_ptr<const OptedIn> find(const targets::Name& name) const;
-  void changed(const targets::Name& name, const OptedIn* before, const OptedIn* after);
+  [[nodiscard]] static std::vector<targets::Name> namesAt(const Index& index, const std::string& key);
+  void changed(const targets::Name& name, const Target* before, const Target* after);
 
   async::Loop& loop_;
-  Wake wake_;
+  OnChange onChange_;
   reconcile::TrustClock trustClock_;
-  std::map<std::string, std::set<targets::Name>> byCertificate_;
-  std::map<const targets::Kind*, ScopedInformer<OptedIn>> informers_;
+  Index byCertificate_;
+  Index byHost_;
+  std::map<const targets::Kind*, ScopedInformer<Target>> informers_;
 };
 
 } // namespace certkeeper::controllers

@@ -33,6 +33,9 @@ NamedObjects::NamedObjects(runtime::Manager& manager, const secrets::Spec& spec,
     const auto changed = [this, &loop, name, onChange](const std::string&, const reconcile::StoredTarget* before,
                                                        const reconcile::StoredTarget* after) {
       trustClock_.see(name, before, after, loop.monotonic());
+      if (targets_.at(name.ref()).applyingList()) {
+        trustClock_.mayHaveMissed(name, after, loop.monotonic());
+      }
       onChange();
     };
     targets_.try_emplace(name.ref(), loop, manager.client(), queryFor(manager, name.ref()), read, changed, onChange);

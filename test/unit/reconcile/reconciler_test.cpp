@@ -193,7 +193,7 @@ TEST_CASE_METHOD(Rig, "a withdrawal empties the bundle, and leaves the Secrets")
 
 TEST_CASE_METHOD(Rig, "an issuer that takes its time is safe") {
   SlowIssuer slow(loop);
-  signer = &slow;
+  issuerInUse = &slow;
   CHECK(reconcile() == firstIssue);
   CHECK(reconcile().empty());
   const auto first = chain();

@@ -33,7 +33,8 @@ struct Rig {
 
   /// Starts a new process, with the present settings and a fresh cache.
   void restart() {
-    auto spec = valueOf(api::resolve(settings, "shop"));
+    auto spec =
+        valueOf(api::resolve(settings, "shop", targetsOptIn ? rotation::Dialect::Resource : rotation::Dialect::Flags));
     spec.targetsOptIn = targetsOptIn;
     store.emplace(loop, spec.targets);
     state.emplace(std::move(spec));
@@ -48,8 +49,9 @@ struct Rig {
       restart();
     }
     api.writes.clear();
-    Context context{loop, api, *store, [this] { return role; }, signer, intent};
+    Context context{loop, api, *store, [this] { return role; }, issuerInUse, intent};
     context.retry = retry;
+    context.targetLocks = &locks;
     context.onPlan = [this](const auto&, const auto&) { ++plans; };
     context.onEvent = [this](runtime::Event event, bool) { events.push_back(event.reason); };
     outcome.reset();
@@ -113,6 +115,7 @@ struct Rig {
 
   test::FakeLoop loop;
   FakeApi api{loop};
+  TargetLocks locks{loop};
   api::Settings settings{.service = "hook", .inject = {"validatingwebhookconfiguration/hooks"}};
   bool targetsOptIn = false;
   /// Whether other clients' writes reach the cache.
@@ -120,7 +123,7 @@ struct Rig {
   Role role = Role::Leader;
   rotation::Intent intent;
   RetryPolicy retry;
-  issuer::Issuer* signer = &issuer::local();
+  issuer::Issuer* issuerInUse = &issuer::local();
 
   std::optional<FakeStore> store;
   std::optional<CertificateState> state;
