@@ -42,6 +42,9 @@ Result<ProbeRequest> parseProbeRequest(std::string_view text, const std::string&
     return fail("the {} has no name: give it metadata.name", kind);
   }
   const auto own = kube::namespaceOf(*object);
+  if (const auto& written = at(*object, {"metadata", "namespace"}); !written.is_null() && !written.is_string()) {
+    return fail("metadata.namespace: {} is no string: put it in quotes", shorten(dumpJson(written), 100));
+  }
   if (!own.empty() && !kube::isDnsLabel(own)) {
     return fail("metadata.namespace: {} is no namespace", quote(own));
   }

@@ -109,6 +109,7 @@ TEST_CASE("a probe request gives its collection, or what is wrong with it") {
       {"{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "/api/v1/namespaces"},
       {"{apiVersion: ../v1, kind: Pod, metadata: {name: a}}", "no Kubernetes object"},
       {"{apiVersion: v1, kind: Pod, metadata: 7}", "has no name"},
+      {"{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: 7}}", "put it in quotes"},
       {"", "no Kubernetes object"},
   }));
   const auto request = parseProbeRequest(text, "shop");
