@@ -27,11 +27,11 @@ ServingCertificate readServingCertificate(const Json& object) {
                               .finalizers = stringsAt(object, {"metadata", "finalizers"}),
                               .annotations = secrets::ourAnnotations(object),
                               .settings = settingsFromJson(at(object, {"spec"})),
-                              .deletesAll = stringAt(object, {"spec", "deletionPolicy"}) == "Delete",
+                              .deletesSecrets = stringAt(object, {"spec", "deletionPolicy"}) == "Delete",
                               .issued = !at(status, {"notAfter"}).is_null(),
                               .statusHash = statusHashOf(status)};
   auto& settings = resource.settings;
-  // Targets opt in; an author never names them.
+  // Targets ask for the bundle themselves, so that an author cannot make us write outside the namespace.
   settings.inject.clear();
   settings.caSecret = settings.caSecret.empty() ? kube::nameOf(object) + "-ca" : settings.caSecret;
   settings.tlsSecret = settings.tlsSecret.empty() ? kube::nameOf(object) + "-tls" : settings.tlsSecret;

@@ -19,15 +19,15 @@ struct ServingCertificate {
   std::vector<std::string> finalizers;
   secrets::StringMap annotations;
 
-  /// With both Secrets named.
+  /// The names of both Secrets are filled in.
   Settings settings;
-  bool deletesAll = false;
+  bool deletesSecrets = false;
 
-  /// Its status says that it keeps the TLS Secret that it names.
+  /// Its status says that it owns the TLS Secret that it names.
   bool holdsSecret = false;
-  /// Its status tells of a leaf, so that calls may depend on it.
+  /// Its status reports a leaf, so calls may depend on it.
   bool issued = false;
-  /// Stands for the status, apart from the time of the Ready condition.
+  /// The result of `statusHashOf`.
   std::size_t statusHash = 0;
   std::string readyStatus;
   std::string readySince;
@@ -37,7 +37,7 @@ struct ServingCertificate {
 
 [[nodiscard]] ServingCertificate readServingCertificate(const Json& object);
 
-/// Stands for a status, apart from the time of its Ready condition.
+/// Hashes a status, apart from the time of its Ready condition.
 [[nodiscard]] std::size_t statusHashOf(Json status);
 
 /// `Policy::spread` of the ServingCertificate `namespace/name`. Every process gets the same, so a restart changes no

@@ -83,7 +83,7 @@ struct Observation {
   ServingPair leaf;
   /// For each slot of each target, the index of its endpoint.
   std::vector<std::vector<std::size_t>> configsOf;
-  /// Annotations that cannot be understood.
+  /// Warnings that do not affect the plan.
   std::vector<rotation::Notice> notices;
 
   [[nodiscard]] std::string pem(const rotation::Bundle& bundle) const;

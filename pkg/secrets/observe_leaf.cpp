@@ -33,7 +33,7 @@ std::optional<rotation::Reason> howOffSpec(const Spec& spec, const pki::Certific
 
 } // namespace
 
-rotation::Leaf Observer::keepLeaf(const pki::Certificates& chain) {
+rotation::Leaf Observer::leafFacts(const pki::Certificates& chain) {
   const auto& certificate = chain.front();
   const auto [notBefore, notAfter] = validityOf(chain);
   const auto covers = [&certificate](const std::string& host) { return certificate.covers(host); };
@@ -61,7 +61,7 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
     return;
   }
   result_.leaf.chain = stored.readByGo;
-  auto leaf = keepLeaf(stored.readByGo);
+  auto leaf = leafFacts(stored.readByGo);
   // The state annotation saves a signature check, unless it is about another leaf, or an intermediate may have been
   // lost.
   if (state && state->certificate == leaf.id && state->signer == state->root && result_.roots.contains(state->root)) {
@@ -165,7 +165,7 @@ void Observer::observeUsersLeaf(const SecretData& secret, const pki::Certificate
   result_.leaf.chain = pki::orderChain(certificatesIn(valueAt(secret.data, spec_.keys.certificate)), certificate);
   std::vector<rotation::Root> published;
   const auto anchored = findRoot(secret, certificate, published);
-  facts.leaf = keepLeaf(anchored.empty() ? result_.leaf.chain : anchored);
+  facts.leaf = leafFacts(anchored.empty() ? result_.leaf.chain : anchored);
   if (!anchored.empty()) {
     offer({anchored.back()});
     facts.leaf->root = rootOf(anchored.back());

@@ -130,8 +130,8 @@ void Observer::readRecords(std::string_view bundle, const std::optional<State>& 
   }
 }
 
-rotation::Signer Observer::keepSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
-                                      std::string_view chainText, std::string_view bundleText) {
+rotation::Signer Observer::addSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
+                                     std::string_view chainText, std::string_view bundleText) {
   pki::Certificates chain{certificate};
   if (certificate.subject() != certificate.issuer() || certificate.owner().empty()) {
     const auto& anchors = certificatesIn(bundleText);
@@ -226,7 +226,7 @@ void Observer::observeCa() {
   facts.holdsKey = !trim(value(keys.key)).empty() || keyUnderOtherName(*secret, keys);
   facts.defect = whyNoPair(*secret, keys, subject, key);
   if (facts.defect.empty()) {
-    facts.signer = keepSigner(*subject, *key, chainText, value(bundleKey));
+    facts.signer = addSigner(*subject, *key, chainText, value(bundleKey));
     facts.defect = madeHere ? "" : whyCannotSign(*facts.signer);
   }
   if (shared) {
@@ -250,7 +250,7 @@ void Observer::observePreviousCa(const SecretData& secret) {
     const auto& previousKey = cache_.key(value(previousPrivateKeyKey));
     const auto previous = subjectOf(certificatesIn(value(previousCertificateKey)), previousKey);
     if (previous && previousKey && previousKey->matches(*previous)) {
-      const auto signer = keepSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
+      const auto signer = addSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
       facts.previous =
           previous->owner() == caOwner() || whyCannotSign(signer).empty() ? std::optional(signer) : std::nullopt;
     }
@@ -280,7 +280,7 @@ void Observer::observeStrayCa(const SecretData& secret) {
   const auto subject = subjectOf(certificatesIn(bundle), key);
   if (subject && key && key->matches(*subject)) {
     auto& facts = result_.facts.tls;
-    facts.strayCa = keepSigner(*subject, *key, bundle, bundle);
+    facts.strayCa = addSigner(*subject, *key, bundle, bundle);
     facts.strayCaMaySign = whyCannotSign(*facts.strayCa).empty();
   }
 }

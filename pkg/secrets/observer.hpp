@@ -33,13 +33,13 @@ private:
   void observeCaller(const TargetView& view);
 
   // observe_secrets.cpp
-  /// Returns the Secret if there is more to learn from it.
+  /// Reads what both Secrets have in common. Returns null if the Secret is absent, blank or not for us to use.
   const SecretData* open(const SecretView& view, const rotation::SecretKeys& keys, rotation::SecretFacts& facts,
                          std::optional<State>& state);
   void readRecords(std::string_view bundle, const std::optional<State>& state, const pki::Certificates& held,
                    rotation::SecretFacts& facts);
-  rotation::Signer keepSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
-                              std::string_view chainText, std::string_view bundleText);
+  rotation::Signer addSigner(const pki::Certificate& certificate, const pki::PrivateKey& key,
+                             std::string_view chainText, std::string_view bundleText);
   [[nodiscard]] std::string whyCannotSign(const rotation::Signer& signer) const;
   void compareSettings(const SecretData& secret, rotation::SecretFacts& facts) const;
   void warnIfLabelIsLost(const SecretData& secret, const pki::Certificate& subject, bool madeByUs);
@@ -53,14 +53,14 @@ private:
   void observeStrayCa(const SecretData& secret);
 
   // observe_leaf.cpp
-  rotation::Leaf keepLeaf(const pki::Certificates& chain);
+  rotation::Leaf leafFacts(const pki::Certificates& chain);
   void observeOurLeaf(const SecretData& secret, const pki::Certificate& certificate, const std::optional<State>& state);
   void observeUsersLeaf(const SecretData& secret, const pki::Certificate& certificate);
-  /// The chain from the leaf to the root that it is known by; empty if there is none.
+  /// Returns the chain from the leaf to a root in either Secret or in a target, or nothing if there is none.
   pki::Certificates findRoot(const SecretData& secret, const pki::Certificate& certificate,
                              std::vector<rotation::Root>& published);
   [[nodiscard]] std::vector<rotation::Root> rootsToPublish(pki::Certificates bundle, const pki::Certificate& anchor);
-  /// A host that it cannot serve, while it serves others, becomes the defect of the target that calls it.
+  /// If the leaf serves some hosts and not others, this returns nothing, and sets a defect on the targets that fail.
   [[nodiscard]] std::string whyCannotServe(const pki::Certificates& anchored);
 
   const Spec& spec_;

@@ -7,15 +7,15 @@
 
 namespace certkeeper::secrets {
 
-/// ParseCache each text once. The same bundle stands in both Secrets and every target, a pass looks at them after each
-/// write, and reading a key costs a signature and its check.
+/// Parses each text once. The same bundle is in both Secrets and every target, a reconcile observes them after each
+/// write, and parsing a key costs a signature and its check.
 class ParseCache {
 public:
   /// The results last as long as this object.
   const Result<pki::Bundle>& bundle(std::string_view text);
   const Result<pki::PrivateKey>& key(std::string_view text);
 
-  /// Spares the parsing of what we have just made.
+  /// These add what we have just made, so that it need not be parsed.
   void know(const pki::Certificate& certificate);
   void know(std::string pem, const pki::PrivateKey& key);
 

@@ -16,7 +16,7 @@ inline constexpr std::string_view namePrefix = "certkeeper.dev/";
 inline constexpr auto managedLabel = "certkeeper.dev/managed";
 inline constexpr auto stateAnnotation = "certkeeper.dev/state";
 inline constexpr auto specAnnotation = "certkeeper.dev/spec";
-/// The ServingCertificate that keeps this Secret.
+/// The ServingCertificate that owns this Secret.
 inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
 /// The ServingCertificate for which the operator created this Secret.
 inline constexpr auto createdForAnnotation = "certkeeper.dev/created-for";
@@ -73,7 +73,7 @@ struct State {
   /// In the TLS Secret: where the leaf is from.
   rotation::Fingerprint signer;
   rotation::Fingerprint root;
-  /// The CA Secret and the leaf's key of whoever wrote this.
+  /// The CA Secret's name and the leaf's data key, as the writer of this state had them.
   std::string layout;
   /// The CA Secret's name, if that is not ours to make.
   std::string externalCa;
@@ -88,7 +88,8 @@ struct State {
 [[nodiscard]] std::optional<State> decodeState(std::string_view text);
 
 [[nodiscard]] std::string requestId(rotation::Request::Kind kind, std::string_view token);
-/// A token that carries the request's options. Apart from it, they would outlive the request and apply to the next.
+/// Returns a token that carries the request's options. In an annotation of their own they would apply to the next
+/// request too.
 [[nodiscard]] std::string tokenFor(const rotation::Request& request, std::string stem);
 /// The rotations that one object's annotations ask for.
 [[nodiscard]] Result<std::vector<rotation::Request>> requestsIn(const StringMap& annotations);

@@ -31,7 +31,7 @@ struct Hook {
   /// The JSON pointer to the bundle.
   std::string bundlePath;
   bool skipsVerification = false;
-  std::optional<Owner> bundleOwner;
+  std::optional<SecretOwner> bundleOwner;
   /// Why the API server has marked an APIService unavailable. It is empty otherwise.
   std::string unavailability;
 };

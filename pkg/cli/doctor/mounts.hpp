@@ -17,7 +17,7 @@ struct MountedSecret {
   pki::Certificates chain;
   /// The CAs under `bundleKey`, as Go would read them.
   pki::Certificates authorities;
-  std::optional<Owner> owner;
+  std::optional<SecretOwner> owner;
   /// Why a Go server cannot serve its files, as `pki::whyGoCannotServe` words it. Otherwise empty.
   std::string defect;
   std::string certificateKey = "tls.crt";

@@ -20,24 +20,24 @@ std::string describeCommand(const std::string& ns, const std::string& object, st
                      terminal::shellWord(object), advice);
 }
 
-Owner certManager(const std::string& ns, const std::string& certificate) {
+SecretOwner certManager(const std::string& ns, const std::string& certificate) {
   return {"cert-manager's Certificate " + quote(certificate),
           describeCommand(ns, "certificates.cert-manager.io/" + certificate,
                           "correct it, or have it issued again with cmctl renew")};
 }
 
-Owner certkeeperWith(const std::string& ns, std::string_view flag, const std::string& secret) {
+SecretOwner certkeeperWith(const std::string& ns, std::string_view flag, const std::string& secret) {
   return {"certkeeper", fmt::format("certkeeper status -n {} {} {}  # is the certkeeper that issued it running?",
                                     terminal::shellWord(ns), flag, terminal::shellWord(secret))};
 }
 
 } // namespace
 
-std::optional<Owner> ownerOfSecret(const Json& secret) {
+std::optional<SecretOwner> ownerOfSecret(const Json& secret) {
   const auto ns = kube::namespaceOf(secret);
   const auto name = kube::nameOf(secret);
   const auto ownedBy = [&](std::string owner, std::string_view advice) {
-    return Owner{std::move(owner), describeCommand(ns, "secret/" + name, advice)};
+    return SecretOwner{std::move(owner), describeCommand(ns, "secret/" + name, advice)};
   };
   if (labelOf(secret, "certkeeper.dev/managed") == "true") {
     return certkeeperWith(ns, "--tls-secret", name);
@@ -72,21 +72,21 @@ std::optional<Owner> ownerOfSecret(const Json& secret) {
   return std::nullopt;
 }
 
-std::optional<Owner> ownerOfBundle(const Json& object, const std::string& objectName) {
+std::optional<SecretOwner> ownerOfBundle(const Json& object, const std::string& objectName) {
   if (const auto source = split(annotationOf(object, "cert-manager.io/inject-ca-from"), '/'); source.size() == 2) {
     return certManager(source[0], source[1]);
   }
   constexpr auto advice = "its annotations name the source of its CA; have the certificate issued again there";
   if (!annotationOf(object, "cert-manager.io/inject-ca-from-secret").empty()) {
-    return Owner{"cert-manager's CA injector", describeCommand("", objectName, advice)};
+    return SecretOwner{"cert-manager's CA injector", describeCommand("", objectName, advice)};
   }
   if (annotationOf(object, "service.beta.openshift.io/inject-cabundle") == "true") {
-    return Owner{openShiftServiceCa, describeCommand("", objectName, advice)};
+    return SecretOwner{openShiftServiceCa, describeCommand("", objectName, advice)};
   }
   return std::nullopt;
 }
 
-std::optional<Owner> ownerOfCa(std::string_view caSecret) {
+std::optional<SecretOwner> ownerOfCa(std::string_view caSecret) {
   const auto parts = split(caSecret, '/');
   return parts.size() == 2 ? std::optional(certkeeperWith(parts[0], "--ca-secret", parts[1])) : std::nullopt;
 }

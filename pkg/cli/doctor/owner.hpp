@@ -8,19 +8,19 @@
 namespace certkeeper::doctor {
 
 /// The tool that writes a Secret or a CA bundle. It would undo a repair that anyone else made.
-struct Owner {
+struct SecretOwner {
   /// Such as `cert-manager's Certificate "serving-cert"`.
   std::string name;
   /// A command that changes nothing, with a comment that says what to do next.
   std::string remedy;
 };
 
-[[nodiscard]] std::optional<Owner> ownerOfSecret(const Json& secret);
+[[nodiscard]] std::optional<SecretOwner> ownerOfSecret(const Json& secret);
 
 /// The tool that an object asks to inject its `caBundle`.
-[[nodiscard]] std::optional<Owner> ownerOfBundle(const Json& object, const std::string& objectName);
+[[nodiscard]] std::optional<SecretOwner> ownerOfBundle(const Json& object, const std::string& objectName);
 
 /// `caSecret` is the `namespace/name` that a certificate of certkeeper's has in its issuer.
-[[nodiscard]] std::optional<Owner> ownerOfCa(std::string_view caSecret);
+[[nodiscard]] std::optional<SecretOwner> ownerOfCa(std::string_view caSecret);
 
 } // namespace certkeeper::doctor

@@ -121,7 +121,7 @@ private:
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Owner> findOwner() const {
+  [[nodiscard]] std::optional<SecretOwner> findOwner() const {
     if (!backend_.mounts.secrets.empty() && backend_.mounts.secrets.front().owner) {
       return backend_.mounts.secrets.front().owner;
     }

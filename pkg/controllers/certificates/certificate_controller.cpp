@@ -8,7 +8,7 @@ namespace {
 constexpr metrics::Family unkept{"certkeeper_servingcertificate_unkept",
                                  "1 for a ServingCertificate that the operator does not keep, by reason."};
 
-/// A target is often applied just before its certificate.
+/// A target is often applied just before its certificate, so the warning about a missing one waits this long.
 constexpr Duration orphanPatience = 5s;
 /// Changes to other namespaces' targets are gathered for this long, so that a thousand of them cost few reconciles.
 constexpr Duration foreignTargetDelay = 100ms;
@@ -134,7 +134,7 @@ void CertificateController::wakeForChange(const std::string& key, Duration delay
     if (entry != entries_.end()) {
       entry->second.changed = true;
     }
-    const bool justIssued = entry != entries_.end() && entry->second.statusOwed;
+    const bool justIssued = entry != entries_.end() && entry->second.statusPostponed;
     const auto priority = resource->issued || justIssued ? runtime::Priority::Urgent : runtime::Priority::Normal;
     if (delay > 0ms) {
       queue().addAfter(key, delay, priority);
@@ -175,10 +175,10 @@ void CertificateController::wakeAll() {
       queue().addAfter(key, orphanPatience);
     }
   }
-  // Those that are issued go first: any of them may need a repair.
+  // Issued certificates go first, since any of them may need a repair.
   certificates_.forEach([this](const std::string& key, const api::ServingCertificate& resource) {
     if (resource.issued) {
-      // A new leader begins with what it saw undone while it stood by.
+      // A new leader starts with the work that it saw pending while it was a standby.
       const auto entry = entries_.find(key);
       const bool undone = entry != entries_.end() && entry->second.state && entry->second.state->status() &&
                           !entry->second.state->status()->idle;

@@ -11,7 +11,7 @@
 namespace certkeeper::controllers {
 
 struct CertificateOptions {
-  /// For the certificates that name none.
+  /// The cluster domain for certificates that name none.
   std::string clusterDomain;
   Duration probeInterval = defaultProbeInterval;
 };
@@ -24,16 +24,16 @@ public:
 private:
   friend class Reconciliation;
 
-  /// What we know of one certificate between passes.
+  /// What we know of one certificate between reconciles.
   struct CertificateEntry {
     std::string uid;
     std::int64_t generation = 0;
-    /// Of the status that we last found right, or sent.
+    /// The hash of the status that we last wrote, or found to be up to date.
     std::size_t statusHash = 0;
-    /// Something has changed since its last pass began.
+    /// Something has changed since its last reconcile began.
     bool changed = false;
-    /// Its last pass left the first status for later.
-    bool statusOwed = false;
+    /// Its last reconcile left the first status for later.
+    bool statusPostponed = false;
     std::optional<MonotonicTime> withdrawingSince;
     std::optional<reconcile::CertificateState> state;
     std::unique_ptr<NotReadyReason> notReady;
@@ -47,7 +47,7 @@ private:
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
 
-  /// A target's annotation may have a typing mistake.
+  /// Warns of targets that ask for a certificate that does not exist, which may be a typing mistake.
   void warnOfOrphans(const std::string& key) const;
   void resourceChanged(const std::string& key, const api::ServingCertificate* before,
                        const api::ServingCertificate* after);
@@ -63,7 +63,7 @@ private:
   std::map<std::string, CertificateEntry> entries_;
   /// The certificate that is putting its own write in a cache, and need not be woken by it.
   std::string writer_;
-  /// For RSA keys, which one thread makes: most workers stay free for repairs.
+  /// One thread makes the RSA keys. Only a few workers may wait for it, so that the rest stay free for repairs.
   FairSemaphore keySemaphore_;
   reconcile::TargetLocks targetLocks_;
   SecretIndex secrets_;

@@ -14,9 +14,9 @@ class FairSemaphore {
 public:
   explicit FairSemaphore(std::size_t atOnce) : atOnce_(atOnce) {}
 
-  /// False if the key must wait. An urgent one does so ahead of its namespace's others.
+  /// Returns false if the key must wait. An urgent key waits ahead of the others of its namespace.
   [[nodiscard]] bool take(const std::string& key, bool urgent);
-  /// Call it after each pass. Returns the key whose turn has come, which must get a pass.
+  /// Call this after each reconcile. Returns the key whose turn has come, which the caller must queue.
   [[nodiscard]] std::optional<std::string> release(const std::string& key);
 
 private:
@@ -27,7 +27,7 @@ private:
 
   std::size_t atOnce_;
   std::set<std::string> holders_;
-  /// None is empty.
+  /// The waiting keys of each namespace that has any.
   std::map<std::string, Line> lines_;
   std::string lastServed_;
 };

@@ -127,7 +127,7 @@ Json ownerReference(const std::string& name, const api::ServingCertificate& reso
 std::optional<Json> ownershipPatch(const std::string& name, const api::ServingCertificate& resource,
                                    const reconcile::StoredSecret& secret, SecretUse use) {
   const auto& annotations = secret.content.annotations;
-  const bool owns = resource.deletesAll && use != SecretUse::Shared &&
+  const bool owns = resource.deletesSecrets && use != SecretUse::Shared &&
                     secrets::valueAt(annotations, secrets::createdForAnnotation) == name;
   Json patch;
   const bool owned = std::ranges::count(secret.ownerUids, resource.uid) > 0;

@@ -4,10 +4,10 @@
 #include "reconcile/certificate_status.hpp"
 #include "reconcile/objects.hpp"
 
-/// The ServingCertificate resource: what we read of it, and what we write to it.
+/// The patches that the operator sends to a ServingCertificate and to its Secrets' metadata.
 namespace certkeeper::controllers {
 
-/// Why a certificate is not kept at all.
+/// Why the operator does not reconcile a certificate at all.
 struct NotReadyReason {
   std::string reason;
   std::string message;

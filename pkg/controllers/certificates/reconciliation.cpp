@@ -6,16 +6,13 @@
 namespace certkeeper::controllers {
 namespace {
 
-/// Behind so many, a first status goes to the back of the queue. Pods wait for the others' Secrets, and a status costs
-/// the API server more than both Secrets do.
+/// With this many keys waiting, a first status goes to the back of the queue. Pods are waiting for the other
+/// certificates' Secrets, and a status costs the API server more than both Secrets do.
 constexpr std::size_t longBacklog = 100;
 /// Other namespaces could keep putting the CA back, so a deletion waits only this long for their targets.
 constexpr Duration foreignWithdrawalTime = 20s;
 
-/// Backs off after a failure; otherwise the pass's own outcome stands.
-runtime::Outcome unless(bool succeeded, runtime::Outcome outcome) {
-  return succeeded ? outcome : runtime::Outcome::failed();
-}
+runtime::Outcome doneIf(bool succeeded) { return succeeded ? runtime::Outcome::done() : runtime::Outcome::failed(); }
 
 } // namespace
 
@@ -33,7 +30,7 @@ Task<runtime::Outcome> Reconciliation::run() {
   }
   auto notReady = prepareState();
   if (!notReady) {
-    const auto holder = co_await findHolder();
+    const auto holder = co_await findTlsSecretOwner();
     if (!holder) {
       log::warning(holder.error().message, {{"object", ref_.text()}});
       co_return runtime::Outcome::failed();
@@ -53,7 +50,7 @@ Task<runtime::Outcome> Reconciliation::run() {
   } else {
     entry_.notReady.reset();
   }
-  auto work = resource_->deleting ? withdraw() : (notReady ? standAside(*notReady) : keep());
+  auto work = resource_->deleting ? withdraw() : (notReady ? reportNotReady(*notReady) : maintain());
   co_return co_await std::move(work);
 }
 
@@ -83,14 +80,15 @@ std::optional<NotReadyReason> Reconciliation::prepareState() {
   return std::nullopt;
 }
 
-Task<Result<std::string>> Reconciliation::findHolder() {
+Task<Result<std::string>> Reconciliation::findTlsSecretOwner() {
   const auto& wanted = resource_->settings.tlsSecret;
   const kube::ObjectRef tlsRef(kube::resources::secret, ref_.ns, wanted);
   const auto stored = secret(tlsRef).value;
   const auto marked = runtime::objectKey(
       ref_.ns, stored ? secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation) : "");
 
-  // The Secret's own word counts most, then a status, then age, and then who came to us first.
+  // The Secret's annotation decides. Without it, the status does, then the age, and then the order in which we saw
+  // them.
   std::string holder;
   std::tuple<bool, bool, WallTime> best;
   for (const auto& user : controller_.secrets_.users(reconcile::cacheKey(tlsRef))) {
@@ -117,7 +115,7 @@ Task<Result<std::string>> Reconciliation::findHolder() {
   co_return holder == key_ ? "" : holder;
 }
 
-Task<runtime::Outcome> Reconciliation::standAside(NotReadyReason notReady) {
+Task<runtime::Outcome> Reconciliation::reportNotReady(NotReadyReason notReady) {
   if (!entry_.notReady || *entry_.notReady != notReady) {
     controller_.warn(ref_, resource_->uid, notReady.reason, notReady.message);
     entry_.notReady = std::make_unique<NotReadyReason>(notReady);
@@ -126,7 +124,7 @@ Task<runtime::Outcome> Reconciliation::standAside(NotReadyReason notReady) {
   const bool written = co_await writeStatus(std::move(status));
   // No event tells when another operator's certificate lets go of a Secret.
   const bool sharded = !controller_.scope().options().selector.empty();
-  co_return unless(written && !sharded, runtime::Outcome::done());
+  co_return doneIf(written && !sharded);
 }
 
 Task<runtime::Outcome> Reconciliation::reportExclusion() {
@@ -139,34 +137,34 @@ Task<runtime::Outcome> Reconciliation::reportExclusion() {
   }
   auto patch = exclusionPatch(*resource_, *entry_.notReady, manager_.loop().now());
   const bool written = co_await patchSelf(std::move(patch), std::string("status"));
-  co_return unless(written, runtime::Outcome::done());
+  co_return doneIf(written);
 }
 
-Task<runtime::Outcome> Reconciliation::keep() {
+Task<runtime::Outcome> Reconciliation::maintain() {
   bool written = true;
-  if (resource_->deletesAll) {
+  if (resource_->deletesSecrets) {
     written = co_await setFinalizer(true);
   }
   auto outcome = runtime::Outcome::done();
-  const bool onlyStatusIsOwed = std::exchange(entry_.statusOwed, false) && !entry_.changed;
-  if (!onlyStatusIsOwed || !entry_.state->status()) {
+  const bool onlyStatusIsLeft = std::exchange(entry_.statusPostponed, false) && !entry_.changed;
+  if (!onlyStatusIsLeft || !entry_.state->status()) {
     entry_.changed = false;
     auto inputs = context();
     outcome = co_await entry_.state->reconcile(std::move(inputs));
-    entry_.statusOwed = written && postponesStatus();
+    entry_.statusPostponed = written && postponesStatus();
   }
   // No backoff or backlog may make the certificate miss its own deadline.
   if (const auto& next = entry_.state->status()->next) {
     controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
   }
-  if (entry_.statusOwed) {
-    // A change during the pass may need a repair, though it is mostly our own write, seen ahead of its reply.
+  if (entry_.statusPostponed) {
+    // A change during the reconcile may need a repair, although it is usually our own write, seen ahead of its reply.
     controller_.wake(key_, entry_.changed ? runtime::Priority::Urgent : runtime::Priority::Normal);
     co_return outcome;
   }
-  const bool owned = co_await settleOwnership();
-  // Until then, a deletion would take the Secrets with it.
-  if (owned && !resource_->deletesAll) {
+  const bool owned = co_await updateOwnerReferences();
+  // The finalizer stays until the owner references are gone, or a deletion would take the Secrets with it.
+  if (owned && !resource_->deletesSecrets) {
     written = co_await setFinalizer(false);
   }
   auto status = statusOf(*resource_, *entry_.state->status());
@@ -187,11 +185,11 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
   if (!resource_->hasFinalizer() || !manager_.leads()) {
     co_return runtime::Outcome::done();
   }
-  const bool informed = co_await learnOtherShards();
+  const bool informed = co_await readOtherShards();
   if (!informed) {
     co_return runtime::Outcome::failed();
   }
-  if (entry_.state && resource_->deletesAll) {
+  if (entry_.state && resource_->deletesSecrets) {
     const auto now = manager_.loop().monotonic();
     entry_.withdrawingSince = entry_.withdrawingSince.value_or(now);
     bool withdrawn = false;
@@ -213,11 +211,11 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
       co_return runtime::Outcome::failed();
     }
   }
-  bool released = co_await settleOwnership();
+  bool released = co_await updateOwnerReferences();
   if (released) {
     released = co_await setFinalizer(false);
   }
-  co_return unless(released, runtime::Outcome::done());
+  co_return doneIf(released);
 }
 
 Task<bool> Reconciliation::setFinalizer(bool wanted) {

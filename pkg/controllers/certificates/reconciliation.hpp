@@ -4,7 +4,7 @@
 
 namespace certkeeper::controllers {
 
-/// One reconciling of one ServingCertificate: its finalizer, the CertificateState's pass, who owns its Secrets, and its
+/// One reconcile of one ServingCertificate: its finalizer, its certificate, its Secrets' owner references and its
 /// status.
 class Reconciliation : private reconcile::ObjectStore {
 public:
@@ -15,27 +15,27 @@ public:
 
 private:
   // reconciliation.cpp
-  /// Brings the CertificateState up to the spec, or says why there can be none.
+  /// Brings the certificate's state up to its spec, or says why the spec cannot be used.
   [[nodiscard]] std::optional<NotReadyReason> prepareState();
-  /// The certificate that has a better claim to our TLS Secret.
-  Task<Result<std::string>> findHolder();
-  Task<runtime::Outcome> keep();
+  /// Returns the key of the certificate that has a better claim to our TLS Secret, or nothing if none has.
+  Task<Result<std::string>> findTlsSecretOwner();
+  Task<runtime::Outcome> maintain();
   [[nodiscard]] bool postponesStatus() const;
   Task<runtime::Outcome> withdraw();
-  Task<runtime::Outcome> standAside(NotReadyReason notReady);
+  Task<runtime::Outcome> reportNotReady(NotReadyReason notReady);
   Task<runtime::Outcome> reportExclusion();
   Task<bool> setFinalizer(bool wanted);
   Task<bool> writeStatus(Json status);
   Task<bool> patchSelf(Json patch, std::string subresource);
 
   // reconciliation_ownership.cpp
-  /// False if they cannot be read.
-  Task<bool> learnOtherShards();
-  /// Another certificate, unless it is being deleted.
+  /// Reads the other shards' certificates that share our Secrets or targets. Returns false if one cannot be read.
+  Task<bool> readOtherShards();
+  /// Returns another certificate, unless it is being deleted.
   [[nodiscard]] std::shared_ptr<const api::ServingCertificate> neighbour(const std::string& key) const;
   [[nodiscard]] bool neighbourUses(const std::string& secret) const;
-  [[nodiscard]] std::map<std::string, SecretUse> secretsToSettle() const;
-  Task<bool> settleOwnership();
+  [[nodiscard]] std::map<std::string, SecretUse> secretsToUpdate() const;
+  Task<bool> updateOwnerReferences();
 
   // reconciliation_store.cpp
   [[nodiscard]] reconcile::Cached<reconcile::StoredSecret> secret(const kube::ObjectRef& ref) const override;
@@ -57,9 +57,9 @@ private:
   kube::ObjectRef ref_;
   std::shared_ptr<const api::ServingCertificate> resource_;
   CertificateController::CertificateEntry& entry_;
-  /// Known during a deletion alone: the neighbours that the selector hides.
+  /// The certificates that the selector hides from our cache. They are read only during a deletion.
   std::map<std::string, std::shared_ptr<const api::ServingCertificate>> otherShards_;
-  /// Another certificate keeps the TLS Secret.
+  /// Another certificate owns the TLS Secret.
   bool contested_ = false;
 };
 

@@ -4,12 +4,12 @@
 
 namespace certkeeper::controllers {
 
-Task<bool> Reconciliation::learnOtherShards() {
+Task<bool> Reconciliation::readOtherShards() {
   const auto& options = controller_.scope().options();
   if (options.selector.empty()) {
     co_return true;
   }
-  // Every shard caches the Secrets and the targets, which name those that matter.
+  // Every shard caches all Secrets and targets, and those name the certificates that we need to read.
   auto keys = controller_.secrets_.signingWith(ref_.ns, controller_.secrets_.ownedBy(ref_.ns, resource_->uid));
   for (const auto& target : targets()) {
     for (const auto& key : controller_.targets_.certificatesOf(target)) {
@@ -53,11 +53,11 @@ bool Reconciliation::neighbourUses(const std::string& secret) const {
   return std::ranges::any_of(users, [this](const std::string& user) { return neighbour(user) != nullptr; });
 }
 
-std::map<std::string, SecretUse> Reconciliation::secretsToSettle() const {
+std::map<std::string, SecretUse> Reconciliation::secretsToUpdate() const {
   const auto& settings = resource_->settings;
   std::map<std::string, SecretUse> uses;
-  // Those that the spec no longer names take a search, so they are settled only as the finalizer is about to go.
-  if (resource_->hasFinalizer() && (resource_->deleting || !resource_->deletesAll)) {
+  // Finding Secrets that the spec no longer names takes a scan, so it is done only just before the finalizer goes.
+  if (resource_->hasFinalizer() && (resource_->deleting || !resource_->deletesSecrets)) {
     for (const auto& name : controller_.secrets_.ownedBy(ref_.ns, resource_->uid)) {
       uses[name] = SecretUse::Other;
     }
@@ -69,16 +69,16 @@ std::map<std::string, SecretUse> Reconciliation::secretsToSettle() const {
     uses[settings.tlsSecret] = current && current->leaf && !current->leaf->external ? SecretUse::Tls : SecretUse::Other;
   }
   for (auto& [name, use] : uses) {
-    if (use == SecretUse::Other && resource_->deletesAll && neighbourUses(name)) {
+    if (use == SecretUse::Other && resource_->deletesSecrets && neighbourUses(name)) {
       use = SecretUse::Shared;
     }
   }
   return uses;
 }
 
-Task<bool> Reconciliation::settleOwnership() {
+Task<bool> Reconciliation::updateOwnerReferences() {
   bool settled = true;
-  const auto uses = secretsToSettle();
+  const auto uses = secretsToUpdate();
   for (const auto& use : uses) {
     const kube::ObjectRef ref(kube::resources::secret, ref_.ns, use.first);
     const auto stored = secret(ref).value;

@@ -85,7 +85,7 @@ reconcile::Context Reconciliation::context() {
   context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
   context.metadata["annotations"][secrets::certificateAnnotation] = ref_.name;
   context.createMetadata["annotations"][secrets::createdForAnnotation] = ref_.name;
-  if (resource_->deletesAll) {
+  if (resource_->deletesSecrets) {
     context.createMetadata["ownerReferences"].push_back(ownerReference(ref_.name, *resource_));
   }
   context.createsByPost = true;
@@ -130,7 +130,7 @@ std::set<rotation::Fingerprint> Reconciliation::neighboursRoots() const {
       if (!resource) {
         continue;
       }
-      // After a restart, it may not have had a pass yet.
+      // After a restart the other certificate may not have been reconciled yet, so its Secret is read too.
       const auto stored = secret({kube::resources::secret, ns, resource->settings.tlsSecret}).value;
       auto state =
           secrets::decodeState(stored ? secrets::valueAt(stored->content.annotations, secrets::stateAnnotation) : "")

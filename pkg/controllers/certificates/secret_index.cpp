@@ -29,10 +29,10 @@ public:
   MetadataSink(SecretIndex& index, std::string ns) : index_(index), ns_(std::move(ns)) {}
 
   void beginList() override {}
-  void addListed(const Json& object) override { index_.announce(object, true); }
-  void endList(const std::string& /*resourceVersion*/) override { index_.concludeList(ns_); }
-  void update(const Json& object) override { index_.announce(object, true); }
-  void remove(const Json& object) override { index_.announce(object, false); }
+  void addListed(const Json& object) override { index_.noteMetadata(object, true); }
+  void endList(const std::string& /*resourceVersion*/) override { index_.finishList(ns_); }
+  void update(const Json& object) override { index_.noteMetadata(object, true); }
+  void remove(const Json& object) override { index_.noteMetadata(object, false); }
   void bookmark(const std::string& /*resourceVersion*/) override {}
   void mute() override {}
 
@@ -47,7 +47,7 @@ SecretIndex::SecretIndex(runtime::Manager& manager, const Scope& scope, Wake wak
           manager, scope, secretsLabelled(true), reconcile::readSecret,
           [this](const std::string& key, const reconcile::StoredSecret*, const reconcile::StoredSecret*) {
             if (const auto found = entries_.find(key); found != entries_.end()) {
-              // If it is gone from here, it may only have lost its label.
+              // A Secret that leaves this cache may only have lost its label.
               found->second.unlabelled.reset();
               found->second.certain = found->second.unlisted = false;
               wakeUsers(found->second);
@@ -87,7 +87,7 @@ void SecretIndex::addUser(const std::string& secret, const std::string& certific
 void SecretIndex::removeUser(const std::string& secret, const std::string& certificate) {
   if (const auto found = entries_.find(secret); found != entries_.end()) {
     std::erase(found->second.users, certificate);
-    // One of the others may have been waiting for it.
+    // Another certificate may have been waiting for this Secret.
     wakeUsers(found->second);
     if (found->second.users.empty()) {
       entries_.erase(found);
@@ -116,7 +116,7 @@ std::set<std::string> SecretIndex::signingWith(const std::string& ns, const std:
     const auto& annotations = secret.content.annotations;
     const std::string name(secrets::valueAt(annotations, secrets::certificateAnnotation));
     const auto names = [&](const std::string& caSecret) {
-      // Far cheaper than decoding each state, and a false match only costs a read.
+      // A text search is far cheaper than decoding each state, and a false match only costs a read.
       return secrets::valueAt(annotations, secrets::stateAnnotation).find(caSecret) != std::string_view::npos;
     };
     if (splitKey(key).first == ns && std::ranges::any_of(caSecrets, names) && kube::isDnsSubdomain(name)) {
@@ -128,15 +128,15 @@ std::set<std::string> SecretIndex::signingWith(const std::string& ns, const std:
 
 void SecretIndex::wakeUsers(const Entry& entry) const { std::ranges::for_each(entry.users, std::cref(wake_)); }
 
-void SecretIndex::announce(const Json& object, bool present) {
+void SecretIndex::noteMetadata(const Json& object, bool present) {
   const auto found = entries_.find(runtime::keyOf(object));
   if (found == entries_.end()) {
     return;
   }
   auto& entry = found->second;
   const auto version = kube::resourceVersionOf(object);
-  entry.announced = numberOf(version);
-  entry.announcedAsPresent = present;
+  entry.metadataVersion = numberOf(version);
+  entry.metadataSaysPresent = present;
   entry.unlisted = false;
   if (!entry.unlabelled || entry.unlabelled->resourceVersion != version) {
     entry.certain = false;
@@ -144,7 +144,7 @@ void SecretIndex::announce(const Json& object, bool present) {
   }
 }
 
-void SecretIndex::concludeList(const std::string& ns) {
+void SecretIndex::finishList(const std::string& ns) {
   for (auto& [key, entry] : entries_) {
     if (!ns.empty() && splitKey(key).first != ns) {
       continue;
@@ -154,7 +154,7 @@ void SecretIndex::concludeList(const std::string& ns) {
     } else if (entry.unlabelled) {
       // A list does not tell what has been deleted.
       entry.certain = false;
-      entry.announcedAsPresent = false;
+      entry.metadataSaysPresent = false;
       wakeUsers(entry);
     }
   }
@@ -186,7 +186,7 @@ void SecretIndex::put(const kube::ObjectRef& ref, const Json& object) {
     // Of two reads that crossed, the older one may answer last.
     if (!entry.certain || !entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) <= version) {
       entry.unlabelled = std::make_shared<const reconcile::StoredSecret>(reconcile::readSecret(object));
-      entry.certain = version >= entry.announced;
+      entry.certain = version >= entry.metadataVersion;
     }
   }
 }
@@ -195,7 +195,7 @@ void SecretIndex::putAbsent(const kube::ObjectRef& ref, const std::string& belie
   reconcile::putAbsentIn(labelled_.in(ref.ns), ref, believed);
   if (const auto found = entries_.find(reconcile::cacheKey(ref)); found != entries_.end()) {
     found->second.unlabelled.reset();
-    found->second.certain = !found->second.announcedAsPresent;
+    found->second.certain = !found->second.metadataSaysPresent;
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace certkeeper::controllers {
 
-/// The Secrets of all certificates, on two watches however many those are.
+/// The Secrets of all certificates, on two watches, however many certificates there are.
 ///
 /// One caches the Secrets with our label. The other sees the metadata of all the rest and keeps none of it: when it
 /// names a Secret that a certificate uses, such as the user's own CA, that is marked for a live read.
@@ -26,7 +26,7 @@ public:
   /// Secrets and certificates are named by their keys.
   void addUser(const std::string& secret, const std::string& certificate);
   void removeUser(const std::string& secret, const std::string& certificate);
-  /// In the order in which they came.
+  /// Returns the certificates that use this Secret, in the order in which they were added.
   [[nodiscard]] std::vector<std::string> users(const std::string& secret) const;
   /// The names of our Secrets in `ns` that have this owner.
   [[nodiscard]] std::vector<std::string> ownedBy(const std::string& ns, const std::string& uid) const;
@@ -43,19 +43,19 @@ private:
 
   struct Entry {
     std::vector<std::string> users;
-    /// As last read, if it lacks our label.
+    /// The Secret as it was last read, if it lacks our label.
     std::shared_ptr<const reconcile::StoredSecret> unlabelled;
-    /// That, or its absence, is still true.
+    /// `unlabelled` is still up to date, whether it is set or null.
     bool certain = false;
-    /// It was in use before the first list began, and that has not named it.
+    /// A certificate used this Secret before the first list began, and that list has not named it yet.
     bool unlisted = false;
-    /// The metadata watch's last word on it: its version, and whether it exists.
-    std::int64_t announced = 0;
-    bool announcedAsPresent = false;
+    /// The last version that the metadata watch reported, and whether the Secret then existed.
+    std::int64_t metadataVersion = 0;
+    bool metadataSaysPresent = false;
   };
 
-  void announce(const Json& object, bool present);
-  void concludeList(const std::string& ns);
+  void noteMetadata(const Json& object, bool present);
+  void finishList(const std::string& ns);
   void wakeUsers(const Entry& entry) const;
 
   runtime::Manager& manager_;

@@ -9,7 +9,7 @@ constexpr metrics::Family unservedMetric{
     "certkeeper_unserved_namespaces",
     "Namespaces whose objects have not been listed yet; all of the cluster counts as one."};
 
-/// A namespace that is deleted takes our roles with it, and must not keep the others waiting.
+/// A namespace that is deleted takes our roles with it, so the others wait only this long for its lists.
 constexpr Duration namespacePatience = 2s;
 
 } // namespace

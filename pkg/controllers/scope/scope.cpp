@@ -26,7 +26,7 @@ void Scope::apply(const Edit* edit) {
     log::warning(message, {{"reason", "BadSettings"}});
     manager_.events().record(
         {*options_.settings, edit->uid, runtime::Event::Type::Warning, "BadSettings", "Configure", message});
-    // At a start there are no good ones to keep, and an excluded namespace must stay excluded.
+    // At start there are no earlier settings to keep, and an excluded namespace must stay excluded.
     if (!first) {
       return;
     }

@@ -9,9 +9,9 @@
 namespace certkeeper::controllers {
 
 struct ScopeOptions {
-  /// Empty for all.
+  /// Empty for all namespaces.
   std::vector<std::string> namespaces;
-  /// Of ServingCertificates and Services.
+  /// The label selector for ServingCertificates and Services.
   std::string selector;
   /// The ConfigMap of live settings.
   std::optional<kube::ObjectRef> settings;
@@ -21,7 +21,7 @@ struct ScopeOptions {
   [[nodiscard]] bool covers(std::string_view ns) const {
     return namespaces.empty() || std::ranges::count(namespaces, ns) > 0;
   }
-  /// One for each list and watch; an empty name stands for all.
+  /// Each of these gets its own lists and watches. An empty name stands for all namespaces.
   [[nodiscard]] std::vector<std::string> watchedNamespaces() const {
     return namespaces.empty() ? std::vector<std::string>{""} : namespaces;
   }
@@ -33,7 +33,7 @@ public:
   Scope(runtime::Manager& manager, ScopeOptions options);
 
   [[nodiscard]] const ScopeOptions& options() const { return options_; }
-  /// The last good ones.
+  /// The last settings that had no mistake.
   [[nodiscard]] const LiveSettings& settings() const { return settings_; }
   [[nodiscard]] bool excludes(std::string_view ns) const { return settings_.excludedNamespaces.contains(ns); }
   /// `listener` is called when the settings have loaded, and when they change.
