@@ -58,6 +58,7 @@ public:
     if (!manager) {
       return failure(manager.error());
     }
+    options->certificate.spec.updatesStoredSettings = true;
     auto& certificate = startCertificate(**manager, std::move(options->certificate), options->serving);
     addServing(**manager, certificate, std::move(options->serving), options->manager.ownerRole);
     loop.run((*manager)->serve());

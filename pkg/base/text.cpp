@@ -88,7 +88,7 @@ std::string toUtf8(std::string_view bytes) {
     const auto load = bytes.front() == '\xFE' ? boost::endian::load_big_u16 : boost::endian::load_little_u16;
     std::u16string units;
     for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
-      units += load(reinterpret_cast<const unsigned char*>(bytes.data()));
+      units += static_cast<char16_t>(load(reinterpret_cast<const unsigned char*>(bytes.data())));
     }
     text = boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
   }

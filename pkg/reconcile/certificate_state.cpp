@@ -12,7 +12,7 @@ Task<runtime::Outcome> CertificateState::reconcile(Context context) {
 void CertificateState::respecify(secrets::Spec spec) {
   memory_.sawLeafMatchingSpec = false;
   memory_.sawOwnLayout = false;
-  memory_.sawOwnSettings = false;
+  memory_.appliedCaSettings = memory_.appliedTlsSettings = false;
   if (spec.caSecret != spec_.caSecret) {
     memory_.externalSigner = false;
   }

@@ -19,6 +19,19 @@ void LiveReader::viewCachedTargets() {
   view_.live = {};
 }
 
+void LiveReader::replaceTarget(const targets::Name& name) {
+  const auto viewed = std::ranges::find(view_.targets, name, &NamedTarget::first);
+  viewed->second = store_.target(name);
+  if (!viewed->second.value) {
+    view_.targets.erase(viewed);
+  }
+}
+
+void LiveReader::viewCachedTarget(const targets::Name& name) {
+  replaceTarget(name);
+  view_.live = {};
+}
+
 void LiveReader::viewCaches() {
   viewCachedTargets();
   view_.tls = store_.secret(tlsRef);
@@ -113,11 +126,7 @@ void LiveReader::wrote(const kube::ObjectRef& ref, const Json& reply) {
   } else if (ref == tlsRef) {
     view_.tls = store_.secret(ref);
   } else {
-    const auto viewed = std::ranges::find(view_.targets, targets::Name::of(ref), &NamedTarget::first);
-    viewed->second = store_.target(viewed->first);
-    if (!viewed->second.value) {
-      view_.targets.erase(viewed);
-    }
+    replaceTarget(targets::Name::of(ref));
   }
   // The watch may have brought a later version already, and the rest of the view is older than that.
   if (store_.version(ref) != kube::resourceVersionOf(reply)) {

@@ -15,7 +15,8 @@ public:
   [[nodiscard]] const View& view() const { return view_; }
   /// Starts over from the caches. Nothing counts as read live any more.
   void viewCaches();
-  void viewCachedTargets();
+  /// Brings one target up to its cached version.
+  void viewCachedTarget(const targets::Name& name);
   /// Reads these objects live. Returns false if a Secret could not be read.
   Task<bool> refresh(rotation::Reads reads);
   /// Reads one object live into the cache, and leaves the view as it is.
@@ -35,6 +36,8 @@ public:
   const kube::ObjectRef tlsRef;
 
 private:
+  void viewCachedTargets();
+  void replaceTarget(const targets::Name& name);
   Task<bool> readSecret(kube::ObjectRef ref);
 
   const Context& context_;

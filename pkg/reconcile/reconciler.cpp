@@ -161,7 +161,7 @@ Task<bool> Reconciler::advance() {
     if (shared) {
       co_await context_.targetLocks->lock(*shared, this);
       lockedTarget_ = shared;
-      reader_.viewCachedTargets();
+      reader_.viewCachedTarget(*shared);
       plan();
       co_return true;
     }
@@ -295,6 +295,9 @@ Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
   const bool stored = co_await writer_.write(std::move(write));
   if (stored) {
     reporter_.wroteSecret(isCa, reason, issued ? &issued->chain.front() : nullptr);
+    // An admission policy may have stored other values, which writing again would not change.
+    (isCa ? state_.memory_.appliedCaSettings : state_.memory_.appliedTlsSettings) |=
+        reason == rotation::Reason::SettingsChanged;
     if (isCa && issued && !judged && spec_.namesCaSecret) {
       reporter_.createdNamedCa();
     }

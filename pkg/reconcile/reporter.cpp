@@ -94,8 +94,9 @@ void Reporter::compare(const CertificateStatus* before, const CertificateStatus&
     if (before != nullptr && std::ranges::count(before->notices, notice) > 0) {
       continue;
     }
-    if (notice.severity == Info) {
-      log::info(notice.message, {{"reason", notice.code}});
+    if (notice.severity == Info || notice.quiet) {
+      log::write(notice.severity == Info ? log::Level::Info : log::Level::Warning, notice.message,
+                 {{"reason", notice.code}});
     } else {
       warn(notice.code, "Reconcile", notice.message,
            notice.severity == Warning ? log::Level::Warning : log::Level::Error);

@@ -73,8 +73,7 @@ Task<bool> Writer::write(Write write) {
       refuse(write.ref,
              {"MetadataRemoved",
               fmt::format("the API server stored {} without {}: exempt it from the admission policy that removes that",
-                          write.ref.text(), removed),
-              true});
+                          write.ref.text(), removed)});
     }
   } else {
     co_await handleError(std::move(write), reply->error());

@@ -25,7 +25,9 @@ Deadline whenToSwitch(const CaState& state, const Trust& trust) {
   if ((leaf && leaf->root.id == root) || record.activeSince) {
     return atOnce;
   }
-  if ((leaf && !leaf->servesNoCall) || previous) {
+  // A target that we cannot read or write may still be making calls that the leaf serves.
+  const bool leafIsInUse = leaf && !(leaf->servesNoCall && trust.holdouts.empty());
+  if (leafIsInUse || previous) {
     const auto end = std::max(leaf ? leaf->notAfter : WallTime(), previous ? previous->notAfter : WallTime());
     return whenTrusted(state, trust, end, record.forcesSwitch);
   }

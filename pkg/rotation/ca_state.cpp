@@ -218,7 +218,7 @@ WallTime CaState::caDue(WallTime notAfter) const {
 WallTime CaState::leafDue(const Leaf& stored) const {
   // A newer replica's leaf may be shorter than our whole window. That replica renews it first.
   if (stored.offSpec && seen.memory.sawLeafMatchingSpec) {
-    return stored.notAfter - std::min(policy.renewBefore, (stored.notAfter - stored.notBefore - backdate) / 4);
+    return stored.notAfter - std::min(policy.renewBefore, (stored.notAfter - stored.notBefore - backdatedBy) / 4);
   }
   return dueTime(stored.notAfter, policy.tlsValidity, policy.renewBefore, policy.spread);
 }
@@ -277,7 +277,7 @@ std::optional<Reason> CaState::whyOutdated(const SecretFacts& secret, const CaHi
   if (secret.needsRewrite || secret.history != wanted) {
     return Reason::RecordsChanged;
   }
-  return secret.otherSettings && !seen.memory.sawOwnSettings ? std::optional(Reason::SettingsChanged) : std::nullopt;
+  return secret.otherSettings ? std::optional(Reason::SettingsChanged) : std::nullopt;
 }
 
 bool trusts(const Target& target, const Fingerprint& root) {

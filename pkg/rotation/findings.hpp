@@ -35,6 +35,8 @@ struct Notice {
   /// In CamelCase, since it becomes the reason of an Event.
   std::string code;
   std::string message;
+  /// It is logged and shown in the status, but raises no Event.
+  bool quiet = false;
 
   auto operator<=>(const Notice&) const = default;
 };

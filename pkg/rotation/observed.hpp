@@ -11,7 +11,7 @@ namespace certkeeper::rotation {
 // All that the planner knows of the cluster, as plain facts: no keys, no PEM and no Kubernetes objects.
 
 /// Our certificates are valid from this long before they are issued, since Go allows no clock skew.
-inline constexpr Duration backdate = 1h;
+inline constexpr Duration backdatedBy = 1h;
 
 /// The most roots that we put in a bundle, besides those in use.
 inline constexpr std::size_t maxTrusted = 128;
@@ -74,7 +74,8 @@ struct SecretFacts {
   std::set<Fingerprint> bundle;
   /// We own it, and its bundle holds junk, or its state annotation is missing or describes other contents.
   bool needsRewrite = false;
-  /// We own it, and its stored settings, or the values of its labels or annotations, are not those of our spec.
+  /// We own it, and its stored settings, or the values of its labels or annotations, are not those of our spec,
+  /// which this process has not applied yet.
   bool otherSettings = false;
 };
 
@@ -172,8 +173,9 @@ struct ProcessMemory {
   /// The same for the CA Secret's name and the TLS Secret's data keys.
   bool sawOwnLayout = false;
   std::optional<WallTime> otherLayoutSince;
-  /// The same for the stored settings, and the Secrets' labels and annotations.
-  bool sawOwnSettings = false;
+  /// We have seen or written our own settings, labels and annotations in each Secret, and do not insist on them again.
+  bool appliedCaSettings = false;
+  bool appliedTlsSettings = false;
   /// How often we have taken a retired root out of a target, by root and target.
   std::map<std::pair<Fingerprint, std::string>, int> removals;
   /// The targets from which we have removed unknown CAs for being too many. If they come back, somebody needs them.

@@ -12,16 +12,17 @@ namespace {
 
 ProcessMemory remember(const CaState& state) {
   const auto& [tls, before] = std::tie(state.seen.tls, state.seen.memory);
-  ProcessMemory memory{.history = state.history,
-                       .externalSigner = state.signerIsExternal(),
-                       .sawLeafMatchingSpec =
-                           before.sawLeafMatchingSpec || (tls.owner == Owner::Us && tls.leaf && !tls.leaf->offSpec),
-                       .sawOwnLayout = before.sawOwnLayout || (tls.owner == Owner::Us && !tls.otherLayout),
-                       .sawOwnSettings = before.sawOwnSettings ||
-                                         (tls.owner == Owner::Us && !tls.otherSettings && !state.seen.ca.otherSettings),
-                       .removals = before.removals,
-                       .thinnedTargets = before.thinnedTargets,
-                       .usersLeaf = !state.managesLeaf && (tls.owner == Owner::User || before.usersLeaf)};
+  ProcessMemory memory{
+      .history = state.history,
+      .externalSigner = state.signerIsExternal(),
+      .sawLeafMatchingSpec = before.sawLeafMatchingSpec || (tls.owner == Owner::Us && tls.leaf && !tls.leaf->offSpec),
+      .sawOwnLayout = before.sawOwnLayout || (tls.owner == Owner::Us && !tls.otherLayout),
+      .appliedCaSettings =
+          before.appliedCaSettings || (state.seen.ca.owner == Owner::Us && !state.seen.ca.otherSettings),
+      .appliedTlsSettings = before.appliedTlsSettings || (tls.owner == Owner::Us && !tls.otherSettings),
+      .removals = before.removals,
+      .thinnedTargets = before.thinnedTargets,
+      .usersLeaf = !state.managesLeaf && (tls.owner == Owner::User || before.usersLeaf)};
   std::erase_if(memory.removals,
                 [&state](const auto& entry) { return state.history.find(entry.first.first) == nullptr; });
   if (tls.otherLayout) {

@@ -67,7 +67,7 @@ WriteTls keepLeaf(const CaState& state) {
           .externalSigner = state.signerIsExternal(),
           .heldBy = state.heldBy,
           .removesStrayCaKey = strayKeyMayGo(state),
-          .storesSettings = state.seen.tls.otherSettings && !state.seen.memory.sawOwnSettings};
+          .storesSettings = state.seen.tls.otherSettings};
 }
 
 WriteTls newLeaf(const CaState& state, const Signer& signer, Reason reason) {

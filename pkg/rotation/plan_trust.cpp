@@ -41,7 +41,8 @@ std::optional<Reason> whyRewrite(const CaState& state, const Target& target, con
   if (!std::ranges::all_of(state.bundle, [&target](const Fingerprint& root) { return trusts(target, root); })) {
     return Reason::TrustMissing;
   }
-  auto reason = target.ownsField ? std::optional(Reason::FieldReleased) : std::nullopt;
+  // Calls work while we own the field, so a refusal to let it go is no problem of the certificate.
+  auto reason = target.ownsField && target.writable ? std::optional(Reason::FieldReleased) : std::nullopt;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     if (target.fields[index].cas.size() != wanted[index].size()) {
       return Reason::Retired;

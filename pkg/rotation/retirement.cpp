@@ -46,7 +46,7 @@ std::optional<WallTime> sweepTime(const Policy& policy, const CaRecord& record) 
 /// An unknown CA of ours that is younger than the switch is spared, since our Secrets are then from a backup.
 bool inSweepOf(const CaRecord& record, const TrustedCa& unknown) {
   return unknown.maker == TrustedCa::Maker::Stranger ||
-         (unknown.maker == TrustedCa::Maker::Us && unknown.notBefore + backdate < *record.activeSince);
+         (unknown.maker == TrustedCa::Maker::Us && unknown.notBefore + backdatedBy < *record.activeSince);
 }
 
 bool sweepIsDone(const CaState& state, const CaRecord& record) {

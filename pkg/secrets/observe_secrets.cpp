@@ -159,10 +159,10 @@ void Observer::compareSettings(const SecretData& secret, rotation::SecretFacts& 
     facts.needsRewrite |= found == secret.otherMetadata.end();
     facts.otherSettings |= found != secret.otherMetadata.end() && found->second != value;
   }
-  // `status` reads a ServingCertificate's settings from the resource, and a command's from the TLS Secret.
-  if (&secret == snapshot_.tls.secret && snapshot_.surroundings.resource.empty()) {
-    facts.otherSettings |= valueAt(secret.annotations, specAnnotation) != spec_.settings;
-  }
+  const bool isTls = &secret == snapshot_.tls.secret;
+  facts.otherSettings |=
+      isTls && spec_.updatesStoredSettings && valueAt(secret.annotations, specAnnotation) != spec_.settings;
+  facts.otherSettings &= !(isTls ? snapshot_.memory.appliedTlsSettings : snapshot_.memory.appliedCaSettings);
 }
 
 void Observer::warnIfLabelIsLost(const SecretData& secret, const pki::Certificate& subject, bool madeByUs) {

@@ -134,12 +134,14 @@ void Observer::observeCaller(const TargetView& view) {
   }
   const auto& leaf = result_.facts.tls.leaf;
   if (leaf && !caller.fields.empty()) {
+    const bool works = rotation::trusts(caller, leaf->root.id);
     warn(rotation::Notice::Phase::Trust, "TargetNotAnnotated",
          fmt::format("{} calls {} {}: add {}/{} to its annotation {}", caller.name, server,
-                     rotation::trusts(caller, leaf->root.id)
-                         ? "and is not a target, so it will not get the next CA and will hold up a CA rotation"
-                         : "and does not trust the leaf, so its calls fail if that server uses this certificate",
+                     works ? "and is not a target, so it will not get the next CA and will hold up a CA rotation"
+                           : "and does not trust the leaf, so its calls fail if that server uses this certificate",
                      spec_.ns, snapshot_.surroundings.resource, targets::injectAnnotation));
+    // On a first install, the annotation often comes a moment after the certificate.
+    result_.notices.back().quiet = !works;
   }
   result_.facts.callers.push_back(std::move(caller));
 }

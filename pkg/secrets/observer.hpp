@@ -6,7 +6,7 @@
 
 namespace certkeeper::secrets {
 
-static_assert(rotation::backdate == pki::backdate);
+static_assert(rotation::backdatedBy == pki::backdate);
 
 /// The work of one `observe`: the targets first, then the CA Secret, then the TLS Secret, whose CA may be in either.
 class Observer {

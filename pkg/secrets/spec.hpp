@@ -26,6 +26,9 @@ struct Spec : rotation::Policy {
   bool namesCaSecret = false;
   /// The settings as JSON. They are stored beside each leaf, so that `status` needs no flags.
   std::string settings;
+  /// They are also stored without a new leaf. Only `run` does that: an `ensure` may have been given only some of the
+  /// flags.
+  bool updatesStoredSettings = false;
 
   /// Whether a leaf with these names serves `host`.
   [[nodiscard]] bool serves(std::string_view host) const;

@@ -101,7 +101,6 @@ std::span<const Kind> kinds() {
            .write = writeCaBundle},
       Kind{.resource = kube::resources::apiService,
            .name = "apiservice",
-           .releasesField = true,
            .read = readApiService,
            .write = writeApiService},
       Kind{.resource = kube::resources::configMap,

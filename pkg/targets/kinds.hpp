@@ -34,8 +34,8 @@ struct Kind {
 
   /// The field that holds the bundle, as `metadata.managedFields` names it.
   std::string_view managedField = "f:caBundle";
-  /// The API server refuses a bundle once the call that it verifies is gone. A server-side apply that removes the call
-  /// can remove the bundle too only if no field manager owns it, so we give it up after each write.
+  /// A server-side apply cannot remove a conversion webhook while another field manager owns the bundle inside it, so
+  /// we give that field up after each write.
   bool releasesField = false;
   /// The largest object of this kind that the API server stores, by default.
   std::size_t maxBytes = std::size_t{1536} * 1024;

@@ -83,17 +83,6 @@ def test_a_server_side_apply_can_take_the_conversion_webhook_off_a_crd(site):
     assert site.api.apply(crd)["spec"]["conversion"] == {"strategy": "None"}
 
 
-def test_a_server_side_apply_can_make_an_apiservice_local(new_site, control_plane):
-    site = new_site(control_plane)
-    service = manifests.api_service("example.com", site.client_config)
-    site.api.apply(service)
-    site.keeper.ensure("--inject", "apiservice/v1.example.com")
-    assert site.bundle(path_of(service))
-    del service["spec"]["service"]
-
-    assert "caBundle" not in site.api.apply(service)["spec"]
-
-
 def test_a_server_side_apply_can_remove_a_webhook_that_holds_our_bundle(site):
     webhooks = [manifests.webhook(site.client_config, site.namespace, f"{name}.example.com") for name in "ab"]
     name = f"{site.namespace}-applied"
@@ -137,7 +126,8 @@ def test_status_knows_a_target_that_was_added_after_the_leaf(site):
     eventually(
         "status names it",
         lambda: (
-            "crd/mistyped.example.com does not exist" in site.keeper.finish("status", account=site.keeper.admin).stdout
+            "crd/mistyped.example.com does not exist"
+            in site.keeper.finish("status", account=site.keeper.admin()).stdout
         ),
     )
     assert site.leaf() == leaf

@@ -46,7 +46,7 @@ def test_certificates_with_their_users_cas_share_a_webhook_without_conflicts(sit
         wait_reason(site, name=name)
     site.wait_silent()
     assert len(certs.parse(site.bundle())) == len(names)
-    assert len([write for write in site.audit.writes(site.namespace) if write.code == 200]) == len(names)
+    assert len([write for write in site.audit.writes(site.namespace) if write.status == 200]) == len(names)
     assert not operator.lines(" ERROR ")
 
 
@@ -73,10 +73,15 @@ def test_other_certificates_cas_do_not_count_as_another_namespaces_excess(new_si
     eventually("a new CA arrives", lambda: site.secret(CA_SECRET).get("tls.crt", b"none") in other.bundle(store))
 
 
-def test_a_caller_that_was_never_annotated_is_reported_and_holds_the_switch(site):
+@pytest.mark.parametrize("asks_for_another", [False, True])
+def test_a_caller_that_was_never_annotated_is_reported_and_holds_the_switch(site, asks_for_another):
     site.keeper.ensure()
     old = site.leaf()
     start_operator(site)
+    if asks_for_another:
+        declare(site, "other", service="other")
+        opt_in(site, "other")
+        wait_reason(site, "TrustFailed", "other")
     declare(site)
 
     assert site.target in wait_event(site, "TargetNotAnnotated", SERVICE)["note"]

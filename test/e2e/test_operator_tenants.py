@@ -78,6 +78,7 @@ def test_a_tenants_config_maps_hold_up_no_rotation_of_another_namespace(site, te
 
     with in_background(lambda: api.merge(restless, {"data": {"ca.crt": str(next(counter))}}), 0.05):
         wait_reason(site)
+        api.merge(home.path("ConfigMap", "huge"), {"data": {"ca.crt": huge + site.bundle().decode()}})
         steering = ["--kubeconfig", site.cluster.kubeconfig(site.cluster.admin_token), "-n", site.namespace, SERVICE]
         rotated = certkeeper("rotate", *steering, "--ca", "--retire-after", "1s", "--wait")
         assert rotated.exit_code == 0, rotated.log

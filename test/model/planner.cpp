@@ -1,6 +1,5 @@
 #include "planner.hpp"
 
-
 namespace certkeeper::model {
 namespace {
 
@@ -59,7 +58,7 @@ std::uint32_t Planner::number(const rotation::CaHistory& history) {
 rotation::Signer Planner::signer(CaId ca, const Cluster& cluster) const {
   const auto madeAt = timeAt(cluster.caMadeAt[ca - 1]);
   const auto notAfter = madeAt + spec_.caValidity;
-  return {fingerprint(ca), {fingerprint(ca), notAfter}, madeAt - rotation::backdate, notAfter};
+  return {fingerprint(ca), {fingerprint(ca), notAfter}, madeAt - rotation::backdatedBy, notAfter};
 }
 
 void Planner::observeSecret(const Secret& secret, rotation::SecretFacts& facts) const {
@@ -107,7 +106,7 @@ rotation::Observed Planner::observe(const View& view, const Cluster& cluster) co
   if (tls.signer != 0) {
     const auto from = signer(tls.signer, cluster);
     seen.tls.leaf =
-        rotation::Leaf{"leaf", from.id, from.root, timeAt(tls.leafIssued) - rotation::backdate, timeAt(tls.leafEnd)};
+        rotation::Leaf{"leaf", from.id, from.root, timeAt(tls.leafIssued) - rotation::backdatedBy, timeAt(tls.leafEnd)};
   }
   seen.tls.externalSigner = tls.externalSigner;
   for (const auto& [token, kind] :

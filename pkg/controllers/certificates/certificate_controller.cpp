@@ -98,22 +98,29 @@ void CertificateController::targetChanged(const targets::Name& name, const Targe
     for (const auto& key : target->certificates) {
       wakeForChange(key, name.holdsUpSwitchOf(splitKey(key).first) ? 0ms : foreignTargetDelay);
     }
-    if (callsChanged && name.kind->callsServer && !hasCertificate(*target)) {
+    if (callsChanged && name.kind->callsServer) {
       wakeCertificatesCalledBy(*target);
     }
   }
 }
 
-bool CertificateController::hasCertificate(const TargetIndex::Target& target) const {
+bool CertificateController::hasCertificateFor(const TargetIndex::Target& target, const std::string& host) const {
   const auto& options = scope().options();
   return std::ranges::any_of(target.certificates, [&](const std::string& key) {
+    if (const auto entry = entries_.find(key); entry != entries_.end() && entry->second.state) {
+      return entry->second.state->spec().serves(host);
+    }
     return !options.selector.empty() || !options.covers(splitKey(key).first) || certificates_.get(key);
   });
 }
 
 void CertificateController::wakeCertificatesCalledBy(const TargetIndex::Target& caller) {
+  std::set<std::string> hosts;
   for (const auto& config : caller.configs) {
     const auto host = config.destination.serverName();
+    if (!hosts.insert(host).second || hasCertificateFor(caller, host)) {
+      continue;
+    }
     const auto prefix = config.destination.isService() ? config.destination.ns + '/' : "";
     for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
          ++entry) {

@@ -53,8 +53,8 @@ private:
                        const api::ServingCertificate* after);
   [[nodiscard]] bool isLastWritten(const std::string& key, const api::ServingCertificate& resource) const;
   void targetChanged(const targets::Name& name, const TargetIndex::Target* before, const TargetIndex::Target* after);
-  /// Whether the target's annotation names a certificate that exists, or that another operator may serve.
-  [[nodiscard]] bool hasCertificate(const TargetIndex::Target& target) const;
+  /// Whether the target's annotation names a certificate for this host, or one whose names we cannot see.
+  [[nodiscard]] bool hasCertificateFor(const TargetIndex::Target& target, const std::string& host) const;
   void wakeCertificatesCalledBy(const TargetIndex::Target& caller);
   /// Queues a certificate after a change to one of its objects. One that is issued goes ahead of first issues.
   void wakeForChange(const std::string& key, Duration delay = {});

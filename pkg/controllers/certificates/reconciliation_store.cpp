@@ -30,7 +30,8 @@ std::vector<reconcile::NamedTarget> Reconciliation::callers() const {
           return config.destination.serverName() == host &&
                  (!config.destination.isService() || config.destination.ns == ref_.ns);
         };
-        if (caller && !controller_.hasCertificate(*caller) && std::ranges::any_of(caller->configs, callsUs)) {
+        if (caller && !std::ranges::binary_search(caller->certificates, key_) &&
+            !controller_.hasCertificateFor(*caller, host) && std::ranges::any_of(caller->configs, callsUs)) {
           found[name].value = caller;
         }
       }
@@ -40,7 +41,10 @@ std::vector<reconcile::NamedTarget> Reconciliation::callers() const {
 }
 
 std::size_t Reconciliation::bytesOfCertificatesIn(const targets::Name& name) const {
+  // Anyone can make up the names of certificates that we cannot see, so those get only a limited allowance.
   constexpr std::size_t bytesOfUnseenBundle = 4096;
+  constexpr std::size_t maxUnseen = 64;
+  std::size_t unseen = 0;
   const auto& options = controller_.scope().options();
   std::size_t bytes = 0;
   for (const auto& key : controller_.targets_.certificatesOf(name)) {
@@ -52,10 +56,10 @@ std::size_t Reconciliation::bytesOfCertificatesIn(const targets::Name& name) con
         bytes += value.size();
       }
     } else if (other || !options.selector.empty() || !options.covers(ns)) {
-      bytes += bytesOfUnseenBundle;
+      ++unseen;
     }
   }
-  return bytes;
+  return bytes + std::min(unseen, maxUnseen) * bytesOfUnseenBundle;
 }
 
 reconcile::TrustClock& Reconciliation::trustClock() { return controller_.targets_.trustClock(); }

@@ -141,6 +141,31 @@ TEST_CASE_METHOD(Rig, "both Secrets get the user's labels and annotations") {
   CHECK(chain() == leaf);
 }
 
+TEST_CASE_METHOD(Rig, "a policy that changes the value of the user's label has the last word") {
+  settings.secretLabels = {"team=shop"};
+  api.mutate = [](const kube::ObjectRef&, Json& object) { object["metadata"]["labels"]["team"] = "platform"; };
+  reconcile();
+  CHECK(state->status()->idle);
+  CHECK(reconcileAfter(1min).empty());
+}
+
+TEST_CASE_METHOD(Rig, "a CRD's field ownership is given up, and a refusal of that is no problem") {
+  const kube::ObjectRef crd(kube::resources::customResourceDefinition, "", "widgets");
+  Json object;
+  object["metadata"]["managedFields"] = {{{"manager", "helm"}, {"operation", "Apply"}}, {{"manager", "certkeeper"}}};
+  object["spec"]["conversion"] = {{"strategy", "Webhook"}, {"webhook", webhook("")}};
+  api.set(crd, object);
+  settings.inject = {"crd/widgets"};
+  CHECK(reconcile() == "create hook-ca, patch widgets, patch widgets, create hook-tls");
+  CHECK(itemsAt(api.objects.at(crd), {"metadata", "managedFields"}).size() == 1);
+
+  api.edit(crd, {{"metadata", object["metadata"]}});
+  refuse(crd, {422, "Invalid", "only caBundle may change"});
+  reconcile();
+  CHECK((state->status()->idle && state->status()->targets.front().verdict.inSync));
+  CHECK(state->status()->problem() == nullptr);
+}
+
 TEST_CASE_METHOD(Rig, "a policy that removes our metadata is named, and causes no hot loop") {
   const std::string kind = GENERATE("labels", "annotations");
   settings.adopt = GENERATE("", "all");
