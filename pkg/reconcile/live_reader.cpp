@@ -42,8 +42,8 @@ void LiveReader::keepLive(const rotation::Reads& reads) {
   view_.live = {view_.live.targets && reads.targets, view_.live.tls && reads.tls, view_.live.ca && reads.ca};
 }
 
-bool LiveReader::changedBesides(const kube::ObjectRef& ref) const {
-  std::map<kube::ObjectRef, std::string> viewed{{caRef, view_.ca.version()}, {tlsRef, view_.tls.version()}};
+LiveReader::Versions LiveReader::versionsBesides(const kube::ObjectRef& ref) const {
+  Versions viewed{{caRef, view_.ca.version()}, {tlsRef, view_.tls.version()}};
   for (const auto& name : store_.targets()) {
     if (name.holdsUpSwitchOf(caRef.ns)) {
       const auto inView = std::ranges::find(view_.targets, name, &NamedTarget::first);
@@ -51,7 +51,11 @@ bool LiveReader::changedBesides(const kube::ObjectRef& ref) const {
     }
   }
   viewed.erase(ref);
-  return std::ranges::any_of(viewed, [this](const auto& each) { return store_.version(each.first) != each.second; });
+  return viewed;
+}
+
+bool LiveReader::changedSince(const Versions& versions) const {
+  return std::ranges::any_of(versions, [this](const auto& each) { return store_.version(each.first) != each.second; });
 }
 
 Task<kube::Reply<>> LiveReader::read(kube::ObjectRef ref) {

@@ -26,8 +26,11 @@ public:
   /// Only these objects still count as read live.
   void keepLive(const rotation::Reads& reads);
 
-  /// Whether the caches have a newer version of another object than this one. Other namespaces do not count.
-  [[nodiscard]] bool changedBesides(const kube::ObjectRef& ref) const;
+  using Versions = std::map<kube::ObjectRef, std::string>;
+  /// The viewed versions of both Secrets and of the targets that can hold up a switch, except this object.
+  [[nodiscard]] Versions versionsBesides(const kube::ObjectRef& ref) const;
+  /// Whether the caches have another version of any of these.
+  [[nodiscard]] bool changedSince(const Versions& versions) const;
   /// Whether any live read has failed, and a notice for each Secret among those.
   [[nodiscard]] bool failed() const { return failed_; }
   [[nodiscard]] const std::vector<rotation::Notice>& notices() const { return notices_; }

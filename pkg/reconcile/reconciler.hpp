@@ -25,20 +25,23 @@ private:
   void rememberBundle();
   [[nodiscard]] bool leaderMayNeverTakeStep() const;
   [[nodiscard]] bool mayTakeStep();
-  [[nodiscard]] bool mustYield();
   /// Does the next thing that the plan's step needs: a key, live reads, a signature or the write. Returns false to
   /// stop.
   Task<bool> advance();
   Task<bool> makeKey();
   Task<> sign(issuer::Request request);
+  [[nodiscard]] runtime::Outcome finish();
+  void wakeAt(MonotonicTime time) { wakeAt_ = std::min(time, wakeAt_.value_or(time)); }
+
+  // reconciler_writes.cpp
+  /// Whether other namespaces' targets have had their time in this reconcile.
+  [[nodiscard]] bool mustYield();
   /// The target that the plan's step writes, if other certificates write it too.
   [[nodiscard]] std::optional<targets::Name> sharedTarget() const;
   void unlockTarget();
   Task<> writeTargets();
   Task<bool> writeTarget(rotation::WriteTarget step);
   Task<> writeSecret(std::optional<issuer::Pair> issued);
-  [[nodiscard]] runtime::Outcome finish();
-  void wakeAt(MonotonicTime time) { wakeAt_ = std::min(time, wakeAt_.value_or(time)); }
 
   CertificateState& state_;
   const secrets::Spec& spec_;
@@ -55,8 +58,8 @@ private:
   std::optional<Signed> signed_;
   bool gaveUp_ = false;
   std::optional<targets::Name> lockedTarget_;
-  /// When the first write to an opted-in target of another namespace began.
-  std::optional<MonotonicTime> foreignWritesSince_;
+  /// When writes to opted-in targets of other namespaces must make way for a new reconcile.
+  std::optional<MonotonicTime> foreignWritesUntil_;
   std::optional<MonotonicTime> wakeAt_;
 };
 

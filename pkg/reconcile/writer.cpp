@@ -85,7 +85,7 @@ Task<std::optional<kube::Reply<Json>>> Writer::send(Write& write) {
   async::Pending call(context_.loop, startWrite(context_, write));
   const bool failedBefore = state_.backoffs_[write.ref].refusal().has_value();
   co_await call.waitFor(failedBefore ? pollInterval : writePatience);
-  while (!call.result() && !reader_.changedBesides(write.ref)) {
+  while (!call.result() && !reader_.changedSince(reader_.versionsBesides(write.ref))) {
     co_await call.waitFor(pollInterval);
   }
   co_return std::move(call.result());

@@ -112,6 +112,21 @@ TEST_CASE_METHOD(Rig, "many targets take few plans") {
   CHECK(plans < 10);
 }
 
+TEST_CASE_METHOD(Rig, "another namespace's targets make way for a wiped bundle") {
+  targetsOptIn = true;
+  for (const auto* name : {"a", "b", "c"}) {
+    api.set({kube::resources::configMap, "other", name}, Json::object());
+    settings.inject.push_back(fmt::format("configmap/other/{}", name));
+  }
+  api.mutate = [this](const kube::ObjectRef& ref, const Json&) {
+    if (ref.name == "a") {
+      setBundle("");
+    }
+  };
+  CHECK(reconcile().ends_with("create hook-tls, patch a"));
+  CHECK(reconcileAfter(outcome->delay) == "patch hooks, patch b, patch c");
+}
+
 TEST_CASE_METHOD(Rig, "both Secrets get the user's labels and annotations") {
   settings.secretLabels = {"team=shop"};
   settings.secretAnnotations = {"example.com/options=a=1,b=2"};
