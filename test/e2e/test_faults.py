@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support import certs, faults
-from support.api import Api
+from support.api import Api, path_of
 from support.product import QUICK
 from support.site import CA_SECRET, TLS_SECRET
 from support.wait import PATIENCE, eventually
@@ -184,3 +184,36 @@ def test_two_api_servers_on_one_etcd(new_site, control_plane):
         site.webhook.wait_serving(site.wait_new_signer(old))
 
     assert len(certs.parse(site.bundle())) == 3
+
+
+def test_a_config_map_that_was_wiped_during_a_relist_gets_the_whole_delay_again(site):
+    delay = 2
+    path = path_of(site.create({"kind": "ConfigMap", "metadata": {"name": "trust"}}))
+    proxy = site.proxy()
+    site.keeper.run("--inject", "configmap/trust", "--propagation-delay", f"{delay}s", port=proxy.port)
+    site.wait_sound()
+    site.wait_silent(1)
+    old = site.leaf()
+    published = threading.Event()
+
+    def cut_off_once_published(exchange):
+        if published.is_set():
+            faults.refuse(410 if exchange.is_watch else 503)(exchange)
+            return
+        if exchange.is_write and "/configmaps/" in exchange.path:
+            published.set()
+        exchange.relay()
+
+    with proxy.causing(cut_off_once_published):
+        site.request_rotation("ca")
+        bundle = eventually(
+            "the ConfigMap has both CAs", lambda: len(certs.parse(site.bundle(path))) == 2 and site.bundle(path)
+        )
+        proxy.reset_connections()
+        site.api.merge(path, {"data": {"ca.crt": None}})
+        time.sleep(delay)
+        restored = time.time()
+        site.api.merge(path, {"data": {"ca.crt": bundle.decode()}})
+
+    site.wait_new_signer(old)
+    assert time.time() - restored >= delay

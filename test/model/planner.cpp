@@ -48,9 +48,9 @@ Planner::Planner(const Scenario& scenario) : scenario_(scenario) {
 }
 
 std::uint32_t Planner::number(const rotation::CaHistory& history) {
-  const auto [entry, added] = ledgerNumbers_.try_emplace({history.records, history.requests}, ledgers_.size());
+  const auto [entry, added] = historyNumbers_.try_emplace({history.records, history.requests}, histories_.size());
   if (added) {
-    ledgers_.push_back(history);
+    histories_.push_back(history);
   }
   return entry->second;
 }
@@ -65,7 +65,7 @@ void Planner::observeSecret(const Secret& secret, rotation::SecretFacts& facts) 
   if (secret.holder != Holder::Nobody) {
     facts.owner = secret.holder == Holder::Us ? rotation::Owner::Us : rotation::Owner::User;
   }
-  facts.history = ledgers_[secret.history];
+  facts.history = histories_[secret.history];
   facts.bundle = fingerprints(secret.bundle);
 }
 
@@ -116,7 +116,7 @@ rotation::Observed Planner::observe(const View& view, const Cluster& cluster) co
     }
   }
   seen.available = fingerprints(ca.bundle | tls.bundle | view.rememberedBundle | only(ca.signer) | only(ca.previous));
-  seen.memory.history = ledgers_[view.rememberedLedger];
+  seen.memory.history = histories_[view.rememberedHistory];
   seen.memory.externalSigner = view.rememberedExternalSigner;
   observeTargets(view, cluster, seen);
   return seen;
@@ -161,7 +161,7 @@ const Decision& Planner::decide(const View& view, const Cluster& cluster) {
     const auto planned = rotation::plan(spec_, observe(view, cluster), timeAt(cluster.now));
     decision = {.write = planned.step ? translate(*planned.step, view, cluster.now) : Write(),
                 .reads = planned.reads,
-                .rememberedLedger = number(planned.memory.history),
+                .rememberedHistory = number(planned.memory.history),
                 .rememberedBundle = setOf(planned.bundle),
                 .rememberedExternalSigner = planned.memory.externalSigner,
                 .settled = planned.sound && !planned.switchPending,
@@ -171,7 +171,7 @@ const Decision& Planner::decide(const View& view, const Cluster& cluster) {
 }
 
 void Planner::bind(Secret& secret, CaId made) {
-  WriteCa write{.history = ledgers_[secret.history]};
+  WriteCa write{.history = histories_[secret.history]};
   write.bind(fingerprint(made));
   secret.history = number(write.history);
   secret.signer = made;

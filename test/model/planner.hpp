@@ -11,7 +11,7 @@ namespace certkeeper::model {
 struct Decision {
   Write write;
   rotation::Reads reads;
-  std::uint32_t rememberedLedger = 0;
+  std::uint32_t rememberedHistory = 0;
   CaSet rememberedBundle = 0;
   bool rememberedExternalSigner = false;
   /// Sound, with no switch pending.
@@ -31,7 +31,7 @@ public:
   void bind(Secret& secret, CaId made);
 
 private:
-  using LedgerKey = std::pair<decltype(rotation::CaHistory::records), decltype(rotation::CaHistory::requests)>;
+  using HistoryKey = std::pair<decltype(rotation::CaHistory::records), decltype(rotation::CaHistory::requests)>;
 
   std::uint32_t number(const rotation::CaHistory& history);
   [[nodiscard]] rotation::Signer signer(CaId ca, const Cluster& cluster) const;
@@ -42,8 +42,8 @@ private:
 
   const Scenario& scenario_;
   rotation::Policy spec_;
-  std::vector<rotation::CaHistory> ledgers_;
-  std::map<LedgerKey, std::uint32_t> ledgerNumbers_;
+  std::vector<rotation::CaHistory> histories_;
+  std::map<HistoryKey, std::uint32_t> historyNumbers_;
   std::unordered_map<std::uint64_t, Decision> decisions_;
 };
 

@@ -68,7 +68,7 @@ const Decision& Model::decide(World& world, Replica& replica) {
   }
   auto& view = replica.view;
   const auto& decision = planner_.decide(view, world.cluster);
-  view.rememberedLedger = decision.rememberedLedger;
+  view.rememberedHistory = decision.rememberedHistory;
   view.rememberedBundle = decision.rememberedBundle;
   view.rememberedExternalSigner = decision.rememberedExternalSigner;
 

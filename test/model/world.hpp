@@ -30,7 +30,7 @@ inline constexpr ObjectSet bothSecrets = only(TlsSecret) | only(CaSecret);
 enum class Holder : std::uint8_t { Nobody, Us, User };
 
 struct Secret {
-  /// As `Planner` numbers ledgers.
+  /// As `Planner` numbers histories.
   std::uint32_t history = 0;
   Holder holder = Holder::Nobody;
   /// In the TLS Secret, the signer of the leaf.
@@ -74,7 +74,7 @@ struct Objects {
 /// All that a replica plans from.
 struct View {
   Objects objects;
-  std::uint32_t rememberedLedger = 0;
+  std::uint32_t rememberedHistory = 0;
   CaSet rememberedBundle = 0;
   bool rememberedExternalSigner = false;
   ObjectSet refused = 0;

@@ -122,7 +122,7 @@ TEST_CASE_METHOD(Facts, "a leaf whose CA may be in an unreadable target is not a
   CHECK(next() == "leaf Adopted from old");
 }
 
-TEST_CASE_METHOD(Facts, "another certificate's CA is borrowed until its keeper is overdue") {
+TEST_CASE_METHOD(Facts, "another certificate's CA is borrowed until its owner is overdue") {
   seen.ca.owner = Owner::OtherCertificate;
   seen.ca.ownersRenewBefore = 100 * day;
   now = start + 315 * day - 1ms;

@@ -60,7 +60,7 @@ TEST_CASE("an unknown field is skipped, and of a newer format only the version i
   CHECK(decodeState(R"({"version":2,"authorities":"new shape"})") == State{.version = 2});
 }
 
-TEST_CASE("copies of a ledger merge to the same, in either order") {
+TEST_CASE("copies of a history merge to the same, in either order") {
   const CaHistory early{{{"a", {.addedAt = start, .longestLeaf = 2h, .retireBy = start + 1h}}}, {{"r", start}}};
   const CaHistory late{
       {{"a", {.addedAt = start + 1s, .switchedAt = start, .retireBy = start + 2h, .retired = true}}, {"b", {}}},
@@ -71,6 +71,11 @@ TEST_CASE("copies of a ledger merge to the same, in either order") {
   CHECK(one == other);
   CHECK(*one.find("a") ==
         CaRecord{.addedAt = start, .longestLeaf = 2h, .switchedAt = start, .retireBy = start + 1h, .retired = true});
+}
+
+TEST_CASE("only the annotations that we read are kept") {
+  const Json annotations{{rotateCaAnnotation, "1"}, {"certkeeper.dev/junk", "2"}, {"example.com/other", "3"}};
+  CHECK(ourAnnotations({{"metadata", {{"annotations", annotations}}}}) == StringMap{{rotateCaAnnotation, "1"}});
 }
 
 TEST_CASE("annotations ask for rotations") {

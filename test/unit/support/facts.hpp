@@ -66,7 +66,7 @@ struct Facts {
     setLeaf("next", now - ago);
   }
 
-  /// With `ledger` in each Secret that is ours.
+  /// With `history` in each Secret that is ours.
   [[nodiscard]] Observed observed() const {
     auto all = seen;
     all.ca.history = seen.ca.owner == Owner::Us ? history : CaHistory();
