@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from support.cert_manager_crds import install_cert_manager_crds
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
 from support.site import Site
@@ -52,6 +53,12 @@ def pytest_runtest_makereport(item: pytest.Item) -> Iterator[None]:
 def cluster(pytestconfig: pytest.Config) -> Cluster:
     worker = getattr(pytestconfig, "workerinput", None)
     return Cluster(Path(worker["cluster"])) if worker else _shared_control_plane(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def cert_manager_crds(cluster: Cluster) -> None:
+    """The shared control plane serves Certificates, Issuers and ClusterIssuers."""
+    install_cert_manager_crds(cluster.api)
 
 
 @pytest.fixture

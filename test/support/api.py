@@ -33,6 +33,8 @@ KINDS = {
         ("apps/v1", True, "DaemonSet Deployment StatefulSet"),
         ("authorization.k8s.io/v1", False, "SubjectAccessReview"),
         ("batch/v1", True, "CronJob Job"),
+        ("cert-manager.io/v1", False, "ClusterIssuer"),
+        ("cert-manager.io/v1", True, "Certificate Issuer"),
         ("certkeeper.dev/v1alpha1", True, "ServingCertificate"),
         ("coordination.k8s.io/v1", True, "Lease"),
         ("discovery.k8s.io/v1", True, "EndpointSlice"),
