@@ -33,7 +33,7 @@ if(CERTKEEPER_LARGE_UNITS)
   target_link_libraries(packages PUBLIC pkg::base)
 endif()
 
-file(GLOB packages CONFIGURE_DEPENDS */CMakeLists.txt cli/*/CMakeLists.txt controllers/*/CMakeLists.txt)
+file(GLOB packages CONFIGURE_DEPENDS */CMakeLists.txt api/*/CMakeLists.txt cli/*/CMakeLists.txt controllers/*/CMakeLists.txt)
 foreach(package IN LISTS packages)
   cmake_path(GET package PARENT_PATH folder)
   add_subdirectory(${folder})

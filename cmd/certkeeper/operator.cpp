@@ -16,6 +16,9 @@ public:
   # One shard of a large cluster
   certkeeper operator --selector shard=a --leader-elect --lease-name certkeeper-a
 
+  # In place of cert-manager
+  certkeeper operator --controllers cert-manager --cluster-resource-namespace cert-manager
+
   # In place of EasyMile's certificate-controller
   certkeeper operator --controllers load-balancer --load-balancer-arn arn:aws:acm:REGION:ACCOUNT:certificate/ID)"};
   }
@@ -24,7 +27,9 @@ public:
     const FlagGroup certificates{
         "Certificates",
         {{"cluster-domain", &clusterDomain_, "DOMAIN", "For certificates that name none (default cluster.local)"},
-         {"probe-interval", &probeInterval_, "TIME", "For certificates with `probe: true` (default 60s)"}}};
+         {"probe-interval", &probeInterval_, "TIME", "For certificates with `probe: true` (default 60s)"},
+         {"propagation-delay", &operator_.propagationDelay, "TIME",
+          "How long a cert-manager Certificate's new CA is trusted before use (default 2m)"}}};
     // Only `rbac` acts on it, and takes the operator's flags as they are.
     const FlagGroup rights{{}, {{"probe", &mayProbe_}}};
     return {operator_.group(), certificates, daemon_.group(), cluster_.group(false), rights};

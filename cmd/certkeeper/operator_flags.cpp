@@ -54,6 +54,20 @@ controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& 
   return scope;
 }
 
+certmanager::Options resolveCertManager(const OperatorFlags& flags, FlagChecker& check) {
+  certmanager::Options options;
+  if (const auto ns = trim(flags.clusterResourceNamespace); kube::isDnsLabel(ns)) {
+    options.clusterResourceNamespace = ns;
+  } else if (!ns.empty()) {
+    check.require(
+        fail("--cluster-resource-namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
+  }
+  if (!flags.propagationDelay.empty()) {
+    options.propagationDelay = check.take("propagation-delay", parseDuration(flags.propagationDelay));
+  }
+  return options;
+}
+
 } // namespace
 
 FlagGroup OperatorFlags::group() {
@@ -63,18 +77,22 @@ FlagGroup OperatorFlags::group() {
         .target = &controllers,
         .placeholder = "NAMES",
         .help =
-            "Of certificates, services and load-balancer (default: the first two,\nand the third if an ARN is given)",
-        .choices = "certificates services load-balancer"},
+            "Of certificates, services, load-balancer and cert-manager (default: the\nfirst two, and the third if an "
+            "ARN is given)",
+        .choices = "certificates services load-balancer cert-manager"},
        {"namespace", &namespaces, "NAME", "Serve only this namespace (repeatable; default all)", 'n'},
-       {"selector", &selector, "LABELS", "Serve only the ServingCertificates and Services with these labels", 'l'},
+       {"selector", &selector, "LABELS", "Serve only the certificates and Services with these labels", 'l'},
        {"workers", &workers, "N", "Objects that each controller works on at once (default 8)"},
        {"settings", &settings, "[NS/]NAME", "A ConfigMap of settings that apply without a restart"},
        {"load-balancer-arn", &arn, "ARN", "For the Services of our class (or CERTIFICATE_CONTROLLER_CERT_ARN)"},
-       {"class", &className, "NAME", "Our class (or CERTIFICATE_CONTROLLER_CLASS; default certificate-controller)"}}};
+       {"class", &className, "NAME", "Our class (or CERTIFICATE_CONTROLLER_CLASS; default certificate-controller)"},
+       {"cluster-resource-namespace", &clusterResourceNamespace, "NAME",
+        "Where the Secrets of ClusterIssuers are (default kube-system)"}}};
 }
 
 bool OperatorFlags::given() const {
-  return !controllers.empty() || namespaces.size() > 1 || !(selector + workers + settings + arn + className).empty();
+  return !controllers.empty() || namespaces.size() > 1 ||
+         !(selector + workers + settings + arn + className + clusterResourceNamespace).empty();
 }
 
 OperatorOptions OperatorFlags::resolve(FlagChecker& check, const DaemonFlags& daemon, const std::string& home,
@@ -94,9 +112,17 @@ OperatorOptions OperatorFlags::resolve(FlagChecker& check, const DaemonFlags& da
       options.services = true;
     } else if (name == "load-balancer") {
       options.loadBalancer.emplace();
+    } else if (name == "cert-manager") {
+      options.certManager = resolveCertManager(*this, check);
     } else {
-      check.require(fail("--controllers: {} is none of certificates, services and load-balancer", quote(name)));
+      check.require(
+          fail("--controllers: {} is none of certificates, services, load-balancer and cert-manager", quote(name)));
     }
+  }
+  if (!options.certManager && !(clusterResourceNamespace + propagationDelay).empty()) {
+    check.require(
+        fail("--{} applies only to cert-manager's Certificates: add cert-manager to --controllers, or drop it",
+             propagationDelay.empty() ? "cluster-resource-namespace" : "propagation-delay"));
   }
   if (options.loadBalancer && needsArn) {
     if (arns.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/certmanager/options.hpp"
 #include "controllers/certificates/certificate_controller.hpp"
 #include "controllers/services/load_balancers.hpp"
 #include "flags.hpp"
@@ -12,6 +13,7 @@ struct OperatorOptions {
   std::optional<controllers::CertificateOptions> certificates;
   bool services = false;
   std::optional<controllers::LoadBalancerOptions> loadBalancer;
+  std::optional<certmanager::Options> certManager;
   runtime::ManagerOptions manager;
 };
 
@@ -31,6 +33,9 @@ struct OperatorFlags {
   std::string settings;
   std::string arn;
   std::string className;
+  std::string clusterResourceNamespace;
+  /// `rbac` reads this flag as one of `run`, so it is not in `group`.
+  std::string propagationDelay;
 };
 
 } // namespace certkeeper::cmd

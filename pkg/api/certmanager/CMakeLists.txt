@@ -1,0 +1,1 @@
+certkeeper_package(certmanager PUBLIC pkg::api pkg::metrics)

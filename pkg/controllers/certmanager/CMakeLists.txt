@@ -1,0 +1,1 @@
+certkeeper_package(certmanager_controller PUBLIC pkg::certmanager pkg::certificates)
