@@ -32,6 +32,19 @@ struct Settings {
   /// `KEY=VALUE`
   std::vector<std::string> secretLabels;
   std::vector<std::string> secretAnnotations;
+  /// `server` and `client`
+  std::vector<std::string> usages;
+  std::string commonName;
+  std::vector<std::string> organizations;
+  std::vector<std::string> uris;
+  /// A domain, a CIDR, `uri:DOMAIN` or `email:DOMAIN`
+  std::vector<std::string> caPermittedNames;
+  std::vector<std::string> caExcludedNames;
+  bool combinedPem = false;
+  /// `NAME` or `NAME/KEY`
+  std::string pkcs12PasswordSecret;
+  /// `modern` or `legacy`
+  std::string pkcs12Profile;
 
   bool operator==(const Settings&) const = default;
 };

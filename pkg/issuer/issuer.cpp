@@ -5,6 +5,15 @@
 namespace certkeeper::issuer {
 namespace {
 
+Result<pki::Certificate> certify(const Request& request, const pki::PrivateKey& key) {
+  const auto& [signer, caSecret, profile, now, notAfter, keptKey] = request;
+  if (signer) {
+    return pki::issue(profile, key, signer->chain.front(), signer->key, now, notAfter);
+  }
+  return caSecret.empty() ? pki::issueSelfSigned(profile, key, now, notAfter)
+                          : pki::issueCa(key, caSecret, now, notAfter, profile.nameConstraints);
+}
+
 class LocalIssuer : public Issuer {
 public:
   Task<Result<pki::Certificates>> sign(Request request, pki::PrivateKey key) override {
@@ -19,14 +28,13 @@ bool Request::isMetBy(const Request& earlier) const {
   const auto chainOf = [](const Request& request) {
     return request.signer ? request.signer->chain : pki::Certificates();
   };
-  return chainOf(*this) == chainOf(earlier) && dnsNames == earlier.dnsNames && ips == earlier.ips &&
+  return chainOf(*this) == chainOf(earlier) && caSecret == earlier.caSecret && profile == earlier.profile &&
          now < earlier.notAfter;
 }
 
 Result<pki::Certificates> signLocally(const Request& request, const pki::PrivateKey& key) {
-  const auto& [signer, caSecret, dnsNames, ips, now, notAfter] = request;
-  const auto made = signer ? pki::issueLeaf(key, signer->chain.front(), signer->key, dnsNames, ips, now, notAfter)
-                           : pki::issueCa(key, caSecret, now, notAfter);
+  const auto& signer = request.signer;
+  const auto made = certify(request, key);
   if (!made) {
     return made.error();
   }
@@ -40,10 +48,7 @@ Issuer& local() {
   return issuer;
 }
 
-bool isSlow(pki::KeyAlgorithm algorithm) {
-  using enum pki::KeyAlgorithm;
-  return algorithm == Rsa2048 || algorithm == Rsa3072 || algorithm == Rsa4096;
-}
+bool isSlow(pki::KeyAlgorithm algorithm) { return pki::isRsa(algorithm); }
 
 Task<pki::PrivateKey> generateKey(async::Loop& loop, pki::KeyAlgorithm algorithm) {
   if (!isSlow(algorithm)) {

@@ -11,14 +11,16 @@ struct Pair {
 };
 
 struct Request {
-  /// The CA that signs a leaf. Without one, this is a request for a self-signed root.
+  /// Without one, the certificate is self-signed.
   std::optional<Pair> signer;
-  /// A root's subject names its Secret, as `namespace/name`.
+  /// If set, this asks for a root of certkeeper's own, whose subject names this Secret as `namespace/name`. Of the
+  /// profile, such a root takes only the name constraints.
   std::string caSecret;
-  std::vector<std::string> dnsNames;
-  std::vector<std::string> ips;
+  pki::Profile profile;
   WallTime now{};
   WallTime notAfter{};
+  /// The stored key, if it is to be certified again in place of a new one.
+  std::optional<pki::PrivateKey> keptKey;
 
   /// Whether a certificate that was signed for `earlier` will do for this request too.
   [[nodiscard]] bool isMetBy(const Request& earlier) const;

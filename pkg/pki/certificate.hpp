@@ -2,6 +2,7 @@
 
 #include "base/time.hpp"
 #include "pki/key_algorithm.hpp"
+#include "pki/profile.hpp"
 
 #include <memory>
 #include <optional>
@@ -50,6 +51,9 @@ public:
   [[nodiscard]] const std::vector<std::string>& ipAddresses() const;
   /// Whether Go accepts it for this DNS name or IP address. The common name does not count.
   [[nodiscard]] bool covers(std::string_view host) const;
+
+  /// Its subject, names, usages and constraints. They are read anew for each call.
+  [[nodiscard]] Profile profile() const;
 
   /// It is empty for a type or size of key that certkeeper does not generate.
   [[nodiscard]] std::optional<KeyAlgorithm> keyAlgorithm() const;

@@ -27,10 +27,7 @@ std::string nameDer(const X509_NAME* name) {
 }
 
 std::string entryText(const X509_NAME* name, int index) {
-  unsigned char* text = nullptr;
-  const int length = ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(name, index)));
-  const openssl::Buffer owner(text);
-  return std::string(openssl::view(text, length));
+  return openssl::utf8(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(name, index)));
 }
 
 std::vector<std::string> attributes(const X509_NAME* name, int nid) {

@@ -57,6 +57,7 @@ struct Certificate::Facts {
   std::optional<std::uint64_t> maxPathLength;
   bool allowsCertificateSigning = true;
   bool allowsServers = true;
+  bool allowsClients = true;
   /// Most certificates have neither of these, and then they are null.
   std::unique_ptr<NameConstraints> nameConstraints;
   std::unique_ptr<Policies> policies;

@@ -294,10 +294,11 @@ private:
   }
 
   void readExtendedKeyUsage(DerReader purposes) {
-    facts_.allowsServers = purposes.empty();
+    facts_.allowsServers = facts_.allowsClients = purposes.empty();
     while (!purposes.empty()) {
       const int purpose = nidOf(purposes.objectIdentifier());
-      facts_.allowsServers = facts_.allowsServers || purpose == NID_server_auth || purpose == NID_anyExtendedKeyUsage;
+      facts_.allowsServers |= purpose == NID_server_auth || purpose == NID_anyExtendedKeyUsage;
+      facts_.allowsClients |= purpose == NID_client_auth || purpose == NID_anyExtendedKeyUsage;
     }
   }
 

@@ -1,99 +1,45 @@
 #include "pki/issue.hpp"
 
+#include "pki/der_writer.hpp"
 #include "pki/facts.hpp"
 #include "pki/key_material.hpp"
-#include "pki/names.hpp"
+#include "pki/profile_der.hpp"
 
-#include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
 #include <algorithm>
-#include <array>
 
 namespace certkeeper::pki {
 namespace {
 
-/// RFC 5280's bound on a common name and on an organizational unit.
-constexpr std::size_t maxAttributeLength = 64;
-
-using String = openssl::Handle<ASN1_STRING, ASN1_STRING_free>;
-
-String makeString(int type, std::string_view bytes) {
-  String string(ASN1_STRING_type_new(type));
-  const auto* start = openssl::bytesOf(bytes);
-  openssl::require(string && ASN1_STRING_set(string.get(), start, static_cast<int>(bytes.size())) == 1,
-                   "copy a string");
-  return string;
-}
-
 /// RFC 7093, method 1.
 std::string keyIdentifierOf(const PublicKey& key) { return openssl::sha256(key.bytes()).substr(0, 20); }
-
-std::string randomBytes(std::size_t count) {
-  std::string bytes(count, '\0');
-  openssl::require(RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) == 1,
-                   "draw random bytes");
-  return bytes;
-}
 
 /// Builds one certificate. If any step fails, `sign` reports it.
 class CertificateBuilder {
 public:
-  CertificateBuilder(const PublicKey& key, WallTime now, WallTime notAfter) : raw_(X509_new()) {
+  CertificateBuilder(const Profile& profile, const PublicKey& key, WallTime now, WallTime notAfter) : raw_(X509_new()) {
     openssl::require(raw_ != nullptr, "make a certificate");
     check(X509_set_version(raw_.get(), X509_VERSION_3) == 1);
     // DER needs a serial number that is positive and has no leading zero.
-    auto serial = randomBytes(16);
+    auto serial = openssl::randomBytes(16);
     serial.front() = static_cast<char>((serial.front() & 0x3F) | 0x40);
-    check(X509_set_serialNumber(raw_.get(), makeString(V_ASN1_INTEGER, serial).get()) == 1);
-    setTime(X509_getm_notBefore(raw_.get()), now - backdate);
+    check(ASN1_STRING_set(X509_get_serialNumber(raw_.get()), serial.data(), static_cast<int>(serial.size())) == 1);
+    setTime(X509_getm_notBefore(raw_.get()), now - profile.backdatedBy);
     setTime(X509_getm_notAfter(raw_.get()), notAfter);
     check(key.write(X509_get_X509_PUBKEY(raw_.get())));
-    addToSubject(NID_organizationName, ourOrganization);
-    addEncoded(NID_subject_key_identifier, makeString(V_ASN1_OCTET_STRING, keyIdentifierOf(key)).get());
+    setName(X509_set_subject_name, encodeSubject(profile.subject));
+    add({NID_subject_key_identifier, der::octets(keyIdentifierOf(key))});
+    for (const auto& extension : encodeExtensions(profile)) {
+      add(extension);
+    }
   }
-
-  void addToSubject(int nid, std::string_view value) {
-    check(X509_NAME_add_entry_by_NID(X509_get_subject_name(raw_.get()), nid, MBSTRING_UTF8, openssl::bytesOf(value),
-                                     static_cast<int>(value.size()), -1, 0) == 1);
-  }
-
-  void setIssuerToSubject() { check(X509_set_issuer_name(raw_.get(), X509_get_subject_name(raw_.get())) == 1); }
 
   /// Go compares names byte for byte, so the signer's own encoding is kept.
-  void setIssuer(const Certificate::Facts& signer) {
-    const unsigned char* position = openssl::bytesOf(signer.subjectDer);
-    const openssl::Handle<X509_NAME, X509_NAME_free> name(
-        d2i_X509_NAME(nullptr, &position, static_cast<long>(signer.subjectDer.size())));
-    check(name && X509_set_issuer_name(raw_.get(), name.get()) == 1);
+  void setIssuer(std::string_view nameDer) { setName(X509_set_issuer_name, nameDer); }
 
-    auto identifier =
-        makeString(V_ASN1_OCTET_STRING, signer.subjectKeyIdentifier.empty() ? keyIdentifierOf(signer.publicKey)
-                                                                            : signer.subjectKeyIdentifier);
-    AUTHORITY_KEYID authority{.keyid = identifier.get()};
-    addEncoded(NID_authority_key_identifier, &authority);
-  }
-
-  void addExtension(int nid, const char* setting) {
-    const openssl::Handle<X509_EXTENSION, X509_EXTENSION_free> extension(
-        X509V3_EXT_nconf_nid(nullptr, nullptr, nid, setting));
-    check(extension && X509_add_ext(raw_.get(), extension.get(), -1) == 1);
-  }
-
-  void addAlternativeNames(const std::vector<std::string>& dnsNames, const std::vector<std::string>& ipAddresses) {
-    const openssl::Handle<GENERAL_NAMES, GENERAL_NAMES_free> names(GENERAL_NAMES_new());
-    const auto add = [&names](int type, String value) {
-      GENERAL_NAME* name = GENERAL_NAME_new();
-      openssl::require(name != nullptr && sk_GENERAL_NAME_push(names.get(), name) > 0, "list a name");
-      GENERAL_NAME_set0_value(name, type, value.release());
-    };
-    for (const auto& name : dnsNames) {
-      add(GEN_DNS, makeString(V_ASN1_IA5STRING, name));
-    }
-    for (const auto& address : ipAddresses) {
-      add(GEN_IPADD, makeString(V_ASN1_OCTET_STRING, ipToBytes(address)));
-    }
-    addEncoded(NID_subject_alt_name, names.get());
+  void setAuthorityKey(std::string_view identifier) {
+    add({NID_authority_key_identifier, der::sequence(der::field(0, identifier))});
   }
 
   [[nodiscard]] Result<Certificate> sign(const PrivateKey::Material& signer) {
@@ -121,7 +67,22 @@ private:
     check(ASN1_TIME_set(field, seconds) != nullptr);
   }
 
-  void addEncoded(int nid, void* value) { check(X509_add1_ext_i2d(raw_.get(), nid, value, 0, X509V3_ADD_APPEND) == 1); }
+  void setName(int (*set)(X509*, const X509_NAME*), std::string_view encoded) {
+    const unsigned char* position = openssl::bytesOf(encoded);
+    const openssl::Handle<X509_NAME, X509_NAME_free> name(
+        d2i_X509_NAME(nullptr, &position, static_cast<long>(encoded.size())));
+    check(name && set(raw_.get(), name.get()) == 1);
+  }
+
+  void add(const Extension& extension) {
+    const openssl::Handle<ASN1_OCTET_STRING, ASN1_OCTET_STRING_free> value(ASN1_OCTET_STRING_new());
+    openssl::require(
+        value && ASN1_STRING_set(value.get(), extension.value.data(), static_cast<int>(extension.value.size())) == 1,
+        "copy an extension");
+    const openssl::Handle<X509_EXTENSION, X509_EXTENSION_free> made(
+        X509_EXTENSION_create_by_NID(nullptr, extension.nid, extension.critical ? 1 : 0, value.get()));
+    check(made && X509_add_ext(raw_.get(), made.get(), -1) == 1);
+  }
 
   openssl::RawCertificate raw_;
   bool succeeded_ = true;
@@ -129,42 +90,58 @@ private:
 
 } // namespace
 
-Result<Certificate> issueCa(const PrivateKey& key, std::string_view owner, WallTime now, WallTime notAfter) {
-  const openssl::ErrorScope errors;
-  CertificateBuilder builder(key.material().publicKey, now, notAfter);
-  for (std::size_t start = 0; start < owner.size(); start += maxAttributeLength) {
-    builder.addToSubject(NID_organizationalUnitName, owner.substr(start, maxAttributeLength));
+Result<Certificate> issue(const Profile& profile, const PrivateKey& key, const Certificate& signer,
+                          const PrivateKey& signerKey, WallTime now, WallTime notAfter) {
+  if (!signerKey.matches(signer)) {
+    return fail("cannot sign a certificate: the key is not the signer's");
   }
-  builder.addToSubject(NID_commonName, "certkeeper CA " + openssl::hex(randomBytes(6)));
-  builder.setIssuerToSubject();
-  builder.addExtension(NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-  builder.addExtension(NID_key_usage, "critical,digitalSignature,keyCertSign,cRLSign");
+  if (const auto checked = checkProfile(profile); !checked) {
+    return fail("cannot issue a certificate: {}", checked.error().message);
+  }
+  const openssl::ErrorScope errors;
+  const auto& facts = signer.facts();
+  CertificateBuilder builder(profile, key.material().publicKey, now, std::min(notAfter, signer.notAfter()));
+  builder.setIssuer(facts.subjectDer);
+  builder.setAuthorityKey(facts.subjectKeyIdentifier.empty() ? keyIdentifierOf(facts.publicKey)
+                                                             : facts.subjectKeyIdentifier);
+  return builder.sign(signerKey.material());
+}
+
+Result<Certificate> issueSelfSigned(const Profile& profile, const PrivateKey& key, WallTime now, WallTime notAfter) {
+  if (const auto checked = checkProfile(profile); !checked) {
+    return fail("cannot issue a certificate: {}", checked.error().message);
+  }
+  const openssl::ErrorScope errors;
+  CertificateBuilder builder(profile, key.material().publicKey, now, notAfter);
+  builder.setIssuer(encodeSubject(profile.subject));
+  // A bundle holds this certificate beside its predecessor of the same subject, and the identifier tells them apart.
+  builder.setAuthorityKey(keyIdentifierOf(key.material().publicKey));
   return builder.sign(key.material());
+}
+
+Result<Certificate> issueCa(const PrivateKey& key, std::string_view owner, WallTime now, WallTime notAfter,
+                            const NameConstraints& constraints) {
+  Profile profile{.subject = makeSubject({.organizations = {std::string(ourOrganization)}}),
+                  .keyUsages = {KeyUsage::DigitalSignature, KeyUsage::CertSign, KeyUsage::CrlSign},
+                  .isCa = true,
+                  .maxPathLength = 0,
+                  .nameConstraints = constraints,
+                  .nameConstraintsAreCritical = true};
+  for (std::size_t start = 0; start < owner.size(); start += maxAttributeLength) {
+    profile.subject.push_back({{attribute::organizationalUnit, std::string(owner.substr(start, maxAttributeLength))}});
+  }
+  profile.subject.push_back({{attribute::commonName, "certkeeper CA " + openssl::hex(openssl::randomBytes(6))}});
+  return issueSelfSigned(profile, key, now, notAfter);
 }
 
 Result<Certificate> issueLeaf(const PrivateKey& key, const Certificate& signer, const PrivateKey& signerKey,
                               const std::vector<std::string>& dnsNames, const std::vector<std::string>& ipAddresses,
                               WallTime now, WallTime notAfter) {
-  if (!signerKey.matches(signer)) {
-    return fail("cannot sign a certificate: the key is not the signer's");
-  }
   if (dnsNames.empty() && ipAddresses.empty()) {
     return fail("cannot issue a certificate without a name");
   }
-  const openssl::ErrorScope errors;
-  const PublicKey& publicKey = key.material().publicKey;
-  CertificateBuilder builder(publicKey, now, std::min(notAfter, signer.notAfter()));
-  // The fallback contains a space, so that no verifier checks it against name constraints as a host name.
-  const auto fitting =
-      std::ranges::find_if(dnsNames, [](const std::string& name) { return name.size() <= maxAttributeLength; });
-  builder.addToSubject(NID_commonName, fitting == dnsNames.end() ? "certkeeper server" : *fitting);
-  builder.setIssuer(signer.facts());
-  builder.addExtension(NID_basic_constraints, "critical,CA:FALSE");
-  builder.addExtension(NID_key_usage,
-                       publicKey.isRsa() ? "critical,digitalSignature,keyEncipherment" : "critical,digitalSignature");
-  builder.addExtension(NID_ext_key_usage, "serverAuth");
-  builder.addAlternativeNames(dnsNames, ipAddresses);
-  return builder.sign(signerKey.material());
+  const auto algorithm = key.algorithm().value_or(KeyAlgorithm::EcdsaP256);
+  return issue(serverProfile(dnsNames, ipAddresses, algorithm), key, signer, signerKey, now, notAfter);
 }
 
 } // namespace certkeeper::pki

@@ -11,14 +11,18 @@
 
 namespace certkeeper::pki {
 
-/// Go allows no clock skew, so `notBefore` is set this far in the past.
-inline constexpr Duration backdate = 1h;
+/// A certificate for `key`. It ends at `notAfter`, or with its signer if that is sooner. Times are floored to seconds.
+[[nodiscard]] Result<Certificate> issue(const Profile& profile, const PrivateKey& key, const Certificate& signer,
+                                        const PrivateKey& signerKey, WallTime now, WallTime notAfter);
 
-/// Issues a root with a unique subject. `owner` is the `namespace/name` of its Secret. Times are floored to seconds.
+[[nodiscard]] Result<Certificate> issueSelfSigned(const Profile& profile, const PrivateKey& key, WallTime now,
+                                                  WallTime notAfter);
+
+/// Issues a root with a unique subject. `owner` is the `namespace/name` of its Secret.
 [[nodiscard]] Result<Certificate> issueCa(const PrivateKey& key, std::string_view owner, WallTime now,
-                                          WallTime notAfter);
+                                          WallTime notAfter, const NameConstraints& constraints = {});
 
-/// A server certificate for normalised names. It ends at `notAfter`, or with its signer if that is sooner.
+/// Issues the `serverProfile` of these names.
 [[nodiscard]] Result<Certificate> issueLeaf(const PrivateKey& key, const Certificate& signer,
                                             const PrivateKey& signerKey, const std::vector<std::string>& dnsNames,
                                             const std::vector<std::string>& ipAddresses, WallTime now,

@@ -4,16 +4,20 @@
 
 namespace certkeeper::pki {
 
-std::string_view name(KeyAlgorithm algorithm) {
+std::optional<KeyAlgorithm> rsaAlgorithm(std::int64_t bits) {
+  const bool inRange =
+      bits >= static_cast<int>(KeyAlgorithm::Rsa2048) && bits <= static_cast<int>(KeyAlgorithm::Rsa8192);
+  return inRange ? std::optional(static_cast<KeyAlgorithm>(bits)) : std::nullopt;
+}
+
+std::string name(KeyAlgorithm algorithm) {
   switch (algorithm) {
   case KeyAlgorithm::EcdsaP256: return "ecdsa-p256";
   case KeyAlgorithm::EcdsaP384: return "ecdsa-p384";
-  case KeyAlgorithm::Rsa2048: return "rsa-2048";
-  case KeyAlgorithm::Rsa3072: return "rsa-3072";
-  case KeyAlgorithm::Rsa4096: return "rsa-4096";
+  case KeyAlgorithm::EcdsaP521: return "ecdsa-p521";
   case KeyAlgorithm::Ed25519: return "ed25519";
+  default: return fmt::format("rsa-{}", static_cast<int>(algorithm));
   }
-  return {};
 }
 
 Result<KeyAlgorithm> parseKeyAlgorithm(std::string_view text) {
@@ -23,7 +27,7 @@ Result<KeyAlgorithm> parseKeyAlgorithm(std::string_view text) {
     if (name(algorithm) == wanted) {
       return algorithm;
     }
-    known.emplace_back(name(algorithm));
+    known.push_back(name(algorithm));
   }
   return fail("{} is no key algorithm; use one of {}", quote(text), join(known));
 }

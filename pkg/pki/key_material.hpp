@@ -11,7 +11,7 @@ namespace certkeeper::pki {
 struct PrivateKey::Material {
   explicit Material(openssl::Key owned);
 
-  /// The digest to sign with. It is null for Ed25519, which hashes the message itself.
+  /// The digest to sign with, which grows with the key. It is null for Ed25519, which hashes the message itself.
   [[nodiscard]] const EVP_MD* digest() const;
 
   openssl::Key key;

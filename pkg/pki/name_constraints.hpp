@@ -15,7 +15,7 @@ struct AlternativeNames {
   }
   bool operator==(const AlternativeNames&) const = default;
 
-  /// In lower case.
+  /// Those that are read from a certificate are in lower case.
   std::vector<std::string> dnsNames;
   std::vector<std::string> ipAddresses;
   std::vector<std::string> emailAddresses;
@@ -27,6 +27,8 @@ struct AlternativeNames {
 struct NameConstraints {
   /// Those of `names` that are not allowed. A malformed name is never allowed.
   [[nodiscard]] std::vector<std::string> violations(const AlternativeNames& names) const;
+  [[nodiscard]] bool empty() const { return permitted.size() + excluded.size() == 0; }
+  bool operator==(const NameConstraints&) const = default;
 
   AlternativeNames permitted;
   AlternativeNames excluded;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <openssl/provider.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -44,6 +45,19 @@ std::string_view view(const unsigned char* bytes, long length) {
 
 std::string_view view(const ASN1_STRING* string) {
   return string == nullptr ? std::string_view() : view(ASN1_STRING_get0_data(string), ASN1_STRING_length(string));
+}
+
+std::string utf8(const ASN1_STRING* string) {
+  unsigned char* text = nullptr;
+  const int length = ASN1_STRING_to_UTF8(&text, string);
+  const Buffer owner(text);
+  return std::string(view(text, length));
+}
+
+bool isUtf8(std::string_view text) {
+  const ErrorScope errors;
+  return text.empty() || ASN1_mbstring_copy(nullptr, bytesOf(text), static_cast<int>(text.size()), MBSTRING_UTF8,
+                                            B_ASN1_UTF8STRING) > 0;
 }
 
 std::string contents(BIO* memory) {
@@ -90,6 +104,13 @@ RawCertificate parseStructure(std::string_view der) {
 RawCertificate parseWithKey(std::string_view der) {
   const unsigned char* position = bytesOf(der);
   return RawCertificate(d2i_X509(nullptr, &position, static_cast<long>(der.size())));
+}
+
+std::string randomBytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  require(RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) == 1,
+          "draw random bytes");
+  return bytes;
 }
 
 std::string sha256(std::string_view bytes) {

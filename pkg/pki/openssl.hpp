@@ -54,6 +54,9 @@ void require(bool succeeded, std::string_view operation);
 }
 [[nodiscard]] std::string_view view(const unsigned char* bytes, long length);
 [[nodiscard]] std::string_view view(const ASN1_STRING* string);
+/// A string of any ASN.1 type as UTF-8. It is empty if the string is malformed.
+[[nodiscard]] std::string utf8(const ASN1_STRING* string);
+[[nodiscard]] bool isUtf8(std::string_view text);
 [[nodiscard]] std::string contents(BIO* memory);
 /// The short name of an object identifier, or its numbers if it has none.
 [[nodiscard]] std::string objectName(const ASN1_OBJECT* object);
@@ -67,6 +70,7 @@ void require(bool succeeded, std::string_view operation);
 [[nodiscard]] RawCertificate parseStructure(std::string_view der);
 [[nodiscard]] RawCertificate parseWithKey(std::string_view der);
 
+[[nodiscard]] std::string randomBytes(std::size_t count);
 [[nodiscard]] std::string sha256(std::string_view bytes);
 [[nodiscard]] std::string hex(std::string_view bytes);
 

@@ -24,12 +24,10 @@ EVP_PKEY* generateKey(KeyAlgorithm algorithm) {
   switch (algorithm) {
   case KeyAlgorithm::EcdsaP256: return EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256");
   case KeyAlgorithm::EcdsaP384: return EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-384");
-  case KeyAlgorithm::Rsa2048: return EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048});
-  case KeyAlgorithm::Rsa3072: return EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{3072});
-  case KeyAlgorithm::Rsa4096: return EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{4096});
+  case KeyAlgorithm::EcdsaP521: return EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-521");
   case KeyAlgorithm::Ed25519: return EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519");
+  default: return EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", static_cast<std::size_t>(algorithm));
   }
-  return nullptr;
 }
 
 /// Reads a key in any DER structure. It has no source of passwords, so it never prompts for one.
@@ -163,7 +161,11 @@ const EVP_MD* PrivateKey::Material::digest() const {
   if (publicKey.algorithm() == KeyAlgorithm::Ed25519) {
     return nullptr;
   }
-  return !publicKey.isRsa() && EVP_PKEY_get_bits(key.get()) > 256 ? EVP_sha384() : EVP_sha256();
+  const int bits = EVP_PKEY_get_bits(key.get());
+  if (bits >= (publicKey.isRsa() ? 4096 : 521)) {
+    return EVP_sha512();
+  }
+  return bits >= (publicKey.isRsa() ? 3072 : 384) ? EVP_sha384() : EVP_sha256();
 }
 
 PrivateKey PrivateKey::generate(KeyAlgorithm algorithm) {
@@ -209,14 +211,22 @@ Result<PrivateKey> PrivateKey::parse(std::string_view text) {
   return explainMissing(*file, "private key");
 }
 
-std::string PrivateKey::pem() const {
+std::string_view PrivateKey::pemLabel(KeyEncoding encoding) const {
+  if (encoding == KeyEncoding::Pkcs8 || algorithm() == KeyAlgorithm::Ed25519) {
+    return "PRIVATE KEY";
+  }
+  return material_->publicKey.isRsa() ? "RSA PRIVATE KEY" : "EC PRIVATE KEY";
+}
+
+std::string PrivateKey::der(KeyEncoding encoding) const {
   const openssl::ErrorScope errors;
   const openssl::Bio memory(BIO_new(BIO_s_mem()));
-  openssl::require(memory && PEM_write_bio_PrivateKey(memory.get(), material_->key.get(), nullptr, nullptr, 0, nullptr,
-                                                      nullptr) == 1,
-                   "encode a key");
+  const auto write = pemLabel(encoding) == "PRIVATE KEY" ? i2d_PKCS8PrivateKeyInfo_bio : i2d_PrivateKey_bio;
+  openssl::require(memory && write(memory.get(), material_->key.get()) == 1, "encode a key");
   return openssl::contents(memory.get());
 }
+
+std::string PrivateKey::pem(KeyEncoding encoding) const { return encodePem(pemLabel(encoding), der(encoding)); }
 
 std::optional<KeyAlgorithm> PrivateKey::algorithm() const { return material_->publicKey.algorithm(); }
 const std::string& PrivateKey::publicKeyId() const { return material_->publicKeyId; }

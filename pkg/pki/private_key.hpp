@@ -11,6 +11,9 @@
 
 namespace certkeeper::pki {
 
+/// `Pkcs1` is the form of the key's own type: PKCS#1 for RSA and SEC1 for ECDSA. Ed25519 has only PKCS#8.
+enum class KeyEncoding : std::uint8_t { Pkcs8, Pkcs1 };
+
 /// Immutable and cheap to copy. Any thread may use it.
 class PrivateKey {
 public:
@@ -21,8 +24,10 @@ public:
   /// An error is worded to follow the file's name, as in "holds no private key", and never quotes the file.
   [[nodiscard]] static Result<PrivateKey> parse(std::string_view text);
 
-  /// The key is written in PKCS#8.
-  [[nodiscard]] std::string pem() const;
+  [[nodiscard]] std::string pem(KeyEncoding encoding = KeyEncoding::Pkcs8) const;
+  [[nodiscard]] std::string der(KeyEncoding encoding) const;
+  /// Such as `EC PRIVATE KEY`.
+  [[nodiscard]] std::string_view pemLabel(KeyEncoding encoding) const;
   /// It is empty for a type or size of key that certkeeper does not generate.
   [[nodiscard]] std::optional<KeyAlgorithm> algorithm() const;
   /// It equals the `publicKeyId` of the key's certificates.

@@ -105,12 +105,10 @@ std::optional<KeyAlgorithm> PublicKey::algorithm() const {
   if (type_ == EVP_PKEY_EC && curve_ == NID_secp384r1) {
     return KeyAlgorithm::EcdsaP384;
   }
-  switch (modulusBits_) {
-  case 2048: return KeyAlgorithm::Rsa2048;
-  case 3072: return KeyAlgorithm::Rsa3072;
-  case 4096: return KeyAlgorithm::Rsa4096;
-  default: return std::nullopt;
+  if (type_ == EVP_PKEY_EC && curve_ == NID_secp521r1) {
+    return KeyAlgorithm::EcdsaP521;
   }
+  return rsaAlgorithm(modulusBits_);
 }
 
 std::string PublicKey::unsupportedKind() const {

@@ -18,12 +18,18 @@ using Names = std::vector<std::string>;
 /// A chain under construction, leaf first.
 using Path = std::vector<const Certificate::Facts*>;
 
+/// The extended key usages that every certificate of a chain must allow.
+struct Roles {
+  bool server = false;
+  bool client = false;
+};
+
 Fault faultOf(const Certificate& certificate, std::string_view predicate, Kind kind = Kind::Other) {
   return {kind, fmt::format("certificate {} {}", certificate.facts().title(), predicate)};
 }
 
 /// These rules apply to every certificate of a chain, including the root.
-Finding checkOnItsOwn(const Certificate& certificate, WallTime now) {
+Finding checkOnItsOwn(const Certificate& certificate, Roles roles, WallTime now) {
   const auto& facts = certificate.facts();
   if (!facts.defect.empty()) {
     return faultOf(certificate, whyGoRefusesToReceive(certificate));
@@ -38,8 +44,11 @@ Finding checkOnItsOwn(const Certificate& certificate, WallTime now) {
   if (now > facts.notAfter) {
     return faultOf(certificate, "expired at " + formatTime(facts.notAfter), Kind::Expired);
   }
-  if (!facts.allowsServers) {
+  if (roles.server && !facts.allowsServers) {
     return faultOf(certificate, "has an extended key usage without serverAuth");
+  }
+  if (roles.client && !facts.allowsClients) {
+    return faultOf(certificate, "has an extended key usage without clientAuth");
   }
   return std::nullopt;
 }
@@ -93,7 +102,7 @@ Finding checkNames(const Certificate& authority, const Path& below) {
   return std::nullopt;
 }
 
-Finding checkAuthority(const Certificate& authority, const Path& below, bool isAnchor, WallTime now) {
+Finding checkAuthority(const Certificate& authority, const Path& below, bool isAnchor, Roles roles, WallTime now) {
   const auto& facts = authority.facts();
   if (facts.defect.empty() && (facts.isVersion3 ? !facts.isCa : !isAnchor)) {
     return faultOf(authority, "is not a CA: it lacks the basic constraint CA:TRUE");
@@ -101,7 +110,7 @@ Finding checkAuthority(const Certificate& authority, const Path& below, bool isA
   if (!facts.allowsCertificateSigning) {
     return faultOf(authority, "has a key usage without keyCertSign");
   }
-  if (auto fault = checkOnItsOwn(authority, now)) {
+  if (auto fault = checkOnItsOwn(authority, roles, now)) {
     return fault;
   }
   if (const auto cause = facts.publicKey.whyCannotSign(); !cause.empty()) {
@@ -142,9 +151,9 @@ Fault nameMismatch(const Certificate& leaf, std::string_view host) {
 /// Searches the paths from a leaf to a root, in Go's order.
 class ChainSearch {
 public:
-  ChainSearch(const Certificates& presented, const Certificates& roots, WallTime now)
-      : intermediates_(withoutDuplicates(std::span(presented).subspan(1))), roots_(withoutDuplicates(roots)), now_(now),
-        chain_{presented.front()} {}
+  ChainSearch(const Certificates& presented, const Certificates& roots, Roles roles, WallTime now)
+      : intermediates_(withoutDuplicates(std::span(presented).subspan(1))), roots_(withoutDuplicates(roots)),
+        roles_(roles), now_(now), chain_{presented.front()} {}
 
   Result<Verified, Fault> run() {
     extend();
@@ -197,7 +206,7 @@ private:
     }
     Path below;
     std::ranges::transform(chain_, std::back_inserter(below), [](const Certificate& each) { return &each.facts(); });
-    if (auto fault = checkAuthority(candidate, below, isAnchor, now_)) {
+    if (auto fault = checkAuthority(candidate, below, isAnchor, roles_, now_)) {
       firstFault_ = firstFault_ ? firstFault_ : fault;
       return;
     }
@@ -220,6 +229,7 @@ private:
 
   Certificates intermediates_;
   Certificates roots_;
+  Roles roles_;
   WallTime now_;
   Certificates chain_;
   int signatureChecks_ = 0;
@@ -228,10 +238,10 @@ private:
   std::optional<Certificate> unanchored_;
 };
 
-} // namespace
-
-Result<Verified, Fault> verifyServer(const Certificates& presented, const Certificates& roots, std::string_view host,
-                                     WallTime now) {
+/// A client has no `host`.
+Result<Verified, Fault> verifyPeer(const Certificates& presented, const Certificates& roots,
+                                   std::optional<std::string_view> host, WallTime now) {
+  const Roles roles{.server = host.has_value(), .client = !host};
   if (presented.empty()) {
     return Fault{Kind::Other, "there is no certificate"};
   }
@@ -239,11 +249,11 @@ Result<Verified, Fault> verifyServer(const Certificates& presented, const Certif
     return Fault{Kind::Other, std::move(cause)};
   }
   const auto& leaf = presented.front();
-  if (auto fault = checkOnItsOwn(leaf, now)) {
+  if (auto fault = checkOnItsOwn(leaf, roles, now)) {
     return *fault;
   }
-  if (!leaf.covers(host)) {
-    return nameMismatch(leaf, host);
+  if (host && !leaf.covers(*host)) {
+    return nameMismatch(leaf, *host);
   }
   if (std::ranges::find(roots, leaf) != roots.end()) {
     return Verified{{leaf}, leaf.notAfter()};
@@ -251,20 +261,38 @@ Result<Verified, Fault> verifyServer(const Certificates& presented, const Certif
   if (auto fault = checkSignatureAlgorithm(leaf)) {
     return *fault;
   }
-  return ChainSearch(presented, roots, now).run();
+  return ChainSearch(presented, roots, roles, now).run();
+}
+
+} // namespace
+
+Result<Verified, Fault> verifyServer(const Certificates& presented, const Certificates& roots, std::string_view host,
+                                     WallTime now) {
+  return verifyPeer(presented, roots, host, now);
+}
+
+Result<Verified, Fault> verifyClient(const Certificates& presented, const Certificates& roots, WallTime now) {
+  return verifyPeer(presented, roots, std::nullopt, now);
 }
 
 Result<void, Fault> checkSigner(const Certificates& chain, const Names& dnsNames, const Names& ipAddresses,
                                 WallTime now) {
+  return checkSigner(chain, serverProfile(dnsNames, ipAddresses, KeyAlgorithm::EcdsaP256), now);
+}
+
+Result<void, Fault> checkSigner(const Certificates& chain, const Profile& profile, WallTime now) {
   if (chain.empty()) {
     return Fault{Kind::Other, "there is no certificate"};
   }
   Certificate::Facts leaf;
-  leaf.names = {.dnsNames = dnsNames, .ipAddresses = ipAddresses};
+  leaf.names = profile.names;
+  std::ranges::transform(leaf.names.dnsNames, leaf.names.dnsNames.begin(), lowerCase);
+  const Roles roles{.server = profile.extendedUsages.contains(ExtendedUsage::ServerAuth),
+                    .client = profile.extendedUsages.contains(ExtendedUsage::ClientAuth)};
   Path below{&leaf};
   for (const auto& authority : chain) {
     const bool isAnchor = below.size() == chain.size();
-    if (auto fault = checkAuthority(authority, below, isAnchor, now)) {
+    if (auto fault = checkAuthority(authority, below, isAnchor, roles, now)) {
       return *fault;
     }
     // Servers send every CA but a root.

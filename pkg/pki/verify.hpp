@@ -30,8 +30,14 @@ struct Verified {
 [[nodiscard]] Result<Verified, Fault> verifyServer(const Certificates& presented, const Certificates& roots,
                                                    std::string_view host, WallTime now);
 
-/// Why Go would refuse a leaf with these names from the first certificate of `chain`, if the last were trusted.
+/// The same for the chain that a client presents, whose names a server does not check.
+[[nodiscard]] Result<Verified, Fault> verifyClient(const Certificates& presented, const Certificates& roots,
+                                                   WallTime now);
+
+/// Why Go would refuse a certificate of this profile from the first certificate of `chain`, if the last were trusted.
 /// `chain` is as `orderChain` gives it.
+[[nodiscard]] Result<void, Fault> checkSigner(const Certificates& chain, const Profile& profile, WallTime now);
+/// The same for the `serverProfile` of these names.
 [[nodiscard]] Result<void, Fault> checkSigner(const Certificates& chain, const std::vector<std::string>& dnsNames,
                                               const std::vector<std::string>& ipAddresses, WallTime now);
 

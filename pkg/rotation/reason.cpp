@@ -17,6 +17,7 @@ std::string_view name(Reason reason) {
   case Reason::MissingName: return "MissingName";
   case Reason::ValidityChanged: return "ValidityChanged";
   case Reason::AlgorithmChanged: return "AlgorithmChanged";
+  case Reason::ProfileChanged: return "ProfileChanged";
   case Reason::TrustMissing: return "TrustMissing";
   case Reason::Retired: return "Retired";
   case Reason::Junk: return "Junk";

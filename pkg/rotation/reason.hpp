@@ -20,6 +20,7 @@ enum class Reason {
   MissingName,
   ValidityChanged,
   AlgorithmChanged,
+  ProfileChanged,
   // A new bundle in a target.
   TrustMissing,
   Retired,

@@ -28,17 +28,17 @@ std::vector<std::string> withOldNames(std::vector<std::string> names, const std:
   return names;
 }
 
-issuer::Request leafRequest(const Spec& spec, const Observation& observation, const rotation::NewLeaf& leaf,
-                            WallTime now) {
-  issuer::Request request{observation.signers.at(leaf.signer.id), {}, spec.dnsNames, spec.ips, now, leaf.notAfter};
-  if (leaf.keepsNames) {
+issuer::Request requestFor(const Spec& spec, const Observation& observation, const rotation::NewLeaf& leaf,
+                           WallTime now) {
+  auto request = leafRequest(spec, observation, observation.signers.at(leaf.signer.id), now, leaf.notAfter);
+  if (leaf.keepsNames && !spec.extras->certManager) {
     const auto& old = observation.leaf.chain.front();
-    auto dnsNames = withOldNames(spec.dnsNames, old.dnsNames(), pki::normalizeDnsName);
-    auto ips = withOldNames(spec.ips, old.ipAddresses(), pki::normalizeIp);
+    auto wider = request.profile;
+    wider.names.dnsNames = withOldNames(spec.dnsNames, old.dnsNames(), pki::normalizeDnsName);
+    wider.names.ipAddresses = withOldNames(spec.ips, old.ipAddresses(), pki::normalizeIp);
     // The signer may have name constraints that the old leaf's signer had not.
-    if (pki::checkSigner(request.signer->chain, dnsNames, ips, now)) {
-      request.dnsNames = std::move(dnsNames);
-      request.ips = std::move(ips);
+    if (pki::checkSigner(request.signer->chain, wider, now)) {
+      request.profile = std::move(wider);
     }
   }
   return request;
@@ -46,15 +46,27 @@ issuer::Request leafRequest(const Spec& spec, const Observation& observation, co
 
 } // namespace
 
+issuer::Request leafRequest(const Spec& spec, const Observation& observation, std::optional<issuer::Pair> signer,
+                            WallTime now, WallTime notAfter) {
+  return {.signer = std::move(signer),
+          .profile = spec.profile(),
+          .now = now,
+          .notAfter = notAfter,
+          .keptKey = observation.keptKey};
+}
+
 std::optional<issuer::Request> signingRequest(const Spec& spec, const Observation& observation,
                                               const rotation::Step& step, WallTime now) {
   if (const auto* ca = std::get_if<rotation::WriteCa>(&step);
       ca != nullptr && ca->signer == rotation::WriteCa::SignerFrom::New) {
     const auto notAfter = ca->history.find(rotation::Fingerprint(rotation::WriteCa::newCa))->notAfter;
-    return issuer::Request{.caSecret = spec.ns + '/' + spec.caSecret, .now = now, .notAfter = notAfter};
+    return issuer::Request{.caSecret = spec.ns + '/' + spec.caSecret,
+                           .profile = {.nameConstraints = spec.extras->caNameConstraints},
+                           .now = now,
+                           .notAfter = notAfter};
   }
   const auto* tls = std::get_if<rotation::WriteTls>(&step);
-  return tls != nullptr && tls->leaf ? std::optional(leafRequest(spec, observation, *tls->leaf, now)) : std::nullopt;
+  return tls != nullptr && tls->leaf ? std::optional(requestFor(spec, observation, *tls->leaf, now)) : std::nullopt;
 }
 
 SecretChange caContents(const Spec& spec, const Observation& observation, rotation::WriteCa write,

@@ -5,13 +5,9 @@
 /// Turns a step of the planner into what a Secret is to hold.
 namespace certkeeper::secrets {
 
-/// A change to one Secret. Data keys and annotations that it does not name are left alone.
-struct SecretChange {
-  /// An empty optional removes the key.
-  std::map<std::string, std::optional<std::string>> data;
-  /// An empty value removes the annotation.
-  StringMap annotations;
-};
+/// Asks for a leaf of this spec, which is self-signed if there is no signer.
+[[nodiscard]] issuer::Request leafRequest(const Spec& spec, const Observation& observation,
+                                          std::optional<issuer::Pair> signer, WallTime now, WallTime notAfter);
 
 /// Returns what must be signed for this step, if it brings in a new CA or leaf.
 [[nodiscard]] std::optional<issuer::Request> signingRequest(const Spec& spec, const Observation& observation,

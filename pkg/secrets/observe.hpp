@@ -2,6 +2,7 @@
 
 #include "issuer/request.hpp"
 #include "rotation/plan.hpp"
+#include "secrets/derived.hpp"
 #include "secrets/parse_cache.hpp"
 #include "secrets/stored.hpp"
 
@@ -68,6 +69,8 @@ struct Snapshot {
   rotation::ProcessMemory memory;
   /// The PEM of the roots in `memory`.
   std::string_view rememberedBundle;
+  /// The Secrets that hold the keystores' passwords, by name. A mere reader leaves them out.
+  std::map<std::string, SecretView> passwords;
 };
 
 /// A leaf with its intermediates, as a server presents it.
@@ -81,6 +84,9 @@ struct Observation {
   std::map<rotation::Fingerprint, pki::Certificate> roots;
   std::map<rotation::Fingerprint, issuer::Pair> signers;
   ServingPair leaf;
+  /// The stored key, if the spec keeps it for the next leaf.
+  std::optional<pki::PrivateKey> keptKey;
+  DerivedFacts derived;
   /// For each slot of each target, the index of its endpoint.
   std::vector<std::vector<std::size_t>> configsOf;
   /// Warnings that do not affect the plan.

@@ -6,6 +6,24 @@
 
 namespace certkeeper::secrets {
 
+pki::Profile Spec::profile() const {
+  if (!extras->profile) {
+    return pki::serverProfile(dnsNames, ips, keyAlgorithm.value_or(pki::KeyAlgorithm::EcdsaP256));
+  }
+  auto named = *extras->profile;
+  named.names.dnsNames = dnsNames;
+  named.names.ipAddresses = ips;
+  return named;
+}
+
+bool Spec::isForServers() const {
+  if (!extras->profile) {
+    return true;
+  }
+  const auto& usages = extras->profile->extendedUsages;
+  return usages.empty() || usages.contains(pki::ExtendedUsage::ServerAuth) || usages.contains(pki::ExtendedUsage::Any);
+}
+
 bool Spec::serves(std::string_view host) const {
   if (const auto address = pki::normalizeIp(host)) {
     return std::ranges::find(ips, *address) != ips.end();

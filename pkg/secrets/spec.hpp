@@ -2,6 +2,7 @@
 
 #include "pki/key_algorithm.hpp"
 #include "rotation/policy.hpp"
+#include "secrets/extras.hpp"
 #include "targets/name.hpp"
 
 #include <vector>
@@ -29,7 +30,13 @@ struct Spec : rotation::Policy {
   /// They are also stored without a new leaf. Only `run` does that: an `ensure` may have been given only some of the
   /// flags.
   bool updatesStoredSettings = false;
+  /// Never null.
+  std::shared_ptr<const Extras> extras = noExtras();
 
+  /// What a new leaf says.
+  [[nodiscard]] pki::Profile profile() const;
+  /// False for a leaf whose usages leave out TLS servers.
+  [[nodiscard]] bool isForServers() const;
   /// Whether a leaf with these names serves `host`.
   [[nodiscard]] bool serves(std::string_view host) const;
 };

@@ -16,6 +16,8 @@ inline constexpr std::string_view namePrefix = "certkeeper.dev/";
 inline constexpr auto managedLabel = "certkeeper.dev/managed";
 inline constexpr auto stateAnnotation = "certkeeper.dev/state";
 inline constexpr auto specAnnotation = "certkeeper.dev/spec";
+/// Lists the other formats, labels and annotations that we put in a TLS Secret. See derived.hpp.
+inline constexpr auto derivedAnnotation = "certkeeper.dev/derived";
 /// The ServingCertificate that owns this Secret.
 inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
 /// The ServingCertificate for which the operator created this Secret.

@@ -27,6 +27,7 @@ std::string_view because(Reason reason) {
   case Reason::MissingName: return "it lacks a name";
   case Reason::ValidityChanged: return "another validity is wanted";
   case Reason::AlgorithmChanged: return "another key algorithm is wanted";
+  case Reason::ProfileChanged: return "another subject, name or usage is wanted";
   case Reason::TrustMissing: return "it lacks a CA";
   case Reason::Retired: return "it holds a retired or expired CA";
   case Reason::Junk: return "it holds junk";

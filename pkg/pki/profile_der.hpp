@@ -1,0 +1,18 @@
+#pragma once
+
+#include "pki/profile.hpp"
+
+/// A profile as DER, for this package alone. The profile must pass `checkProfile`.
+namespace certkeeper::pki {
+
+struct Extension {
+  int nid = 0;
+  std::string value;
+  bool critical = false;
+};
+
+[[nodiscard]] std::string encodeSubject(const Subject& subject);
+/// All but the key identifiers.
+[[nodiscard]] std::vector<Extension> encodeExtensions(const Profile& profile);
+
+} // namespace certkeeper::pki
