@@ -15,8 +15,6 @@ inline const kube::Resource clusterIssuers{apiGroup, "v1", "clusterissuers", "Cl
 
 /// The Leases of cert-manager's controller and of its CA injector.
 inline constexpr std::array leaseNames{"cert-manager-controller", "cert-manager-cainjector-leader-election"};
-/// cert-manager keeps them here by default.
-inline constexpr auto leaseNamespace = "kube-system";
 
 struct Condition {
   std::string type;

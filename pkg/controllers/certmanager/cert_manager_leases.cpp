@@ -1,6 +1,9 @@
 #include "controllers/certmanager/cert_manager_leases.hpp"
 
 #include "api/certmanager/resources.hpp"
+#include "base/log.hpp"
+
+#include <algorithm>
 
 namespace certkeeper::controllers {
 namespace {
@@ -38,17 +41,9 @@ Duration termOf(const SeenLease& lease, bool renewed, WallTime now) {
   return abandoned ? 0ms : term / 3;
 }
 
-std::vector<std::string> certManagerLeaseNamespaces(const ScopeOptions& scope) {
-  auto namespaces = scope.watchedNamespaces();
-  if (!scope.covers(certmanager::leaseNamespace)) {
-    namespaces.emplace_back(certmanager::leaseNamespace);
-  }
-  return namespaces;
-}
-
-CertManagerLeases::CertManagerLeases(runtime::Manager& manager, const Scope& scope)
+CertManagerLeases::CertManagerLeases(runtime::Manager& manager, const certmanager::Options& options)
     : loop_(manager.loop()), standsDownGauge_(manager.registry().gauge(standingDown)) {
-  for (const auto& ns : certManagerLeaseNamespaces(scope.options())) {
+  for (const auto& ns : options.leaseNamespaces()) {
     for (const auto* name : certmanager::leaseNames) {
       runtime::Query query(kube::resources::lease, ns);
       query.selection.fieldSelector = kube::selectName(name);

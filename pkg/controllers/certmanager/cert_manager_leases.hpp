@@ -1,7 +1,9 @@
 #pragma once
 
-#include "controllers/scope/scope.hpp"
+#include "api/certmanager/options.hpp"
+#include "runtime/informer.hpp"
 #include "runtime/lease.hpp"
+#include "runtime/manager.hpp"
 
 #include <list>
 
@@ -20,14 +22,11 @@ struct SeenLease {
 /// Its times come from other clocks than ours. So at first sight, they only decide how long we watch for a renewal.
 [[nodiscard]] Duration termOf(const SeenLease& lease, bool renewed, WallTime now);
 
-/// The namespaces in which an operator looks for cert-manager's Leases. An empty name stands for all.
-[[nodiscard]] std::vector<std::string> certManagerLeaseNamespaces(const ScopeOptions& scope);
-
 /// Watches the Leases of cert-manager's controller and CA injector. While either is held, that cert-manager writes the
 /// same objects as we would, so we write none.
 class CertManagerLeases : public runtime::Controller {
 public:
-  CertManagerLeases(runtime::Manager& manager, const Scope& scope);
+  CertManagerLeases(runtime::Manager& manager, const certmanager::Options& options);
 
   /// False until the Leases have been listed, and while one is held.
   [[nodiscard]] bool free() const { return free_; }

@@ -1,4 +1,4 @@
-#include "api/certmanager/renewal_windows.hpp"
+#include "api/certmanager/renewal.hpp"
 
 #include "base/text.hpp"
 #include "rotation/history.hpp"
@@ -141,6 +141,12 @@ std::optional<WallTime> windowedRenewal(const std::vector<RenewalWindow>& window
   }
   const auto next = firstOpenTime(windows, now, notAfter);
   return next == now ? planned : next;
+}
+
+WallTime Renewal::dueAt(WallTime notBefore, WallTime notAfter) const {
+  const auto lifetime = notAfter - notBefore;
+  const auto window = before > 0ms && before < lifetime ? before : std::chrono::round<Duration>(lifetime * share);
+  return std::chrono::floor<std::chrono::seconds>(notAfter - window);
 }
 
 } // namespace certkeeper::certmanager

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-/// `spec.renewal.windows`: the times at which a due renewal may happen.
+/// When a Certificate is due, and the windows in which a due renewal may happen.
 namespace certkeeper::certmanager {
 
 /// A cron schedule of five fields, in UTC. Each member has a bit for each value that matches.
@@ -34,5 +34,17 @@ struct RenewalWindow {
 /// missed. The result is empty if no window opens before `notAfter`.
 [[nodiscard]] std::optional<WallTime> windowedRenewal(const std::vector<RenewalWindow>& windows, WallTime due,
                                                       WallTime notAfter, WallTime now);
+
+/// When a Certificate wants to be renewed.
+struct Renewal {
+  /// Zero if it is not set. If it is not shorter than the lifetime, `share` of that applies.
+  Duration before{};
+  double share = 1.0 / 3;
+  bool disabled = false;
+  std::vector<RenewalWindow> windows;
+
+  /// The time before any window delays it.
+  [[nodiscard]] WallTime dueAt(WallTime notBefore, WallTime notAfter) const;
+};
 
 } // namespace certkeeper::certmanager

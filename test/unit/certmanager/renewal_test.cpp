@@ -1,4 +1,4 @@
-#include "api/certmanager/renewal_windows.hpp"
+#include "api/certmanager/renewal.hpp"
 
 #include "support/certificates.hpp"
 
