@@ -42,12 +42,16 @@ std::vector<std::string> certificatesAskedFor(const targets::Kind& kind, const J
   return {certificates.begin(), certificates.end()};
 }
 
-std::optional<reconcile::StoredTarget> readWatched(const targets::Kind* kind, const Json& object) {
-  auto certificates = certificatesAskedFor(*kind, object);
+std::optional<reconcile::StoredTarget> readWatched(TargetIndex::AskedFor askedFor, const targets::Kind* kind,
+                                                   const Json& object) {
+  auto certificates = (askedFor == nullptr ? certificatesAskedFor : askedFor)(*kind, object);
   if (!certificates.empty()) {
     auto target = reconcile::readTarget(kind, object);
     target.certificates = std::move(certificates);
     return target;
+  }
+  if (askedFor != nullptr) {
+    return std::nullopt;
   }
   // We never write a mere caller, so one copy of each of its bundles is enough.
   reconcile::StoredTarget caller{{kube::uidOf(object), kube::resourceVersionOf(object)},
@@ -66,16 +70,19 @@ std::optional<reconcile::StoredTarget> readWatched(const targets::Kind* kind, co
 } // namespace
 
 TargetIndex::TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange,
-                         const std::function<void()>& onStatus)
+                         const std::function<void()>& onStatus, AskedFor askedFor)
     : loop_(manager.loop()), onChange_(std::move(onChange)) {
   for (const auto& each : targets::kinds()) {
+    if (askedFor != nullptr && !each.callsServer) {
+      continue;
+    }
     const auto* kind = &each;
     const auto onEvent = [this, kind](const std::string& key, const Target* before, const Target* after) {
       auto [ns, name] = splitKey(key);
       changed({kind, std::move(ns), std::move(name)}, before, after);
     };
-    informers_.try_emplace(kind, manager, scope, targetsOfKind(each), std::bind_front(readWatched, kind), onEvent,
-                           onStatus);
+    informers_.try_emplace(kind, manager, scope, targetsOfKind(each), std::bind_front(readWatched, askedFor, kind),
+                           onEvent, onStatus);
   }
 }
 

@@ -14,7 +14,13 @@ public:
   /// Null stands for absent.
   using OnChange = std::function<void(const targets::Name& name, const Target* before, const Target* after)>;
 
-  TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange, const std::function<void()>& onStatus);
+  /// Returns the sorted keys of the certificates that an object asks for.
+  using AskedFor = std::vector<std::string> (*)(const targets::Kind& kind, const Json& object);
+
+  /// With `askedFor` in place of our own annotation, it holds only the objects that ask, of the kinds that call a
+  /// server.
+  TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange, const std::function<void()>& onStatus,
+              AskedFor askedFor = nullptr);
 
   [[nodiscard]] bool synced(const std::string& ns) const;
   [[nodiscard]] std::shared_ptr<const Target> find(const targets::Name& name) const;
