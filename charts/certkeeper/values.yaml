@@ -1,11 +1,12 @@
 # An empty value leaves its flag out, so that certkeeper's default holds. Names may hold templates, such as
 # "{{ .Release.Name }}-webhook".
 
-# deployment  a Deployment keeps one certificate
-# job         no long-running Pod: a Job for each revision, and a CronJob that renews
-# operator    a Deployment keeps every ServingCertificate
-# sidecar     no workload: a chart that depends on this one adds `certkeeper.container` to its Pod
-# init        the same, as an init container that exits
+# deployment    a Deployment keeps one certificate
+# job           no long-running Pod: a Job for each revision, and a CronJob that renews
+# operator      a Deployment keeps every ServingCertificate
+# cert-manager  an operator that stands in for cert-manager's selfSigned and ca issuers and its CA injector
+# sidecar       no workload: a chart that depends on this one adds `certkeeper.container` to its Pod
+# init          the same, as an init container that exits
 mode: deployment
 
 image:
@@ -18,7 +19,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The certificate, in every mode but operator. It needs a service, or else a tlsSecret and dnsNames or ips.
+# The certificate, in every mode but operator and cert-manager. It needs a service, or else a tlsSecret and dnsNames or ips.
 certificate:
   service: ""
   clusterDomain: "" # cluster.local
@@ -82,7 +83,8 @@ job:
   alertAfterHours: 24
 
 operator:
-  # Choose from certificates, services and load-balancer. By default the first two, and the third with an ARN.
+  # Choose from certificates, services, load-balancer and cert-manager. In mode operator the default is the first two,
+  # and the third with an ARN. Mode cert-manager runs the last, and any that you name.
   controllers: []
   # By default every namespace.
   namespaces: []
@@ -97,8 +99,17 @@ operator:
   # A ConfigMap of your own, in place of `settings`.
   settingsConfigMap: ""
 
+# For the cert-manager controller.
+certManager:
+  # Where the Secrets of ClusterIssuers are. cert-manager's chart uses its own namespace too, usually cert-manager.
+  clusterResourceNamespace: "" # the release's
+  # How long a new CA is trusted before it is used.
+  propagationDelay: "" # 2m
+  # Let the roles view, edit and admin cover Certificates and Issuers.
+  aggregateRoles: true
+
 crd:
-  # Mode operator: install the ServingCertificate CRD, unless the cluster has one from elsewhere or a newer one.
+  # Install the CRDs of the operator's controllers, except those that the cluster has from elsewhere or in a newer version.
   install: true
 
 # More than one adds leader election, a PodDisruptionBudget, and a spread over nodes and zones.
@@ -168,7 +179,7 @@ securityContext:
   seccompProfile:
     type: RuntimeDefault
 
-# The values below apply to the Pod of modes deployment, job and operator.
+# The values below apply to the Pod of modes deployment, job, operator and cert-manager.
 podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}

@@ -268,6 +268,8 @@ def test_a_sidecar_holds_back_the_server_but_never_makes_it_unready():
         ({"image": {"repository": "example.com:5000/certkeeper:0.1.0"}}, "repository"),
         ({"job": {"timeout": "1m"}}, "job.timeout has no effect in mode deployment"),
         ({"mode": "operator"}, "certificate has no effect in mode operator"),
+        ({"mode": "cert-manager"}, "certificate has no effect in mode cert-manager"),
+        ({"certManager": {"propagationDelay": "1m"}}, "certManager has no effect"),
         ({"mode": "job", "probe": {"enabled": True}}, "probe has no effect in mode job"),
         ({"mode": "sidecar"}, "serviceAccount.name"),
         ({"mode": "sidecar", "serviceAccount": {"name": "a"}, "files": {"mode": 0o640}}, "mode"),

@@ -8,27 +8,12 @@ import yaml
 
 from support import certs, manifests
 from support.api import ApiError, path_of, path_to
-from support.helm import CHART, Pod, documents, example_chart, example_values, helm, needs_mounts, only, pod_of
+from support.helm import CHART, Pod, deploy, example_chart, example_values, needs_mounts, only, pod_of, uninstall
 from support.net import reserve_port
 from support.site import SERVICE
 from support.wait import eventually
 
 pytestmark = needs_mounts
-
-
-def deploy(site, values, *options, chart=CHART, release="keeper"):
-    """Installs or upgrades a release, and returns its manifests."""
-    scope = [release, f"--namespace={site.namespace}"]
-    helm("upgrade", "--install", *scope, chart, *options, values=values, cluster=site.cluster)
-    return documents(helm("get", "manifest", *scope, cluster=site.cluster))
-
-
-def uninstall(site, objects, release="keeper"):
-    helm("uninstall", release, f"--namespace={site.namespace}", cluster=site.cluster)
-    objects = [each for each in objects if each["kind"] != "CustomResourceDefinition"]
-    for each in objects:
-        each["metadata"].setdefault("namespace", site.namespace)
-    eventually("the release's objects are gone", lambda: not any(site.api.find(path_of(each)) for each in objects))
 
 
 def admitted(site, workload):

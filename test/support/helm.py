@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.api import Json
+from support.api import Json, path_of
 from support.cluster import Cluster
 from support.process import REPOSITORY, find_program, scratch_directory
 from support.product import Certkeeper, certkeeper
@@ -46,6 +46,21 @@ def documents(text: str) -> list[Json]:
 
 def render(values: Json, chart: Path = CHART, release: str = "keeper", namespace: str = "team") -> list[Json]:
     return documents(helm("template", release, chart, f"--namespace={namespace}", values=values))
+
+
+def deploy(site: Site, values: Json, *options: str, chart: Path = CHART, release: str = "keeper") -> list[Json]:
+    """Installs or upgrades a release, and returns its manifests."""
+    scope = [release, f"--namespace={site.namespace}"]
+    helm("upgrade", "--install", *scope, chart, *options, values=values, cluster=site.cluster)
+    return documents(helm("get", "manifest", *scope, cluster=site.cluster))
+
+
+def uninstall(site: Site, objects: list[Json], release: str = "keeper") -> None:
+    helm("uninstall", release, f"--namespace={site.namespace}", cluster=site.cluster)
+    objects = [each for each in objects if each["kind"] != "CustomResourceDefinition"]
+    for each in objects:
+        each["metadata"].setdefault("namespace", site.namespace)
+    eventually("the release's objects are gone", lambda: not any(site.api.find(path_of(each)) for each in objects))
 
 
 @functools.cache

@@ -49,9 +49,13 @@
 
 {{- define "certkeeper.args.operator" -}}
 {{- with .Values.operator -}}
-{{- include "certkeeper.flags" (dict "controllers" (join "," .controllers) "namespace" .namespaces "selector" .selector
+{{- include "certkeeper.flags" (dict "controllers" (include "certkeeper.controllers" $) "namespace" .namespaces "selector" .selector
   "workers" .workers "cluster-domain" .clusterDomain "load-balancer-arn" .loadBalancerArn "class" .class
   "settings" (include "certkeeper.settingsConfigMap" $) "probe" $.Values.probe.enabled "probe-interval" $.Values.probe.interval) -}}
+{{- end -}}
+{{- if include "certkeeper.standsIn" . -}}
+{{- include "certkeeper.flags" (dict "cluster-resource-namespace" (include "certkeeper.clusterResourceNamespace" .)
+  "propagation-delay" .Values.certManager.propagationDelay) -}}
 {{- end -}}
 {{- end }}
 

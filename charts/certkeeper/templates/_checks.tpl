@@ -12,6 +12,9 @@
 {{- define "certkeeper.check.durations" -}}
 {{- $values := .Values -}}
 {{- $ms := dict -}}
+{{- if gt (include "certkeeper.milliseconds" $values.certManager.propagationDelay | int64) 31557600000000 -}}
+  {{- fail "certManager.propagationDelay must be at most 1,000 years" -}}
+{{- end -}}
 {{- range $name, $default := dict
   "certificate.caValidity" "365d" "certificate.tlsValidity" "150d" "certificate.renewBefore" "" "certificate.caRenewBefore" ""
   "certificate.propagationDelay" "0" "certificate.retireAfter" "0" "register.webhookTimeout" "10s"
@@ -82,6 +85,7 @@
   (list "operator.selector" (list $values.operator.selector) (printf "%[1]s(,%[1]s)*" $term) 8192 "a label selector")
   (list "operator.loadBalancerArn" (list $values.operator.loadBalancerArn) (printf "%[1]s(,%[1]s)*" $arn) 8192 "an ARN")
   (list "operator.settingsConfigMap" (list $values.operator.settingsConfigMap) $name 253 "a ConfigMap's name")
+  (list "certManager.clusterResourceNamespace" (list $values.certManager.clusterResourceNamespace) $label 63 "a namespace")
   (list "leaderElection.leaseName" (list $values.leaderElection.leaseName) $name 253 "a Lease's name")
   (list "leaderElection.leaseNamespace" (list $values.leaderElection.leaseNamespace) $label 63 "a namespace")
 -}}

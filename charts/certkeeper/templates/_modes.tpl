@@ -1,8 +1,26 @@
-{{- define "certkeeper.command" -}}
-{{- get (dict "deployment" "run" "sidecar" "run" "job" "ensure" "init" "ensure" "operator" "operator") .Values.mode -}}
+{{/* Mode cert-manager is mode operator with other controllers, so most templates ask this one for the mode. */}}
+{{- define "certkeeper.mode" -}}
+{{- ternary "operator" .Values.mode (eq .Values.mode "cert-manager") -}}
 {{- end }}
 
-{{/* The next three templates are conditions: each gives "true" or an empty string. */}}
+{{- define "certkeeper.command" -}}
+{{- get (dict "deployment" "run" "sidecar" "run" "job" "ensure" "init" "ensure" "operator" "operator") (include "certkeeper.mode" .) -}}
+{{- end }}
+
+{{/* The value of --controllers. It is empty for the default controllers. */}}
+{{- define "certkeeper.controllers" -}}
+{{- $controllers := .Values.operator.controllers | default list -}}
+{{- if eq .Values.mode "cert-manager" -}}
+  {{- $controllers = concat (list "cert-manager") $controllers (list (and .Values.operator.loadBalancerArn "load-balancer")) -}}
+{{- end -}}
+{{- $controllers | compact | uniq | join "," -}}
+{{- end }}
+
+{{/* The next four templates are conditions: each gives "true" or an empty string. */}}
+{{- define "certkeeper.standsIn" -}}
+{{- if has "cert-manager" (include "certkeeper.controllers" . | splitList ",") }}true{{ end -}}
+{{- end }}
+
 {{- define "certkeeper.isEmbedded" -}}
 {{- if has .Values.mode (list "sidecar" "init") }}true{{ end -}}
 {{- end }}
@@ -37,12 +55,16 @@
   (list "resync" (pick $values "resync") (append $running "operator"))
   (list "replicas" (dict "several" (gt (int $values.replicas) 1)) (list "deployment" "operator"))
 -}}
-  {{- if and (index . 1 | values | compact) (not (has $values.mode (last .))) -}}
+  {{- if and (index . 1 | values | compact) (not (has (include "certkeeper.mode" $) (last .))) -}}
     {{- fail (printf "%s has no effect in mode %s: remove it, or set mode to one of %s" (first .) $values.mode (last . | join ", ")) -}}
   {{- end -}}
 {{- end -}}
 
-{{- if ne $values.mode "operator" -}}
+{{- if and (omit $values.certManager "aggregateRoles" | values | compact) (not (include "certkeeper.standsIn" .)) -}}
+  {{- fail "certManager has no effect without the cert-manager controller: remove it, or set mode to cert-manager" -}}
+{{- end -}}
+
+{{- if ne (include "certkeeper.mode" .) "operator" -}}
   {{- with $values.certificate -}}
     {{- if not (or .service (and .tlsSecret (or .dnsNames .ips))) -}}
       {{- fail "set certificate.service to the webhook's Service, or else certificate.tlsSecret and certificate.dnsNames or certificate.ips" -}}

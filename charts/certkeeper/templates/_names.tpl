@@ -60,7 +60,7 @@ labels:
 {{- end }}
 
 {{- define "certkeeper.leaseName" -}}
-{{- $default := include (ternary "certkeeper.fullname" "certkeeper.tlsSecret" (eq .Values.mode "operator")) . -}}
+{{- $default := include (ternary "certkeeper.fullname" "certkeeper.tlsSecret" (eq (include "certkeeper.mode" .) "operator")) . -}}
 {{- tpl .Values.leaderElection.leaseName . | default $default -}}
 {{- end }}
 
@@ -74,6 +74,10 @@ labels:
 {{- if and .Values.rbac.create (or (include "certkeeper.usesElection" .) .Values.register.unregisterOnExit) -}}
 {{ include "certkeeper.roleName" . }}
 {{- end -}}
+{{- end }}
+
+{{- define "certkeeper.clusterResourceNamespace" -}}
+{{- tpl .Values.certManager.clusterResourceNamespace . | default .Release.Namespace -}}
 {{- end }}
 
 {{- define "certkeeper.settingsConfigMap" -}}

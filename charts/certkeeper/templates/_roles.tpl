@@ -96,7 +96,7 @@ resourceNames: [{{ last $parts | quote }}]
 
 {{- define "certkeeper.rights.operator" -}}
 {{- $operator := .Values.operator }}
-{{- $controllers := $operator.controllers | default (list "certificates" "services" (and $operator.loadBalancerArn "load-balancer")) }}
+{{- $controllers := include "certkeeper.controllers" . | splitList "," | compact | default (list "certificates" "services" (and $operator.loadBalancerArn "load-balancer")) }}
 {{- range $operator.namespaces | default (list "") }}
 {{- $in := printf "namespace: %q" (tpl . $) }}
 - { {{ $in }}, apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch] }
@@ -146,7 +146,7 @@ resourceNames: [{{ last $parts | quote }}]
 {{- end }}
 
 {{- define "certkeeper.rights" -}}
-{{- range ternary (list "operator") (list "certificate" "probe" "register") (eq .Values.mode "operator") }}
+{{- range ternary (list "operator") (list "certificate" "probe" "register") (eq (include "certkeeper.mode" .) "operator") }}
 {{ include (print "certkeeper.rights." .) $ }}
 {{- end }}
 {{- if include "certkeeper.usesElection" . }}{{ include "certkeeper.rights.election" . }}{{ end }}

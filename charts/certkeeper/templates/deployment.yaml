@@ -1,8 +1,12 @@
-{{- if has .Values.mode (list "deployment" "operator") }}
+{{- if has (include "certkeeper.mode" .) (list "deployment" "operator") }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "certkeeper.metadata" (dict "root" .) | nindent 2 }}
+  {{- with include "certkeeper.crds" . | fromYaml | keys | sortAlpha }}
+  annotations:
+    certkeeper.dev/crds: {{ join "," . | quote }}
+  {{- end }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
