@@ -9,7 +9,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(certkeeper ${sources})
 target_link_libraries(certkeeper PRIVATE pkg::single pkg::certificates pkg::services pkg::registration pkg::status
-                                         pkg::certmanager_controller pkg::doctor pkg::rbac dep::cli11 dep::crypto dep::spdlog)
+                                         pkg::certmanager_controller pkg::ingress pkg::doctor pkg::rbac dep::cli11 dep::crypto dep::spdlog)
 # Each is a unit of its own: the one is slow to compile, and the other changes with every commit.
 set_source_files_properties(command_line.cpp build_info.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(build_info.cpp PROPERTIES COMPILE_DEFINITIONS

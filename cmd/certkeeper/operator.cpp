@@ -1,3 +1,4 @@
+#include "controllers/ingress/ingress_shim.hpp"
 #include "controllers/services/service_certificates.hpp"
 #include "operator_flags.hpp"
 #include "pki/names.hpp"
@@ -61,6 +62,10 @@ public:
     }
     if (options.loadBalancer) {
       manager.add<controllers::LoadBalancers>(scope, *options.loadBalancer);
+    }
+    if (options.certManager) {
+      auto& leases = manager.add<controllers::CertManagerLeases>(scope);
+      manager.add<controllers::IngressShim>(scope, leases);
     }
     loop.run(manager.serve());
     return Exit::Success;

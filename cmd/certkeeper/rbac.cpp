@@ -1,5 +1,8 @@
+#include "api/certmanager/resources.hpp"
 #include "api/serving_certificate.hpp"
 #include "base/text.hpp"
+#include "controllers/certmanager/cert_manager_leases.hpp"
+#include "controllers/ingress/translation.hpp"
 #include "encoding/yaml.hpp"
 #include "operator_flags.hpp"
 #include "rbac/roles.hpp"
@@ -96,10 +99,41 @@ void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const s
   roles.allowAll(kube::resources::event, ns, {"create", "patch"});
 }
 
+void allowStandingIn(rbac::Roles& roles, const controllers::ScopeOptions& scope, const certmanager::Options& options) {
+  const rbac::Verbs follow{"list", "watch"};
+  for (const auto& ns : scope.watchedNamespaces()) {
+    roles.allowAll(kube::resources::secret, ns, {"get", "list", "watch", "create", "patch"});
+    // Only the Certificates of Ingresses are created, patched and deleted.
+    roles.allowAll(certmanager::certificates, ns, {"get", "list", "watch", "create", "patch", "delete"});
+    roles.allowAll(certmanager::certificates, ns, {"patch"}, "status");
+    roles.allowAll(controllers::ingress::ingresses, ns, follow);
+    for (const auto* issuers : {&certmanager::issuers, &certmanager::clusterIssuers}) {
+      roles.allowAll(*issuers, ns, follow);
+      roles.allowAll(*issuers, ns, {"patch"}, "status");
+    }
+  }
+  if (!scope.covers(options.clusterResourceNamespace)) {
+    roles.allowAll(kube::resources::secret, options.clusterResourceNamespace, {"get", "list", "watch"});
+  }
+  for (const auto& kind : targets::kinds()) {
+    if (kind.callsServer) {
+      roles.allowAll(kind.resource, "", {"get", "list", "watch", "patch"});
+    }
+  }
+  for (const auto& ns : controllers::certManagerLeaseNamespaces(scope)) {
+    for (const auto* name : certmanager::leaseNames) {
+      roles.allow({kube::resources::lease, ns, name}, follow);
+    }
+  }
+}
+
 rbac::Roles rolesOfOperator(const OperatorOptions& options, bool probes) {
   rbac::Roles roles;
   for (const auto& ns : options.scope.watchedNamespaces()) {
     allowOperatorIn(roles, options, ns, probes);
+  }
+  if (options.certManager) {
+    allowStandingIn(roles, options.scope, *options.certManager);
   }
   if (const auto& settings = options.scope.settings) {
     roles.allow(*settings, {"list", "watch"});

@@ -120,6 +120,11 @@ CASES = {
     ),
     "certificates": operator(controllers=["certificates"], settingsConfigMap="mine"),
     "operator that probes": {**operator(namespaces=["a"]), "probe": {"enabled": True, "interval": "30s"}},
+    "cert-manager": {"mode": "cert-manager", "replicas": 2},
+    "cert-manager in some namespaces": {
+        **operator(controllers=["cert-manager", "certificates"], namespaces=["a", "{{ .Release.Name }}"]),
+        "certManager": {"clusterResourceNamespace": "issuers", "propagationDelay": "30s"},
+    },
     "services": operator(controllers=["services"]),
     "load balancer": operator(controllers=["load-balancer"], loadBalancerArn=ARN),
 }

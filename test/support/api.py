@@ -39,6 +39,7 @@ KINDS = {
         ("coordination.k8s.io/v1", True, "Lease"),
         ("discovery.k8s.io/v1", True, "EndpointSlice"),
         ("events.k8s.io/v1", True, "Event"),
+        ("networking.k8s.io/v1", True, "Ingress"),
         ("policy/v1", True, "PodDisruptionBudget"),
         ("rbac.authorization.k8s.io/v1", False, "ClusterRole ClusterRoleBinding"),
         ("rbac.authorization.k8s.io/v1", True, "Role RoleBinding"),
@@ -52,7 +53,8 @@ def path_to(kind: str, name: str = "", namespace: str = "") -> str:
     api_version, namespaced = KINDS[kind]
     root = f"/apis/{api_version}" if "/" in api_version else "/api/v1"
     scope = f"/namespaces/{namespace}" if namespaced and namespace else ""
-    return f"{root}{scope}/{kind.lower().removesuffix('s')}s/{name}".removesuffix("/")
+    plural = f"{kind}es" if kind.endswith("ss") else f"{kind.removesuffix('s')}s"
+    return f"{root}{scope}/{plural.lower()}/{name}".removesuffix("/")
 
 
 def path_of(manifest: Json) -> str:

@@ -118,7 +118,8 @@ resourceNames: [{{ last $parts | quote }}]
 - { {{ $in }}, apiGroups: [""], resources: [services], verbs: [list, watch, patch] }
 {{- end }}
 {{- end }}
-{{- if has "certificates" $controllers }}
+{{- if has "cert-manager" $controllers }}{{ include "certkeeper.rights.certManager" . }}{{ end }}
+{{- if or (has "certificates" $controllers) (has "cert-manager" $controllers) }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   verbs: [get, list, watch, patch]
@@ -129,6 +130,31 @@ resourceNames: [{{ last $parts | quote }}]
 {{- $in := printf "namespace: %q" $.Release.Namespace }}
 - { {{ $in }}, apiGroups: [""], resources: [configmaps], resourceNames: [{{ quote . }}], verbs: [list, watch] }
 - { {{ $in }}, apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch] }
+{{- end }}
+{{- end }}
+
+{{- define "certkeeper.rights.certManager" -}}
+{{- $namespaces := list }}
+{{- range .Values.operator.namespaces }}{{ $namespaces = append $namespaces (tpl . $) }}{{ end }}
+{{- range $namespaces | default (list "") }}
+{{- $in := printf "namespace: %q" . }}
+- { {{ $in }}, apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch] }
+- { {{ $in }}, apiGroups: [cert-manager.io], resources: [certificates], verbs: [get, list, watch, create, patch, delete] }
+- { {{ $in }}, apiGroups: [cert-manager.io], resources: [issuers], verbs: [list, watch] }
+- { {{ $in }}, apiGroups: [cert-manager.io], resources: [certificates/status, issuers/status], verbs: [patch] }
+- { {{ $in }}, apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
+{{- end }}
+- { apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [list, watch] }
+- { apiGroups: [cert-manager.io], resources: [clusterissuers/status], verbs: [patch] }
+{{- if $namespaces }}
+- { namespace: {{ include "certkeeper.clusterResourceNamespace" . | quote }}, apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
+{{- end }}
+{{- range ternary (list "") (append $namespaces "kube-system") (empty $namespaces) }}
+- namespace: {{ quote . }}
+  apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [cert-manager-controller, cert-manager-cainjector-leader-election]
+  verbs: [list, watch]
 {{- end }}
 {{- end }}
 

@@ -2,7 +2,7 @@
 
 #include "controllers/scope/queued_controller.hpp"
 #include "controllers/scope/scoped_informer.hpp"
-#include "controllers/services/warning_filter.hpp"
+#include "controllers/scope/warning_filter.hpp"
 
 namespace certkeeper::controllers {
 

@@ -1,4 +1,4 @@
-#include "controllers/services/warning_filter.hpp"
+#include "controllers/scope/warning_filter.hpp"
 
 #include "support/catch.hpp"
 

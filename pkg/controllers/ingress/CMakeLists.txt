@@ -1,0 +1,1 @@
+certkeeper_package(ingress PUBLIC pkg::certmanager_controller)
