@@ -64,7 +64,7 @@ public:
       manager.add<controllers::LoadBalancers>(scope, *options.loadBalancer);
     }
     if (options.certManager) {
-      auto& leases = manager.add<controllers::CertManagerLeases>(scope);
+      auto& leases = manager.add<controllers::CertManagerLeases>(*options.certManager);
       manager.add<controllers::IngressShim>(scope, leases);
     }
     loop.run(manager.serve());

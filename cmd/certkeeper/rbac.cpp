@@ -1,7 +1,6 @@
 #include "api/certmanager/resources.hpp"
 #include "api/serving_certificate.hpp"
 #include "base/text.hpp"
-#include "controllers/certmanager/cert_manager_leases.hpp"
 #include "controllers/ingress/translation.hpp"
 #include "encoding/yaml.hpp"
 #include "operator_flags.hpp"
@@ -120,7 +119,7 @@ void allowStandingIn(rbac::Roles& roles, const controllers::ScopeOptions& scope,
       roles.allowAll(kind.resource, "", {"get", "list", "watch", "patch"});
     }
   }
-  for (const auto& ns : controllers::certManagerLeaseNamespaces(scope)) {
+  for (const auto& ns : options.leaseNamespaces()) {
     for (const auto* name : certmanager::leaseNames) {
       roles.allow({kube::resources::lease, ns, name}, follow);
     }

@@ -36,7 +36,7 @@ def test_an_ingress_keeps_its_own_certificates_and_no_others(site):
     ingress = add_ingress(site, "shop", options, web="a.test", api="api.test", theirs="mine.test")
     path = site.path("Ingress", "shop")
 
-    operator = start_operator(site, "--controllers", "cert-manager")
+    operator = start_operator(site, "--controllers", "cert-manager", "--cluster-resource-namespace", site.namespace)
     operator.wait_log("the caches have loaded", "ingresses")
     consistently("nothing is made while cert-manager runs", lambda: specs(site).keys() == {"theirs"}, 1)
     site.api.delete(site.path("Lease", "cert-manager-controller"))

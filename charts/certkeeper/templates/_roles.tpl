@@ -149,7 +149,7 @@ resourceNames: [{{ last $parts | quote }}]
 {{- if $namespaces }}
 - { namespace: {{ include "certkeeper.clusterResourceNamespace" . | quote }}, apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
 {{- end }}
-{{- range ternary (list "") (append $namespaces "kube-system") (empty $namespaces) }}
+{{- range list "kube-system" (include "certkeeper.clusterResourceNamespace" .) }}
 - namespace: {{ quote . }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
