@@ -50,6 +50,10 @@ certificate:
 # Workloads to roll out for each new leaf, such as deployment/webhook.
 restart: []
 
+# Annotate the Pods that mount the TLS Secret when it changes, so that they get it in a second instead of a minute. This
+# grants list and patch on Pods. In mode operator, those rights serve each ServingCertificate with `refreshMounts: true`.
+refreshMounts: false
+
 # Modes sidecar and init: the files that the server reads.
 files:
   dir: /var/run/certkeeper

@@ -31,8 +31,8 @@ public:
          {"probe-interval", &probeInterval_, "TIME", "For certificates with `probe: true` (default 60s)"},
          {"propagation-delay", &operator_.propagationDelay, "TIME",
           "How long a cert-manager Certificate's new CA is trusted before use (default 2m)"}}};
-    // Only `rbac` acts on it, and takes the operator's flags as they are.
-    const FlagGroup rights{{}, {{"probe", &mayProbe_}}};
+    // Only `rbac` acts on these, and takes the operator's flags as they are.
+    const FlagGroup rights{{}, {{"probe", &mayProbe_}, {"refresh-mounts", &mayRefreshMounts_}}};
     return {operator_.group(), certificates, daemon_.group(), cluster_.group(false), rights};
   }
 
@@ -85,6 +85,7 @@ private:
   std::string clusterDomain_;
   std::string probeInterval_;
   bool mayProbe_ = false;
+  bool mayRefreshMounts_ = false;
 };
 
 } // namespace

@@ -53,6 +53,10 @@ void allowServing(rbac::Roles& roles, const ServingOptions& options, const secre
   }
 }
 
+void allowRefreshingMounts(rbac::Roles& roles, const std::string& ns) {
+  roles.allowAll(kube::resources::pod, ns, {"list", "patch"});
+}
+
 rbac::Roles rolesOfRun(const RunOptions& options) {
   const auto& spec = options.certificate.spec;
   rbac::Roles roles;
@@ -66,6 +70,9 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
   }
   for (const auto& workload : options.certificate.delivery.restart) {
     roles.allow(workload, {"get", "patch"});
+  }
+  if (options.certificate.refreshMounts) {
+    allowRefreshingMounts(roles, spec.ns);
   }
   roles.allowAll(kube::resources::event, spec.ns, {"create", "patch"});
   allowServing(roles, options.serving, spec, options.manager.ownerRole);
@@ -126,10 +133,13 @@ void allowStandingIn(rbac::Roles& roles, const controllers::ScopeOptions& scope,
   }
 }
 
-rbac::Roles rolesOfOperator(const OperatorOptions& options, bool probes) {
+rbac::Roles rolesOfOperator(const OperatorOptions& options, const RunFlags& optIns) {
   rbac::Roles roles;
   for (const auto& ns : options.scope.watchedNamespaces()) {
-    allowOperatorIn(roles, options, ns, probes);
+    allowOperatorIn(roles, options, ns, optIns.serving.probe);
+    if (options.certificates && optIns.certificate.settings.refreshMounts) {
+      allowRefreshingMounts(roles, ns);
+    }
   }
   if (options.certManager) {
     allowStandingIn(roles, options.scope, *options.certManager);
@@ -235,7 +245,7 @@ private:
     if (!check.result()) {
       return check.result().error();
     }
-    return rolesOfOperator(options, run_.serving.probe).manifests(home, account, "operator");
+    return rolesOfOperator(options, run_).manifests(home, account, "operator");
   }
 
   std::string command_;

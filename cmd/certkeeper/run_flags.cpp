@@ -31,6 +31,7 @@ Result<RunOptions> RunFlags::resolve(const std::string& ns) const {
   check.require(validate(options.serving, options.certificate.spec));
   options.certificate.delivery = delivery.resolve(check, ns);
   options.certificate.spec.writesFiles = !options.certificate.delivery.certDir.empty();
+  options.certificate.refreshMounts = whole.settings.refreshMounts;
   options.certificate.resync = daemon.resyncPeriod(check);
   options.manager = daemon.resolve(check, ns, options.certificate.spec.tlsSecret);
   options.manager.client = cluster.clientOptions(check);

@@ -80,6 +80,8 @@ std::span<const Setting> allSettings() {
        {},
        true,
        '\n'},
+      {&Settings::refreshMounts, "refresh-mounts", "refreshMounts", Certificate, "",
+       "Annotate the Pods that mount the TLS Secret, so that they see a change at once"},
       {&Settings::externalCa, "external-ca", "externalCa", Certificate, "",
        "Never make or write the CA Secret: wait for it"},
       {&Settings::adopt, "adopt", "adopt", Certificate, "",

@@ -45,6 +45,7 @@ struct Settings {
   std::string pkcs12PasswordSecret;
   /// `modern` or `legacy`
   std::string pkcs12Profile;
+  bool refreshMounts = false;
 
   bool operator==(const Settings&) const = default;
 };

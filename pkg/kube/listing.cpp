@@ -1,11 +1,13 @@
 #include "kube/listing.hpp"
 
 namespace certkeeper::kube {
+namespace {
 
-Task<Reply<std::vector<Json>>> listAll(Client& client, Resource resource, Selection selection) {
+Task<Reply<std::vector<Json>>> listPages(Client& client, Resource resource, Selection selection, ItemHandler onItem) {
   selection.skipKeys.emplace_back("managedFields");
   ListOptions options(std::move(selection));
   options.limit = 100;
+  options.onItem = std::move(onItem);
   std::vector<Json> objects;
   while (true) {
     const auto page = co_await client.list(resource, options);
@@ -32,6 +34,20 @@ Task<Reply<std::vector<Json>>> listAll(Client& client, Resource resource, Select
       co_return objects;
     }
   }
+}
+
+} // namespace
+
+Task<Reply<std::vector<Json>>> listAll(Client& client, Resource resource, Selection selection) {
+  return listPages(client, std::move(resource), std::move(selection), nullptr);
+}
+
+Task<Reply<>> visitAll(Client& client, Resource resource, Selection selection, ItemHandler visit) {
+  const auto listed = co_await listPages(client, std::move(resource), std::move(selection), std::move(visit));
+  if (!listed) {
+    co_return listed.error();
+  }
+  co_return Reply<>();
 }
 
 } // namespace certkeeper::kube

@@ -92,6 +92,7 @@ CASES = {
     "external CA": {"certificate": {**HOOK, "externalCa": True, "caSecret": "corp", "tlsSecret": "served"}},
     "job": {"mode": "job", "certificate": EVERY_SETTING["certificate"], "restart": ["sts/a"], "job": {"timeout": "5m"}},
     "probe": {"certificate": HOOK, "probe": {"enabled": True, "interval": "30s"}},
+    "fresh mounts": {"certificate": HOOK, "refreshMounts": True},
     "probe request": probe_request("v1", "ConfigMap"),
     "probe request elsewhere": probe_request("networking.k8s.io/v1", "NetworkPolicy", namespace="other"),
     "probe request with an odd plural": probe_request("networking.k8s.io/v1", "Ingress"),
@@ -119,6 +120,7 @@ CASES = {
         **{"class": "edge"},
     ),
     "certificates": operator(controllers=["certificates"], settingsConfigMap="mine"),
+    "operator that refreshes mounts": {**operator(namespaces=["a"]), "refreshMounts": True},
     "operator that probes": {**operator(namespaces=["a"]), "probe": {"enabled": True, "interval": "30s"}},
     "cert-manager": {"mode": "cert-manager", "replicas": 2},
     "cert-manager in some namespaces": {

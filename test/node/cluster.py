@@ -1,8 +1,10 @@
 """A cluster of one node: the tests' control plane with a scheduler, controllers, containerd, kubelet and kube-proxy."""
 
+import contextlib
 import json
 import os
 import socket
+from collections.abc import Iterator
 from pathlib import Path
 
 from node import images
@@ -88,6 +90,15 @@ class Node(ControlPlane):
         """Kills the container that has this entry in a Pod's status."""
         self._ctr("tasks", "kill", "--signal=KILL", status["containerID"].removeprefix("containerd://"))
 
+    @contextlib.contextmanager
+    def syncing_every(self, period: str) -> Iterator[None]:
+        """Gives kubelet another period for refreshing mounts. It holds for the Pods that start during the block."""
+        self._restart_kubelet({**KUBELET_CONFIG, "syncFrequency": period})
+        try:
+            yield
+        finally:
+            self._restart_kubelet(KUBELET_CONFIG)
+
     def logs(self) -> dict[str, str]:
         """The logs of the node's programs and of the containers that still exist."""
         containers = {str(file): file.read_text() for file in Path("/var/log/pods").rglob("*.log")}
@@ -95,6 +106,12 @@ class Node(ControlPlane):
 
     def _ctr(self, *arguments: str | Path) -> None:
         run(find_program("ctr"), f"--address={RUNTIME_SOCKET}", "--namespace=k8s.io", *arguments)
+
+    def _restart_kubelet(self, config: Json) -> None:
+        kubelet = next(each for each in self._daemons if Path(each.process.command[0]).name == "kubelet")
+        kubelet.stop()
+        (self.directory / "kubelet.json").write_text(json.dumps(config))
+        kubelet.start()
 
     def _start_runtime(self) -> None:
         Path("/run/cni-config").mkdir()

@@ -37,6 +37,9 @@ class Release:
         values = {"image": images.CERTKEEPER, **values}
         self._helm("install", SERVICE, str(CHART), "--wait", "--wait-for-jobs", values=values)
 
+    def upgrade(self, values: Json) -> None:
+        self._helm("upgrade", SERVICE, str(CHART), "--wait", "--reuse-values", values=values)
+
     def install_example(self, ours: Json) -> None:
         """Installs the example chart, whose Service and webhook configuration take the place of the site's."""
         site = self.site
@@ -84,11 +87,11 @@ class Release:
 
         eventually("both of the server's Pods are new and ready", done, POD_PATIENCE)
 
-    def wait_serving(self, leaf: bytes) -> None:
-        def served() -> list[bytes]:
-            return [ssl.get_server_certificate((pod["status"]["podIP"], PORT)).encode() for pod in self.pods()]
+    def served(self) -> list[bytes]:
+        return [ssl.get_server_certificate((pod["status"]["podIP"], PORT)).encode() for pod in self.pods()]
 
-        eventually("every server presents the leaf", lambda: served() == [leaf, leaf])
+    def wait_serving(self, leaf: bytes) -> None:
+        eventually("every server presents the leaf", lambda: self.served() == [leaf, leaf])
 
     def wait_retired(self) -> None:
         eventually("the old CA has left the bundle", lambda: len(certs.parse(self.site.bundle())) == 1)

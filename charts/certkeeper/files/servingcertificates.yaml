@@ -278,6 +278,9 @@ spec:
                 probe:
                   description: Shake hands with the Service's ready endpoints, and report those that present a stale leaf.
                   type: boolean
+                refreshMounts:
+                  description: Annotate the Pods that mount the TLS Secret when it changes, so that they get it at once.
+                  type: boolean
                 deletionPolicy:
                   description: >-
                     What deleting this object does. Retain leaves everything in place. Delete withdraws the CA from its

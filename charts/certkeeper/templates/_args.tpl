@@ -78,6 +78,7 @@
 {{- include "certkeeper.flags" (dict "listen" (printf ":%d" (int .Values.port)) "resync" .Values.resync
   "owner-role" (include "certkeeper.ownerRole" .)) -}}
 {{- end -}}
+{{- include "certkeeper.flags" (dict "refresh-mounts" .Values.refreshMounts) -}}
 {{- include "certkeeper.flags" (dict "log-level" .Values.logLevel "log-format" .Values.logFormat
   "kube-api-qps" .Values.kubeApi.qps "kube-api-burst" .Values.kubeApi.burst) -}}
 {{- end }}

@@ -43,6 +43,9 @@ resourceNames: [{{ last $parts | quote }}]
 - verbs: [get, list, watch, patch]
   {{- include "certkeeper.rights.object" (dict "reference" . "root" $) | nindent 2 }}
 {{- end }}
+{{- if .Values.refreshMounts }}
+- { namespace: {{ $namespace }}, apiGroups: [""], resources: [pods], verbs: [list, patch] }
+{{- end }}
 {{- range .Values.restart }}
 - verbs: [get, patch]
   {{- include "certkeeper.rights.object" (dict "reference" . "root" $) | nindent 2 }}
@@ -105,6 +108,9 @@ resourceNames: [{{ last $parts | quote }}]
 - { {{ $in }}, apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, patch] }
 - { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates], verbs: [get, list, watch, patch] }
 - { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates/status], verbs: [patch] }
+{{- if $.Values.refreshMounts }}
+- { {{ $in }}, apiGroups: [""], resources: [pods], verbs: [list, patch] }
+{{- end }}
 {{- if $.Values.probe.enabled }}
 - { {{ $in }}, apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
 - { {{ $in }}, apiGroups: [""], resources: [services], verbs: [get] }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "kube/listing.hpp"
+#include "kube/pod.hpp"
 #include "pki/bundle.hpp"
 #include "pki/private_key.hpp"
 #include "pki/verify.hpp"
@@ -36,7 +37,7 @@ Task<std::set<std::string>> inspectPods(kube::Client& client, Json service, Moun
   kube::Selection selection;
   selection.ns = kube::namespaceOf(service);
   selection.labelSelector = labelSelectorOf(service);
-  selection.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
+  selection.fieldSelector = kube::unfinishedPods;
   std::set<std::string> names;
   if (selection.labelSelector.empty()) {
     mounts.whyNoSecrets = "the Service has no selector";
@@ -49,7 +50,7 @@ Task<std::set<std::string>> inspectPods(kube::Client& client, Json service, Moun
     co_return names;
   }
   for (const auto& pod : *pods) {
-    names.merge(secretsMountedBy(pod));
+    names.merge(kube::secretsMountedBy(pod));
     if (std::ranges::any_of(itemsAt(pod, {"metadata", "ownerReferences"}),
                             [](const Json& reference) { return boolAt(reference, {"controller"}); })) {
       mounts.replaceablePods.insert(kube::nameOf(pod));
@@ -72,18 +73,6 @@ Task<std::optional<MountedSecret>> readSecret(kube::Client& client, kube::Object
 }
 
 } // namespace
-
-std::set<std::string> secretsMountedBy(const Json& pod) {
-  std::set<std::string> names;
-  for (const auto& volume : itemsAt(pod, {"spec", "volumes"})) {
-    names.insert(stringAt(volume, {"secret", "secretName"}));
-    for (const auto& source : itemsAt(volume, {"projected", "sources"})) {
-      names.insert(stringAt(source, {"secret", "name"}));
-    }
-  }
-  std::erase_if(names, [](const std::string& name) { return !kube::isDnsSubdomain(name); });
-  return names;
-}
 
 std::optional<MountedSecret> asMountedSecret(const Json& secret) {
   const auto file = [&secret](const std::string& key) { return decoded(at(secret, {"data", key})); };

@@ -35,9 +35,6 @@ struct Mounts {
   std::set<std::string> replaceablePods;
 };
 
-/// The Secrets in a Pod's volumes, projected ones too.
-[[nodiscard]] std::set<std::string> secretsMountedBy(const Json& pod);
-
 /// Returns nothing unless the Secret has a private key and a certificate: `tls.crt`, or any with DNS names.
 [[nodiscard]] std::optional<MountedSecret> asMountedSecret(const Json& secret);
 

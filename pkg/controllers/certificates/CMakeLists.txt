@@ -1,1 +1,1 @@
-certkeeper_package(certificates PUBLIC pkg::api pkg::reconcile pkg::scope pkg::probe)
+certkeeper_package(certificates PUBLIC pkg::api pkg::reconcile pkg::scope pkg::probe pkg::mounts)

@@ -4,6 +4,7 @@
 #include "controllers/certificates/patches.hpp"
 #include "controllers/certificates/secret_index.hpp"
 #include "controllers/certificates/target_index.hpp"
+#include "controllers/mounts/mount_refresher.hpp"
 #include "controllers/probe/prober.hpp"
 #include "controllers/scope/queued_controller.hpp"
 #include "reconcile/certificate_state.hpp"
@@ -38,6 +39,7 @@ private:
     std::optional<reconcile::CertificateState> state;
     std::unique_ptr<NotReadyReason> notReady;
     std::unique_ptr<Prober> prober;
+    MountRefresher::Handle lastRefresh;
     std::optional<std::vector<secrets::ServerView>> servers;
   };
 
@@ -66,6 +68,8 @@ private:
   /// One thread makes the RSA keys. Only a few workers may wait for it, so that the rest stay free for repairs.
   FairSemaphore keySemaphore_;
   reconcile::TargetLocks targetLocks_;
+  /// Made when the first certificate needs it.
+  std::optional<MountRefresher> mounts_;
   SecretIndex secrets_;
   TargetIndex targets_;
   ScopedInformer<api::ServingCertificate> certificates_;

@@ -47,6 +47,7 @@ Task<runtime::Outcome> Reconciliation::run() {
   if (notReady) {
     entry_.state.reset();
     entry_.prober.reset();
+    entry_.lastRefresh.reset();
   } else {
     entry_.notReady.reset();
   }
@@ -130,6 +131,7 @@ Task<runtime::Outcome> Reconciliation::reportNotReady(NotReadyReason notReady) {
 Task<runtime::Outcome> Reconciliation::reportExclusion() {
   entry_.state.reset();
   entry_.prober.reset();
+  entry_.lastRefresh.reset();
   entry_.notReady = std::make_unique<NotReadyReason>(NotReadyReason{
       "Excluded", "its namespace is in the operator's excludedNamespaces, so nothing is renewed or repaired"});
   if (resource_->readyStatus == "Unknown" || !manager_.leads()) {

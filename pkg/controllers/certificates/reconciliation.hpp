@@ -48,6 +48,7 @@ private:
   void putAbsent(const kube::ObjectRef& ref, const std::string& believed) override;
   [[nodiscard]] reconcile::Context context();
   void probe(const secrets::Observation& observation, const rotation::Plan& plan);
+  void refreshMounts(const rotation::Plan& plan);
   /// The roots that other certificates of our targets need.
   [[nodiscard]] std::set<rotation::Fingerprint> neighboursRoots() const;
 

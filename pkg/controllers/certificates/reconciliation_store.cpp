@@ -95,7 +95,10 @@ reconcile::Context Reconciliation::context() {
   context.createsByPost = true;
   context.targetLocks = &controller_.targetLocks_;
   context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, resource_->issued); };
-  context.onPlan = std::bind_front(&Reconciliation::probe, this);
+  context.onPlan = [this](const secrets::Observation& observation, const rotation::Plan& plan) {
+    probe(observation, plan);
+    refreshMounts(plan);
+  };
   context.onEvent = [this](runtime::Event event, bool firstIssue) {
     // The status reports a first issue, and thousands of them would crowd out other Events.
     if (!firstIssue) {
@@ -123,6 +126,25 @@ void Reconciliation::probe(const secrets::Observation& observation, const rotati
   if (entry_.prober) {
     entry_.prober->review(observation, plan);
   }
+}
+
+void Reconciliation::refreshMounts(const rotation::Plan& plan) {
+  const auto& spec = entry_.state->spec();
+  const bool wanted = resource_->settings.refreshMounts && manager_.leads();
+  const auto stored = wanted ? secret(reconcile::secretRef(spec, spec.tlsSecret)).value : nullptr;
+  if (!stored) {
+    entry_.lastRefresh.reset();
+    return;
+  }
+  auto& mounts = controller_.mounts_;
+  if (!mounts) {
+    mounts.emplace(manager_.loop(), manager_.client(), manager_.registry(), controller_.scope().options().workers);
+  }
+  const auto onEvent = [events = &manager_.events(), ref = ref_, uid = entry_.uid](runtime::Event event) {
+    std::tie(event.regarding, event.uid) = std::tie(ref, uid);
+    events->record(std::move(event));
+  };
+  mounts->review(entry_.lastRefresh, spec, stored->content, plan, onEvent);
 }
 
 std::set<rotation::Fingerprint> Reconciliation::neighboursRoots() const {

@@ -1,1 +1,1 @@
-certkeeper_package(single PUBLIC pkg::reconcile pkg::delivery)
+certkeeper_package(single PUBLIC pkg::reconcile pkg::delivery pkg::mounts)

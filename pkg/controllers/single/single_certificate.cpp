@@ -25,8 +25,19 @@ SingleCertificate::SingleCertificate(runtime::Manager& manager, SingleOptions op
   if (!options.spec.probe) {
     servers_.emplace();
   }
+  if (options.refreshMounts) {
+    mounts_.emplace(manager.loop(), manager.client(), manager.registry(), 1);
+  }
   // No event will come for Secrets that do not exist.
   wake();
+}
+
+Task<> SingleCertificate::stop(Duration limit) {
+  const auto deadline = manager_.loop().monotonic() + limit;
+  co_await workers_.drain(limit);
+  if (mounts_) {
+    co_await mounts_->flush(deadline - manager_.loop().monotonic());
+  }
 }
 
 void SingleCertificate::wake() { queue_.add(key_); }
@@ -91,8 +102,19 @@ void SingleCertificate::review(const secrets::Observation& observation, const ro
                   std::ranges::any_of(observation.facts.targets, [](const auto& each) { return each.fields.empty(); });
   usable_ = plan.usable;
   sidecar_.review(observation, plan);
+  refreshMounts(plan);
   for (const auto& listener : listeners_) {
     listener(observation, plan);
+  }
+}
+
+void SingleCertificate::refreshMounts(const rotation::Plan& plan) {
+  const auto& spec = state_.spec();
+  const auto stored = objects_.secret(reconcile::secretRef(spec, spec.tlsSecret)).value;
+  if (mounts_ && stored && manager_.leads()) {
+    mounts_->review(lastRefresh_, spec, stored->content, plan, std::bind_front(&SingleCertificate::record, this));
+  } else {
+    lastRefresh_.reset();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controllers/mounts/mount_refresher.hpp"
 #include "controllers/single/named_objects.hpp"
 #include "controllers/single/sidecar.hpp"
 #include "reconcile/certificate_state.hpp"
@@ -14,6 +15,7 @@ struct SingleOptions {
   Duration resync = 12h;
   /// Write nothing until every target exists and points at us.
   bool awaitTargets = false;
+  bool refreshMounts = false;
 };
 
 /// The controller of `run` and `ensure`: one certificate, described by flags.
@@ -24,7 +26,7 @@ public:
   void leadershipChanged() override { wake(); }
   [[nodiscard]] bool alive() const override { return !workers_.stuck(); }
   [[nodiscard]] bool ready() const override { return usable_ && sidecar_.deliverer().filesWritten(); }
-  Task<> stop(Duration limit) override { return workers_.drain(limit); }
+  Task<> stop(Duration limit) override;
 
   /// Queues a reconcile.
   void wake();
@@ -47,12 +49,15 @@ private:
   Task<runtime::Outcome> reconcile();
   void noteMissingTargets();
   void review(const secrets::Observation& observation, const rotation::Plan& plan);
+  void refreshMounts(const rotation::Plan& plan);
 
   runtime::Manager& manager_;
   NamedObjects objects_;
   reconcile::CertificateState state_;
   std::string key_;
   Sidecar sidecar_;
+  std::optional<MountRefresher> mounts_;
+  MountRefresher::Handle lastRefresh_;
   std::vector<reconcile::PlanListener> listeners_;
   std::optional<std::vector<secrets::ServerView>> servers_;
   std::vector<std::string> missingTargets_;

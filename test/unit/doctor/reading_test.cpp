@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "cli/doctor/hook.hpp"
 #include "cli/doctor/mounts.hpp"
+#include "kube/pod.hpp"
 #include "support/certificates.hpp"
 #include "support/fake_loop.hpp"
 
@@ -29,7 +30,7 @@ TEST_CASE("hooks are read from every kind, and from no object of another shape")
 }
 
 TEST_CASE("the serving Secret is picked from those that a Pod mounts") {
-  CHECK(secretsMountedBy(*parseJson(R"({"spec": {"volumes": [{"secret": {"secretName": "a"}}, {"emptyDir": {}},
+  CHECK(kube::secretsMountedBy(*parseJson(R"({"spec": {"volumes": [{"secret": {"secretName": "a"}}, {"emptyDir": {}},
     {"projected": {"sources": [{"secret": {"name": "b"}}, {"secret": {"name": "../c"}}]}}]}})")) ==
         std::set<std::string>{"a", "b"});
 

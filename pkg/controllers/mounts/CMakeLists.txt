@@ -1,0 +1,1 @@
+certkeeper_package(mounts PUBLIC pkg::reconcile)
