@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from bench.figures import Figure
 from bench.watching import Watch
@@ -34,7 +35,7 @@ def declare_many(site: Site, count: int) -> float:
         return time.perf_counter() - began
 
 
-def start_watched_operator(site: Site, wrapper: Sequence[Word] = (), **options: object) -> Certkeeper:
+def start_watched_operator(site: Site, wrapper: Sequence[Word] = (), **options: Any) -> Certkeeper:
     """It logs each pass that ends, which is the cheapest way to follow it."""
     return start_operator(site, "--controllers", "certificates", "--log-level", "debug", wrapper=wrapper, **options)
 

@@ -13,6 +13,8 @@
 | site          | a namespace with a Service and a fail-closed webhook: start here       |
 | product       | certkeeper's processes, and the checks made on each of them            |
 | webhook       | the server behind the Service, and traffic through the API server      |
+| mutual        | Pods that mount their TLS Secrets late, and handshakes between them    |
+| shared_ca     | certificates under one CA, kept by an operator or by `run` processes   |
 | control_plane | etcd, kube-apiserver and kube-controller-manager                       |
 | cluster       | a client's view of a control plane: kubeconfigs, kubectl, audit trail  |
 | endpoints     | Pods with real addresses, in a network namespace of their own          |

@@ -164,6 +164,11 @@ def signer_id(pem: bytes) -> bytes | None:
     return first(pem).extensions.get_extension_for_class(x509.AuthorityKeyIdentifier).value.key_identifier
 
 
+def key_id(certificate: x509.Certificate) -> bytes:
+    """What `signer_id` gives for the certificates that this one has signed."""
+    return certificate.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value.digest
+
+
 def is_pair(chain: bytes, key: bytes) -> bool:
     try:
         public_keys = first(chain).public_key(), serialization.load_pem_private_key(key, None).public_key()

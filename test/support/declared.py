@@ -34,10 +34,10 @@ def operator_account(site: Site, *flags: str) -> Account:
     return account
 
 
-def start_operator(site: Site, *flags: str, **options: Any) -> Certkeeper:
+def start_operator(site: Site, *flags: str, port: int | None = None, **options: Any) -> Certkeeper:
     """Serves the site's namespace, and any that the flags add, under the narrowest roles."""
     arguments = ["--namespace", site.namespace, "--lease-namespace", site.namespace, *flags]
-    kubeconfig = site.cluster.kubeconfig(operator_account(site, *arguments).token)
+    kubeconfig = site.cluster.kubeconfig(operator_account(site, *arguments).token, port)
     return site.keeper.spawn("operator", "--kubeconfig", kubeconfig, *arguments, **options)
 
 
