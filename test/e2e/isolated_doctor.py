@@ -63,7 +63,8 @@ def test_a_server_without_tls_is_an_error(site: Site) -> None:
     trust_new_ca(site)
     site.enter_context(contextlib.closing(WebhookServer(PODS["hook-0"], TARGET_PORT)))
     publish(site, {"hook-0": PODS["hook-0"]})
-    assert "TLS handshake" in assert_agreement(site, site.webhook.call, "Unreachable").about("Unreachable")["message"]
+    diagnosis = assert_agreement(site, site.webhook.call, "Unreachable", "HTTP response to HTTPS client")
+    assert "TLS handshake" in diagnosis.about("Unreachable")["message"]
 
 
 def test_out_of_reach_the_mounted_secret_is_judged(site: Site) -> None:

@@ -236,8 +236,8 @@ def test_a_crd_with_one_version_needs_no_webhook_but_a_readable_bundle(site, ca)
     assert not missing["blocking"]
     assert missing["remedy"].startswith("kubectl edit")
 
-    site.create(manifests.converted_crd(f"junk.{group}", {**site.client_config, "caBundle": "Cg=="}))
-    assert_agreement(site, call(f"junk.{group}"), "BadBundle")
+    site.create(manifests.converted_crd(f"junk.{group}", {**site.client_config, "caBundle": encode(b"junk")}))
+    assert_agreement(site, call(f"junk.{group}"), "BadBundle", "error resolving resource")
 
 
 def test_the_api_server_calls_itself_without_a_bundle(site):

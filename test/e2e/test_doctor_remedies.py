@@ -58,7 +58,8 @@ def test_a_lost_bundle_is_copied_from_the_secret(site):
 
     secret = site.secret()
     site.set_bundle(certs.make_ca("Other").pem)
-    follow(site, assert_agreement(site, site.webhook.call, "UnknownAuthority").about("UnknownAuthority")["remedy"])
+    diagnosis = assert_agreement(site, site.webhook.call, "UnknownAuthority", "unknown authority")
+    follow(site, diagnosis.about("UnknownAuthority")["remedy"])
     assert_cured(site)
     assert site.secret() == secret
 

@@ -52,6 +52,8 @@ def diagnose(site: Site, token: str | None = None, flags: Sequence[str] = (), **
 
 def assert_agreement(site: Site, call: Callable[[], str | None], code: str | None, failure: str = "") -> Diagnosis:
     """Either the call fails with the text `failure` and `code` is doctor's one error, or neither finds a fault."""
+    # Without a text, any failure would do, such as that of an object which the API server has not loaded yet.
+    assert failure or code is None
 
     def settled() -> bool:
         outcome = call()
