@@ -13,7 +13,7 @@ void CertificateState::respecify(secrets::Spec spec) {
   memory_.sawLeafMatchingSpec = false;
   memory_.sawOwnLayout = false;
   memory_.appliedCaSettings = memory_.appliedTlsSettings = false;
-  if (spec.caSecret != spec_.caSecret) {
+  if (spec.caKey() != spec_.caKey()) {
     memory_.externalSigner = false;
   }
   if (spec.tlsSecret != spec_.tlsSecret) {

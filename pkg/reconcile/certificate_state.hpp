@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reconcile/arrival_clock.hpp"
 #include "reconcile/certificate_status.hpp"
 #include "reconcile/context.hpp"
 #include "runtime/workers.hpp"
@@ -31,6 +32,9 @@ private:
   rotation::ProcessMemory memory_;
   /// The PEM of the roots in `memory_`. To save memory, it points into the cached TLS Secret if that has the same text.
   std::shared_ptr<const std::string> rememberedBundle_;
+  ArrivalClock arrivals_;
+  /// A self-signed certificate that waits for its root to be published, and has no Secret to wait in.
+  std::unique_ptr<const secrets::SecretData> unstored_;
   std::map<kube::ObjectRef, WriteBackoff> backoffs_;
   /// Since when a standby has waited for the leader to make a write.
   std::optional<MonotonicTime> leftToLeaderAt_;

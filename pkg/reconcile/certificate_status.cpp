@@ -41,7 +41,7 @@ CertificateStatus statusOf(const rotation::Observed& observed, const rotation::P
     status.notices.insert(status.notices.end(), notices.begin(), notices.end());
   }
   for (std::size_t index = 0; index < observed.targets.size(); ++index) {
-    status.targets.push_back({observed.targets[index].name, plan.targets[index], observed.targets[index].foreign});
+    status.targets.push_back({observed.targets[index].name, plan.targets[index], observed.targets[index].foreign()});
   }
   status.notices.insert(status.notices.end(), plan.notices.begin(), plan.notices.end());
   std::ranges::stable_sort(status.notices, std::greater(), &rotation::Notice::severity);

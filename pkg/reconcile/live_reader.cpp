@@ -45,7 +45,7 @@ void LiveReader::keepLive(const rotation::Reads& reads) {
 LiveReader::Versions LiveReader::versionsBesides(const kube::ObjectRef& ref) const {
   Versions viewed{{caRef, view_.ca.version()}, {tlsRef, view_.tls.version()}};
   for (const auto& name : store_.targets()) {
-    if (name.holdsUpSwitchOf(caRef.ns)) {
+    if (name.holdsUpSwitchOf(tlsRef.ns)) {
       const auto inView = std::ranges::find(view_.targets, name, &NamedTarget::first);
       viewed[name.ref()] = inView == view_.targets.end() ? "" : inView->second.version();
     }
@@ -96,7 +96,7 @@ Task<bool> LiveReader::refresh(rotation::Reads reads) {
   const auto names = store_.targets();
   for (const auto& name : names) {
     // Skip targets in other namespaces, which do not hold up the switch, and unreadable ones, which already do.
-    if (!reads.targets || !name.holdsUpSwitchOf(caRef.ns) || !store_.target(name).unreadable.empty()) {
+    if (!reads.targets || !name.holdsUpSwitchOf(tlsRef.ns) || !store_.target(name).unreadable.empty()) {
       continue;
     }
     const auto ref = name.ref();

@@ -9,8 +9,7 @@ namespace certkeeper::reconcile {
 class LiveReader {
 public:
   LiveReader(const Context& context, const secrets::Spec& spec)
-      : caRef(secretRef(spec, spec.caSecret)), tlsRef(secretRef(spec, spec.tlsSecret)), context_(context),
-        store_(context.store) {}
+      : caRef(caSecretRef(spec)), tlsRef(secretRef(spec, spec.tlsSecret)), context_(context), store_(context.store) {}
 
   [[nodiscard]] const View& view() const { return view_; }
   /// Starts over from the caches. Nothing counts as read live any more.

@@ -31,6 +31,9 @@ public:
   [[nodiscard]] virtual Cached<StoredTarget> target(const targets::Name& name) const = 0;
   /// The objects that call one of our names and are not targets, if the store sees such objects.
   [[nodiscard]] virtual std::vector<NamedTarget> callers() const { return {}; }
+  [[nodiscard]] virtual rotation::Gate gateOf(const secrets::Spec& spec, const targets::Name& name) const {
+    return secrets::gateOf(spec, name);
+  }
   /// The most that certificates can have put in this target's bundle.
   [[nodiscard]] virtual std::size_t bytesOfCertificatesIn(const targets::Name& /*name*/) const { return 0; }
   [[nodiscard]] virtual TrustClock& trustClock() = 0;

@@ -32,7 +32,11 @@ struct StoredTarget : StoredObject {
 [[nodiscard]] StoredSecret readSecret(const Json& object);
 [[nodiscard]] StoredTarget readTarget(const targets::Kind* kind, const Json& object);
 
+/// A Secret in the certificate's own namespace.
 [[nodiscard]] kube::ObjectRef secretRef(const secrets::Spec& spec, const std::string& name);
+[[nodiscard]] inline kube::ObjectRef caSecretRef(const secrets::Spec& spec) {
+  return {kube::resources::secret, spec.caNs(), spec.caSecret};
+}
 
 /// Returns a new Secret if `stored` is null, and otherwise a merge patch that is guarded by its version.
 [[nodiscard]] Json secretBody(const secrets::SecretChange& change, const StoredSecret* stored);

@@ -49,13 +49,15 @@ void Reconciler::plan() {
   };
   plannedAt_ = context_.loop.now();
   wakeAt_.reset();
-  auto snapshot = view.snapshot(context_.store.trustClock(), context_.loop.monotonic());
+  const auto monotonicNow = context_.loop.monotonic();
+  auto snapshot = view.snapshot(context_.store.trustClock(), monotonicNow);
   snapshot.ca.writable = writable(reader_.caRef, view.ca.version());
   snapshot.tls.writable = writable(reader_.tlsRef, view.tls.version());
   for (std::size_t index = 0; index < view.targets.size(); ++index) {
     const auto& [name, target] = view.targets[index];
     snapshot.targets[index].writable = writable(name.ref(), target.version());
     snapshot.targets[index].ownsField = target.value && target.value->entryToRelease;
+    snapshot.targets[index].gate = context_.store.gateOf(spec_, name);
     const bool large = target.value && !target.value->configs.empty() &&
                        target.value->configs.front().bundle.size() > secrets::maxForeignBytes;
     if (large && spec_.targetsOptIn && !name.holdsUpSwitchOf(spec_.ns)) {
@@ -73,6 +75,9 @@ void Reconciler::plan() {
   }
 
   observation_ = secrets::observe(spec_, snapshot, plannedAt_, cache_);
+  auto& facts = observation_.facts;
+  facts.arrivals = state_.arrivals_.see(facts, view.tls.value ? view.tls.value->uid : "", monotonicNow);
+  facts.monotonicNow = monotonicNow;
   plan_ = rotation::plan(spec_, observation_.facts, plannedAt_, context_.intent);
   state_.memory_ = plan_.memory;
   if (const auto& leaf = observation_.facts.tls.leaf) {

@@ -16,7 +16,7 @@ bool isShared(const NamedTarget& target) { return target.second.value->certifica
 
 bool Reconciler::mustYield() {
   const auto* write = std::get_if<rotation::WriteTarget>(&*plan_.step);
-  if (write == nullptr || !spec_.targetsOptIn || !observation_.facts.targets[write->index].foreign) {
+  if (write == nullptr || !spec_.targetsOptIn || !observation_.facts.targets[write->index].foreign()) {
     return false;
   }
   const auto now = context_.loop.monotonic();
@@ -47,7 +47,7 @@ Task<> Reconciler::writeTargets() {
   const auto began = context_.loop.monotonic();
   const auto targetCount = view.targets.size();
   const auto& first = std::get<rotation::WriteTarget>(*plan_.step);
-  const bool foreign = spec_.targetsOptIn && observation_.facts.targets[first.index].foreign;
+  const bool foreign = spec_.targetsOptIn && observation_.facts.targets[first.index].foreign();
   if (foreign && !foreignWritesUntil_) {
     const auto untilDeadline = plan_.next ? plan_.next->at - plannedAt_ : foreignBatchTime;
     foreignWritesUntil_ = began + std::min(foreignBatchTime, untilDeadline);
@@ -111,7 +111,7 @@ Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
               reason,
               {kube::PatchType::Merge, secretBody(change, judged.get())}};
   for (const auto& metadata : {spec_.metadata, context_.metadata, judged ? Json() : context_.createMetadata}) {
-    if (!metadata.is_null()) {
+    if (!metadata.is_null() && !(isCa && ca->onlyHistory)) {
       write.patch.body["metadata"].merge_patch(metadata);
     }
   }

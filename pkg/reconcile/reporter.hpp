@@ -33,7 +33,7 @@ private:
   void announce(std::string reason, std::string action, std::string note);
   void warn(std::string reason, std::string action, std::string message, log::Level level = log::Level::Warning);
   [[nodiscard]] std::string secretName(bool isCa) const {
-    return spec_.ns + '/' + (isCa ? spec_.caSecret : spec_.tlsSecret);
+    return isCa ? spec_.caKey() : spec_.ns + '/' + spec_.tlsSecret;
   }
 
   const secrets::Spec& spec_;

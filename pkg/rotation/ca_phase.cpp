@@ -3,12 +3,16 @@
 //   Missing ──planCa──▶ Publishing ──planTrust, then time──▶ Ready ──planLeaf──▶ Steady ──planCa──▶ Publishing
 //
 // 1. planCa stores a new CA beside the previous one, when the CA is missing, due or asked for.
-// 2. planTrust adds the new root to every target. A leaf that is needed meanwhile comes from the previous CA.
-// 3. Once every target has held the root for the propagation delay, the CA is ready. This file decides that.
-// 4. planLeaf stores a leaf from the new CA, which is the switch. planCa then drops the previous key.
+// 2. planTrust adds the new root to every target, and planLeaf to the TLS Secret's bundle. So does every certificate
+//    that shares the CA. A leaf that is needed meanwhile comes from the previous CA.
+// 3. Once every such holder has had the root for the propagation delay, the CA is ready. This file decides that.
+// 4. planLeaf stores a leaf from the new CA, which is the switch. planCa then drops the previous key, which lets the
+//    other certificates switch too (sharing.cpp).
 // 5. The old root retires when its last leaf has expired (retirement.cpp), and planTrust takes it out of the targets.
 
 #include "rotation/ca_phase.hpp"
+
+#include "rotation/sharing.hpp"
 
 namespace certkeeper::rotation {
 namespace {
@@ -17,28 +21,61 @@ namespace {
 /// this.
 constexpr Duration longestWaitWithoutLeaf = 2s;
 
-Deadline whenToSwitch(const CaState& state, const Trust& trust) {
+/// Adds the other certificates of a shared CA to what the switch waits for.
+void awaitOthers(CaState& state, const Fingerprint& root) {
+  addMembers(state, root, state.trust);
+  if (awaitsOwner(state, root)) {
+    state.trust.othersReadyAt = WallTime::max();
+  }
+}
+
+/// Whether other certificates' holders may know only an older root. They cannot see a lost self-signed certificate's
+/// successor before it is stored, so that one does not wait for them.
+bool othersMayLack(const CaState& state, const Fingerprint& root) {
+  return !state.policy.selfSigned &&
+         ((awaitsOwner(state, root) && state.bundle.size() > 1) || membersUseOtherRoot(state, root));
+}
+
+Deadline whenToSwitch(CaState& state) {
   const auto& root = state.signer->root.id;
-  const auto& [leaf, previous] = std::tie(state.leaf, state.previous);
+  const auto& [leaf, previous, trust] = std::tie(state.leaf, state.previous, state.trust);
   const auto& record = *state.history.find(root);
-  const Deadline atOnce{state.now, Deadline::Event::Switch};
+  Deadline ready{state.now, Deadline::Event::Switch};
   if ((leaf && leaf->root.id == root) || record.activeSince) {
-    return atOnce;
+    return ready;
   }
   // A target that we cannot read or write may still be making calls that the leaf serves.
   const bool leafIsInUse = leaf && !(leaf->servesNoCall && trust.holdouts.empty());
   if (leafIsInUse || previous) {
+    awaitOthers(state, root);
     const auto end = std::max(leaf ? leaf->notAfter : WallTime(), previous ? previous->notAfter : WallTime());
     return whenTrusted(state, trust, end, record.forcesSwitch);
   }
-  if (!trust.heldFor || state.nothingTrustedBut(root)) {
-    return atOnce;
+  const auto delay = state.policy.propagationDelay;
+  if (trust.heldFor && !state.nothingTrustedBut(root)) {
+    ready.at = state.now - *trust.heldFor + std::min(delay, longestWaitWithoutLeaf);
   }
-  return {state.now - *trust.heldFor + std::min(state.policy.propagationDelay, longestWaitWithoutLeaf),
-          Deadline::Event::Switch};
+  if (othersMayLack(state, root)) {
+    awaitOthers(state, root);
+    const auto latest = state.now - state.arrivalOf(root).seenFor + boundedDelays * delay;
+    ready.at = std::max(ready.at, trust.holdouts.empty() ? std::min(trust.othersReadyAt, latest) : latest);
+  }
+  return ready;
 }
 
 } // namespace
+
+Trust trustOfOwnHolders(const CaState& state, const Fingerprint& root) {
+  auto trust = state.trustIn(root);
+  const auto& tls = state.seen.tls;
+  // Clients may trust what the TLS Secret's bundle holds. We can write that only beside a leaf of ours.
+  if (tls.owner == Owner::Us && tls.bundle.contains(root) && (state.leaf || state.previous)) {
+    trust.heldFor = lesserOfThoseSet(trust.heldFor, std::optional(state.arrivalOf(root).heldFor));
+  } else if ((tls.owner == Owner::Us && state.leaf) || state.previous) {
+    trust.holdouts.push_back(state.tlsName());
+  }
+  return trust;
+}
 
 Deadline whenTrusted(const CaState& state, const Trust& trust, WallTime end, bool forced) {
   const auto& policy = state.policy;
@@ -48,11 +85,13 @@ Deadline whenTrusted(const CaState& state, const Trust& trust, WallTime end, boo
     // If the old leaf would not last the delay, API servers and webhook servers each get half of the time that is left.
     ready.at = since + policy.propagationDelay < end ? since + policy.propagationDelay : since + (end - since) / 2;
   }
-  // A target that never gets the new root must not make the leaf expire for all the others.
+  // A holder that never gets the new root must not make the leaf expire for all the others.
   const auto lastChance = end - std::min(policy.renewBefore, policy.caRenewBefore) / 2;
-  if (!trust.holdouts.empty() && !forced && lastChance > ready.at) {
+  const auto allReadyAt = trust.holdouts.empty() || forced ? trust.othersReadyAt : WallTime::max();
+  if (allReadyAt > lastChance && lastChance > ready.at) {
     return {lastChance, Deadline::Event::ForcedSwitch};
   }
+  ready.at = std::max(ready.at, std::min(allReadyAt, lastChance));
   return ready;
 }
 
@@ -61,9 +100,8 @@ void findPhase(CaState& state) {
     state.phase = CaPhase::Missing;
     return;
   }
-  auto trust = state.trustIn(state.signer->root.id);
-  state.switchAt = whenToSwitch(state, trust);
-  state.holdouts = std::move(trust.holdouts);
+  state.trust = trustOfOwnHolders(state, state.signer->root.id);
+  state.switchAt = whenToSwitch(state);
   if (state.switchAt.at > state.now) {
     state.phase = CaPhase::Publishing;
   } else if (state.leaf && state.leaf->signer == state.signer->id && state.leaf->root.id == state.signer->root.id) {

@@ -2,6 +2,7 @@
 
 #include "rotation/ca_phase.hpp"
 #include "rotation/retirement.hpp"
+#include "rotation/sharing.hpp"
 
 #include <algorithm>
 
@@ -13,9 +14,17 @@ WallTime dueTime(WallTime notAfter, Duration validity, Duration window, double s
   return notAfter - window - early;
 }
 
-std::optional<Duration> heldFor(const BundleField& field, const Fingerprint& root) {
-  const auto found = std::ranges::find(field.cas, root, &TrustedCa::id);
-  return found == field.cas.end() ? std::nullopt : found->heldFor;
+/// For how long every one of the target's fields has held this root, if they all do.
+std::optional<Duration> heldFor(const Target& target, const Fingerprint& root) {
+  std::optional<Duration> shortest;
+  for (const auto& field : target.fields) {
+    const auto found = std::ranges::find(field.cas, root, &TrustedCa::id);
+    if (found == field.cas.end() || !found->heldFor) {
+      return std::nullopt;
+    }
+    shortest = lesserOfThoseSet(shortest, found->heldFor);
+  }
+  return shortest;
 }
 
 bool managesLeaf(const Policy& policy, const Observed& seen, WallTime now) {
@@ -51,7 +60,7 @@ CaRole roleOf(const CaState& state) {
   if (!state.managesLeaf || seen.ca.owner == Owner::Unknown || seen.tls.owner == Owner::Unknown || state.yieldsUntil) {
     return CaRole::Ignore;
   }
-  if (policy.externalCa) {
+  if (policy.externalCa || policy.caIsForeign() || seen.ca.isTlsSecret) {
     return CaRole::Borrow;
   }
   switch (seen.ca.owner) {
@@ -135,29 +144,14 @@ void chooseSigners(CaState& state) {
       state.signer = newest;
     }
   }
-  if (state.role == CaRole::Own && ca.owner == Owner::Us && canSign(ca.previous) && !superseded(*ca.previous)) {
+  const bool hasOwner = ca.owner == (state.role == CaRole::Own ? Owner::Us : Owner::OtherCertificate);
+  if (hasOwner && canSign(ca.previous) && !superseded(*ca.previous)) {
     state.previous = ca.previous;
   }
   for (const auto& signer : {state.signer, state.previous}) {
     if (signer) {
       auto& record = recordOf(state, signer->root);
       record.longestLeaf = std::max(record.longestLeaf, state.policy.tlsValidity);
-    }
-  }
-}
-
-/// The options of a shared CA's rotation, such as an early retirement for a leaked key, apply to all that sign with it.
-void inheritRequests(CaState& state) {
-  const auto& [ca, leaf] = std::tie(state.seen.ca, state.seen.tls.leaf);
-  const auto* inUse = leaf && ca.owner == Owner::OtherCertificate ? ca.history.find(leaf->root.id) : nullptr;
-  if (inUse == nullptr || !state.signer) {
-    return;
-  }
-  auto& next = state.history.records.at(state.signer->root.id);
-  for (const auto& [root, owners] : ca.history.records) {
-    if (owners.addedAt > inUse->addedAt) {
-      next.forcesSwitch |= owners.forcesSwitch;
-      next.retiresOthersAfter = lesserOfThoseSet(next.retiresOthersAfter, owners.retiresOthersAfter);
     }
   }
 }
@@ -202,7 +196,7 @@ bool isUsable(const CaState& state, const Leaf& leaf) {
   }
   // The CA of a leaf that we are adopting may be in a target that we cannot read.
   if (state.seen.tls.owner == Owner::User && leaf.root.id.empty()) {
-    const auto unread = [](const Target& target) { return target.fields.empty() && !target.foreign; };
+    const auto unread = [](const Target& target) { return target.fields.empty() && !target.foreign(); };
     return state.seen.tls.defect.empty() && std::ranges::any_of(state.seen.targets, unread);
   }
   const auto* record = state.history.find(leaf.root.id);
@@ -216,6 +210,15 @@ WallTime CaState::caDue(WallTime notAfter) const {
 }
 
 WallTime CaState::leafDue(const Leaf& stored) const {
+  if (!policy.renews) {
+    return WallTime::max();
+  }
+  if (policy.adopt == Adoption::InPlace) {
+    const auto lifetime = stored.notAfter - stored.notBefore;
+    const auto window = policy.renewShare > 0 ? std::chrono::floor<std::chrono::seconds>(lifetime * policy.renewShare)
+                                              : policy.renewBefore;
+    return stored.notAfter - (window < lifetime ? window : lifetime / 3);
+  }
   // A newer replica's leaf may be shorter than our whole window. That replica renews it first.
   if (stored.offSpec && seen.memory.sawLeafMatchingSpec) {
     return stored.notAfter - std::min(policy.renewBefore, (stored.notAfter - stored.notBefore - backdatedBy) / 4);
@@ -235,34 +238,51 @@ bool CaState::nothingTrustedBut(const Fingerprint& root) const {
     return std::ranges::any_of(field.cas, [&](const TrustedCa& ca) { return ca.id != root && now < ca.notAfter; });
   };
   return std::ranges::all_of(bundle, [&root](const Fingerprint& ours) { return ours == root; }) &&
-         std::ranges::none_of(seen.targets, [&](const Target& target) {
-           return !target.foreign && std::ranges::any_of(target.fields, trustsOther);
-         });
+         std::ranges::none_of(seen.targets,
+                              [&](const Target& target) {
+                                return !target.foreign() && std::ranges::any_of(target.fields, trustsOther);
+                              }) &&
+         !membersUseOtherRoot(*this, root);
 }
 
 Trust CaState::trustIn(const Fingerprint& root) const {
-  Trust trust;
-  const auto consider = [&](const Target& target) {
-    if (!trusts(target, root)) {
-      trust.holdouts.push_back(target.name);
-      return;
-    }
-    for (const auto& field : target.fields) {
-      trust.heldFor = lesserOfThoseSet(trust.heldFor, heldFor(field, root));
+  Trust result;
+  const auto require = [&](const Target& target) {
+    if (const auto held = heldFor(target, root)) {
+      result.heldFor = lesserOfThoseSet(result.heldFor, held);
+    } else {
+      result.holdouts.push_back(target.name);
     }
   };
   for (const auto& target : seen.targets) {
-    if (!target.foreign) {
-      consider(target);
+    if (target.gate == Gate::Required) {
+      require(target);
+    } else if (target.gate == Gate::Bounded) {
+      const auto held = heldFor(target, root);
+      const auto skippedAt = now - arrivalOf(root).seenFor + boundedDelays * policy.propagationDelay;
+      const auto readyAt = held ? std::min(now - *held + policy.propagationDelay, skippedAt) : skippedAt;
+      result.othersReadyAt = std::max(result.othersReadyAt, readyAt);
+      if (!held && isStuck(target)) {
+        result.late.push_back(target.name);
+      }
     }
   }
   // A switch would break a caller that works today, even though we may not write it.
   for (const auto& caller : seen.callers) {
     if ((leaf && trusts(caller, leaf->root.id)) || (previous && trusts(caller, previous->root.id))) {
-      consider(caller);
+      require(caller);
     }
   }
-  return trust;
+  return result;
+}
+
+Arrival CaState::arrivalOf(const Fingerprint& root) const {
+  if (const auto found = seen.arrivals.find(root); found != seen.arrivals.end()) {
+    return found->second;
+  }
+  const auto* record = history.find(root);
+  const auto age = std::max(now - (record == nullptr ? WallTime() : record->addedAt), 0ms);
+  return {age, age};
 }
 
 bool CaState::signerIsExternal() const {
@@ -280,11 +300,7 @@ std::optional<Reason> CaState::whyOutdated(const SecretFacts& secret, const CaHi
   return secret.otherSettings ? std::optional(Reason::SettingsChanged) : std::nullopt;
 }
 
-bool trusts(const Target& target, const Fingerprint& root) {
-  return !target.fields.empty() && std::ranges::all_of(target.fields, [&root](const BundleField& field) {
-    return heldFor(field, root).has_value();
-  });
-}
+bool trusts(const Target& target, const Fingerprint& root) { return heldFor(target, root).has_value(); }
 
 CaState classify(const Policy& policy, const Observed& observed, WallTime now) {
   CaState state{.policy = policy, .seen = observed, .now = now};
@@ -292,6 +308,7 @@ CaState classify(const Policy& policy, const Observed& observed, WallTime now) {
   state.yieldsUntil = yieldsUntil(state);
   state.role = roleOf(state);
   mergeCopies(state);
+  copyOwnersRoots(state);
   chooseSigners(state);
   inheritRequests(state);
   recordLeafRoots(state);

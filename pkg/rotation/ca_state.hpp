@@ -31,13 +31,20 @@ enum class CaPhase {
   Steady,
 };
 
-/// How the targets that can hold up a switch stand toward one root.
+/// How the holders that can delay a switch stand toward one root.
 struct Trust {
-  /// The shortest time for which any of them has held it. Empty if none holds it.
+  /// The shortest time for which any of our required holders has held it. Empty if none holds it.
   std::optional<Duration> heldFor;
-  /// Those that lack it, or cannot be read.
+  /// The required holders, ours or other members', that lack it or cannot be read.
   std::vector<std::string> holdouts;
+  /// When the bounded holders and the other members are ready. It is `WallTime::max()` if that is not known yet.
+  WallTime othersReadyAt{};
+  /// The bounded holders that cannot be given it, and will be skipped.
+  std::vector<std::string> late;
 };
+
+/// A bounded holder is skipped this many propagation delays after our first attempt to write it.
+inline constexpr int boundedDelays = 2;
 
 /// A tool that replaces its Secret by deleting it gets this long before we fill the gap.
 inline constexpr Duration usersLeafGrace = 5s;
@@ -51,9 +58,9 @@ struct CaState {
 
   CaRole role = CaRole::Own;
   CaPhase phase = CaPhase::Missing;
-  /// When `Publishing` ends, and which targets it waits for.
+  /// When `Publishing` ends, and which holders it waits for.
   Deadline switchAt;
-  std::vector<std::string> holdouts;
+  Trust trust;
   /// The TLS Secret is ours to write.
   bool managesLeaf = false;
   /// Until then, we leave both Secrets to a newer replica with another layout.
@@ -71,7 +78,7 @@ struct CaState {
   std::vector<std::string> heldBy;
 
   [[nodiscard]] bool valid(WallTime notBefore, WallTime notAfter) const { return notBefore <= now && now < notAfter; }
-  [[nodiscard]] std::string caName() const { return fmt::format("secret {}/{}", policy.ns, policy.caSecret); }
+  [[nodiscard]] std::string caName() const { return "secret " + policy.caKey(); }
   [[nodiscard]] std::string tlsName() const { return fmt::format("secret {}/{}", policy.ns, policy.tlsSecret); }
   [[nodiscard]] WallTime caDue(WallTime notAfter) const;
   [[nodiscard]] WallTime leafDue(const Leaf& stored) const;
@@ -82,7 +89,11 @@ struct CaState {
   [[nodiscard]] std::vector<Request> pending(Request::Kind kind) const;
   /// True if no root but this one was ever trusted, as far as we can see, so that no server can depend on another.
   [[nodiscard]] bool nothingTrustedBut(const Fingerprint& root) const;
+  /// How our targets stand toward this root.
   [[nodiscard]] Trust trustIn(const Fingerprint& root) const;
+  [[nodiscard]] Arrival arrivalOf(const Fingerprint& root) const;
+  /// Whether we sign with a CA that another certificate owns, or are about to take that CA over.
+  [[nodiscard]] bool followsOwner() const { return role != CaRole::Ignore && seen.ca.owner == Owner::OtherCertificate; }
   [[nodiscard]] bool signerIsExternal() const;
   /// Why one of our Secrets must be rewritten to hold our bundle and the history `wanted`, if it must.
   [[nodiscard]] std::optional<Reason> whyOutdated(const SecretFacts& secret, const CaHistory& wanted) const;
@@ -92,6 +103,9 @@ struct CaState {
 
 /// Whether the API server reads `root` from every one of the target's fields.
 [[nodiscard]] bool trusts(const Target& target, const Fingerprint& root);
+
+/// Whether nothing can be added to this target's bundle now.
+[[nodiscard]] inline bool isStuck(const Target& target) { return !target.writable || target.fields.empty(); }
 
 /// We take over another certificate's CA once its owner has let half of its renewal window pass.
 [[nodiscard]] inline WallTime abandonedAt(const Signer& signer, Duration ownersRenewBefore) {

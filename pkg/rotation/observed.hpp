@@ -1,8 +1,10 @@
 #pragma once
 
 #include "rotation/history.hpp"
+#include "rotation/members.hpp"
 #include "rotation/reason.hpp"
 
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -70,7 +72,7 @@ struct SecretFacts {
   bool misconfigured = false;
   /// Set if we or another certificate own it.
   CaHistory history;
-  /// The roots in its `ca.crt`, if we own it.
+  /// The roots in its `ca.crt`, if we or another certificate own it.
   std::set<Fingerprint> bundle;
   /// We own it, and its bundle holds junk, or its state annotation is missing or describes other contents.
   bool needsRewrite = false;
@@ -86,6 +88,10 @@ struct CaFacts : SecretFacts {
   bool holdsPreviousKey = false;
   /// How long before the CA expires its owner renews it.
   Duration ownersRenewBefore{};
+  /// It is the TLS Secret of a certificate that is a CA, so only that certificate ever writes it.
+  bool isTlsSecret = false;
+  /// Set if the successor of a self-signed certificate no longer matches the spec.
+  std::optional<Reason> offSpec;
 };
 
 struct TlsFacts : SecretFacts {
@@ -123,8 +129,21 @@ struct BundleField {
   bool needsRewrite = false;
 };
 
+/// How long a holder of the bundle can delay a switch. That depends on who asked for it.
+enum class Gate {
+  /// It is cluster-scoped or in our namespace, and is waited for as long as rule 4 allows.
+  Required,
+  /// The CA's owner named it in another namespace. It is waited for during two propagation delays.
+  Bounded,
+  /// It opted in from another namespace, and is not waited for.
+  None,
+};
+
 /// A target that exists, or that cannot be read.
 struct Target {
+  /// Whether it is in another namespace.
+  [[nodiscard]] bool foreign() const { return gate != Gate::Required; }
+
   std::string name;
   /// Empty if it cannot be read, or if nothing in it calls our server.
   std::vector<BundleField> fields;
@@ -133,8 +152,7 @@ struct Target {
   /// The defect stays until a person acts.
   bool misconfigured = false;
   bool writable = true;
-  /// It is in another namespace, so it does not hold up a switch.
-  bool foreign = false;
+  Gate gate = Gate::Required;
   /// It calls a name that our stored leaf lacks.
   bool callsMissingName = false;
   /// Other certificates may put their CAs in it, and those of a user look like any stranger's.
@@ -187,6 +205,13 @@ struct ProcessMemory {
   bool operator==(const ProcessMemory&) const = default;
 };
 
+/// How long this process has known of a root that has yet to sign our leaf.
+struct Arrival {
+  Duration seenFor{};
+  /// How long it has been in the TLS Secret's bundle without a break, if it is there.
+  Duration heldFor{};
+};
+
 struct Observed {
   CaFacts ca;
   TlsFacts tls;
@@ -200,6 +225,13 @@ struct Observed {
   /// When the leaf in the server's files expires, if we write such files.
   std::optional<WallTime> deliveredUntil;
   ProcessMemory memory;
+  /// A root that is not listed counts as having arrived when it was made.
+  std::map<Fingerprint, Arrival> arrivals;
+  /// The certificates that share our CA, if this process keeps several. We are the one named `self`.
+  std::shared_ptr<const Members> members;
+  std::string self;
+  /// The time of the plan, on the clock that `members` use.
+  MonotonicTime monotonicNow{};
 };
 
 } // namespace certkeeper::rotation

@@ -1,9 +1,10 @@
 #include "rotation/plan.hpp"
 
 #include "base/text.hpp"
+#include "rotation/ca_phase.hpp"
 #include "rotation/decisions.hpp"
-#include "rotation/plan.hpp"
 #include "rotation/retirement.hpp"
+#include "rotation/sharing.hpp"
 
 #include <algorithm>
 
@@ -77,6 +78,34 @@ struct PlanBuilder {
   Plan plan;
 };
 
+/// Names the holders that delay the switch although we have written all that we can.
+void reportWait(const CaState& state, Plan& plan) {
+  const auto& trust = state.trust;
+  // The owner of a shared CA raises the Event, and its thousand members need not.
+  const bool quiet = awaitsOwner(state, state.signer->root.id);
+  if (state.switchAt.event == Deadline::Event::ForcedSwitch && !trust.holdouts.empty()) {
+    plan.held = true;
+    // Calls to this certificate go on working while it waits for another's holder.
+    const bool ours = !trustOfOwnHolders(state, state.signer->root.id).holdouts.empty();
+    plan.notices.push_back({ours ? Notice::Severity::Problem : Notice::Severity::Warning, Notice::Phase::Trust,
+                            "RotationHeld",
+                            fmt::format("keeping the present leaf of {}, since {} does not hold the new CA: mend that "
+                                        "before {}, when the switch is made all the same",
+                                        state.tlsName(), join(trust.holdouts), formatTime(state.switchAt.at)),
+                            quiet && !ours});
+  }
+  if (!trust.late.empty()) {
+    plan.notices.push_back(
+        {Notice::Severity::Warning, Notice::Phase::Trust, "HolderSkipped",
+         fmt::format(
+             "{} cannot be given the new CA of {}, and is in another namespace, so the switch waits only {} for "
+             "it: make it writable, or its clients will reject the new leaves",
+             join({trust.late.begin(), trust.late.begin() + std::min<std::ptrdiff_t>(std::ssize(trust.late), 10)}),
+             state.caName(), formatDuration(boundedDelays * state.policy.propagationDelay)),
+         quiet});
+  }
+}
+
 Plan maintain(const CaState& state) {
   const auto& seen = state.seen;
   PlanBuilder builder{state.now};
@@ -84,7 +113,7 @@ Plan maintain(const CaState& state) {
   plan.usable = state.leaf.has_value();
   plan.sound = plan.usable && (seen.tls.unloadable.empty() || state.policy.writesFiles);
   // Any namespace can ask for the bundle, so such targets come last and do not affect soundness.
-  const auto optional = [&](std::size_t index) { return state.policy.targetsOptIn && seen.targets[index].foreign; };
+  const auto optional = [&](std::size_t index) { return state.policy.targetsOptIn && seen.targets[index].foreign(); };
 
   std::vector<std::optional<WriteTarget>> trustWrites;
   for (std::size_t index = 0; index < seen.targets.size(); ++index) {
@@ -124,14 +153,14 @@ Plan maintain(const CaState& state) {
     builder.propose(ca.write, seen.ca.writable);
   }
   builder.expect(state.switchAt);
-  if (state.phase == CaPhase::Publishing && state.switchAt.event == Deadline::Event::ForcedSwitch && !plan.step) {
-    plan.held = true;
-    plan.notices.push_back({Notice::Severity::Problem, Notice::Phase::Trust, "RotationHeld",
-                            fmt::format("keeping the present leaf of {}, since {} does not hold the new CA: mend that "
-                                        "before {}, when the switch is made all the same",
-                                        state.tlsName(), join(state.holdouts), formatTime(state.switchAt.at))});
+  if (leaf.write && leaf.write->leaf && seen.tls.writable) {
+    auto notice = planNoticeToOwner(state, *leaf.write->leaf);
+    builder.propose(notice, true);
   }
   builder.propose(leaf.write, seen.tls.writable);
+  if (state.phase == CaPhase::Publishing && !plan.step) {
+    reportWait(state, plan);
+  }
   builder.propose(ca.write, seen.ca.writable);
   proposeTargets(true);
 
@@ -140,6 +169,8 @@ Plan maintain(const CaState& state) {
   plan.reads = plan.step ? readsFor(state, *plan.step) : Reads();
   plan.held |= state.role != CaRole::Ignore && !state.heldBy.empty();
   plan.awaitsProbes = retirements.awaitsProbes;
+  plan.awaitsMembers = state.phase == CaPhase::Publishing || retirements.overdue;
+  plan.member = seen.members ? describeAsMember(state) : std::nullopt;
   plan.leafPropagating = leaf.propagating;
   plan.bundle = state.bundle;
   plan.retirements = std::move(retirements.times);
@@ -159,7 +190,7 @@ Plan withdraw(const CaState& state, const Intent& intent, Plan plan) {
   for (std::size_t index = 0; index < state.seen.targets.size(); ++index) {
     const auto& target = state.seen.targets[index];
     auto write = planWithdrawal(state, index, intent.spared);
-    plan.blocked |= write && (!target.foreign || (target.writable && intent.awaitsOtherNamespaces));
+    plan.blocked |= write && (!target.foreign() || (target.writable && intent.awaitsOtherNamespaces));
     if (write && target.writable && !plan.step) {
       plan.step = std::move(*write);
     }

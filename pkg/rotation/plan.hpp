@@ -42,6 +42,8 @@ struct Plan {
   bool held = false;
   /// A retirement is due, and waits for the first result of the probes.
   bool awaitsProbes = false;
+  /// News from another certificate that shares the CA may change this plan.
+  bool awaitsMembers = false;
   /// The targets have not trusted the user's own leaf for the propagation delay yet.
   bool leafPropagating = false;
 
@@ -54,6 +56,8 @@ struct Plan {
   /// One for each of `Observed::targets`.
   std::vector<TargetVerdict> targets;
   std::vector<Notice> notices;
+  /// What to tell the other `Observed::members`. Empty if there are none, or if we hold no bundle of their CA.
+  std::optional<Member> member;
   /// Pass this to the next plan.
   ProcessMemory memory;
 };

@@ -89,7 +89,7 @@ TrustDecision planTrust(const CaState& state, std::size_t index) {
                                     trusts(target, state.leaf->root.id)};
   if (!target.defect.empty()) {
     const auto severity = target.misconfigured ? Notice::Severity::Lasting : Notice::Severity::Problem;
-    decision.notices.push_back({target.foreign ? Notice::Severity::Warning : severity, Notice::Phase::Trust,
+    decision.notices.push_back({target.foreign() ? Notice::Severity::Warning : severity, Notice::Phase::Trust,
                                 target.misconfigured ? "TargetMismatch" : "TargetUnreadable", target.defect});
   }
   for (const auto& field : target.fields) {

@@ -7,8 +7,9 @@
 
 namespace certkeeper::rotation {
 
-/// Which of another tool's Secrets we may take over.
-enum class Adoption { None, Tls, All };
+/// Which of another tool's Secrets we may take over. `InPlace` takes the TLS Secret, and keeps its certificate if that
+/// matches the spec.
+enum class Adoption { None, Tls, All, InPlace };
 
 /// How messages name a setting: `--tls-validity` or `spec.tlsValidity`.
 enum class Dialect { Flags, Resource };
@@ -26,6 +27,8 @@ struct SecretKeys {
 struct Policy {
   std::string ns;
   std::string caSecret;
+  /// Empty unless the CA Secret is in another namespace. We then sign with it, and never write it.
+  std::string caNamespace;
   std::string tlsSecret;
   SecretKeys keys;
 
@@ -38,15 +41,28 @@ struct Policy {
   /// In [0, 1). Renewals come early by this share of a tenth of the waiting time, so that they do not all fall
   /// together.
   double spread = 0;
+  /// Under `Adoption::InPlace` a stored leaf may have any lifetime. If this is not 0, it is due with this share left.
+  double renewShare = 0;
+  /// False if a certificate is never renewed for its age.
+  bool renews = true;
 
   Adoption adopt = Adoption::None;
   bool externalCa = false;
+  /// The certificate is its own root, and `caSecret` is `tlsSecret`. Its successor waits in the same Secret.
+  bool selfSigned = false;
+  /// Every webhook of a target gets the bundle, whatever host it calls.
+  bool injectsEveryWebhook = false;
   /// Targets ask for the bundle themselves. Those of other namespaces are then written last, and do not affect
   /// readiness.
   bool targetsOptIn = false;
   /// The server gets files that we write, in a shape that it loads, and need not mount the TLS Secret.
   bool writesFiles = false;
   Dialect dialect = Dialect::Flags;
+
+  [[nodiscard]] const std::string& caNs() const { return caNamespace.empty() ? ns : caNamespace; }
+  [[nodiscard]] bool caIsForeign() const { return caNs() != ns; }
+  /// The CA Secret as `namespace/name`.
+  [[nodiscard]] std::string caKey() const { return caNs() + '/' + caSecret; }
 
   /// Returns the name by which the user knows a setting: `--retire-after` or `spec.retireAfter`.
   [[nodiscard]] std::string setting(std::string_view flag, std::string_view field) const {

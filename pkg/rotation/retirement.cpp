@@ -1,6 +1,7 @@
 #include "rotation/retirement.hpp"
 
 #include "base/text.hpp"
+#include "rotation/sharing.hpp"
 
 #include <algorithm>
 
@@ -14,11 +15,6 @@ constexpr std::size_t maxServersNamed = 10;
 /// A retired CA that comes back once may be from an old manifest. If it comes back again, somebody still needs it.
 constexpr int removalsBeforeTolerating = 2;
 
-WallTime lastLeafEnd(const CaRecord& record) {
-  const auto ours = *record.switchedAt + record.longestLeaf;
-  return std::min(record.notAfter, std::max(ours, record.leavesUntil.value_or(ours)));
-}
-
 WallTime plannedRetirement(const Policy& policy, const CaRecord& record) {
   const auto bySpec = policy.retireAfter ? *record.switchedAt + *policy.retireAfter : lastLeafEnd(record);
   return std::min({bySpec, record.retireBy.value_or(bySpec), record.notAfter});
@@ -28,10 +24,26 @@ bool neededByServer(const Servers& servers, const Fingerprint& root) {
   return servers.unknown || servers.dependents.contains(root);
 }
 
+/// Until when the others that share the CA need this root. Our own `retireAfter` goes before the owner's bundle.
+WallTime sharedUntil(const CaState& state, const Fingerprint& root, const CaRecord& record) {
+  if (state.followsOwner() && state.seen.ca.bundle.contains(root) && !state.policy.retireAfter) {
+    return record.notAfter;
+  }
+  if (record.forcedOut) {
+    return {};
+  }
+  const bool early = state.policy.retireAfter || record.retireBy;
+  const auto grace = std::max(plannedRetirement(state.policy, record) - *record.switchedAt, 0ms);
+  return membersNeedUntil(state, root, early ? std::optional(grace) : std::nullopt);
+}
+
 WallTime retirementTime(const CaState& state, const Fingerprint& root, const CaRecord& record) {
   const auto planned = plannedRetirement(state.policy, record);
-  const bool held = planned <= state.now && !record.forcedOut && neededByServer(state.seen.servers, root);
-  return held ? std::max(planned, lastLeafEnd(record)) : planned;
+  if (planned > state.now) {
+    return planned;
+  }
+  const bool held = !record.forcedOut && neededByServer(state.seen.servers, root);
+  return std::max({planned, held ? lastLeafEnd(record) : planned, sharedUntil(state, root, record)});
 }
 
 /// An early retirement also removes unknown CAs from the targets. Returns when that sweep is due, if one is pending.
@@ -51,12 +63,12 @@ bool inSweepOf(const CaRecord& record, const TrustedCa& unknown) {
 
 bool sweepIsDone(const CaState& state, const CaRecord& record) {
   for (const auto& target : state.seen.targets) {
-    if (target.fields.empty() && !target.foreign) {
+    if (target.fields.empty() && !target.foreign()) {
       return false;
     }
     for (const auto& field : target.fields) {
       for (const auto& ca : field.cas) {
-        if (state.history.find(ca.id) == nullptr && inSweepOf(record, ca) && (target.writable || !target.foreign)) {
+        if (state.history.find(ca.id) == nullptr && inSweepOf(record, ca) && (target.writable || !target.foreign())) {
           return false;
         }
       }
@@ -132,6 +144,11 @@ std::vector<std::string> serversInTheWay(const CaState& state) {
 
 } // namespace
 
+WallTime lastLeafEnd(const CaRecord& record) {
+  const auto ours = *record.switchedAt + record.longestLeaf;
+  return std::min(record.notAfter, std::max(ours, record.leavesUntil.value_or(ours)));
+}
+
 void retire(CaState& state) {
   auto& records = state.history.records;
   const auto& leaf = state.seen.tls.leaf;
@@ -145,7 +162,8 @@ void retire(CaState& state) {
       const bool inUse = leaf && leaf->root.id == root && now < leaf->notAfter;
       // Another replica may sign with the previous CA for as long as its key is stored.
       const bool keyStored = ca.previous && ca.previous->root.id == root && ca.writable && state.role == CaRole::Own;
-      record.retired |= !inUse && !keyStored && record.switchedAt && retirementTime(state, root, record) <= now;
+      record.retired =
+          record.retired || (!inUse && !keyStored && record.switchedAt && retirementTime(state, root, record) <= now);
       if (const auto due = sweepTime(state.policy, record); due && *due <= now) {
         record.swept = sweepIsDone(state, record);
       }
@@ -201,7 +219,9 @@ RetirementSchedule scheduleRetirements(const CaState& state) {
     if (record.switchedAt && !record.retired) {
       schedule.times[root] = retirementTime(state, root, record);
       schedule.expect(schedule.times[root], Deadline::Event::Retire);
-      noteIfAwaited(plannedRetirement(state.policy, record));
+      const auto planned = plannedRetirement(state.policy, record);
+      noteIfAwaited(planned);
+      schedule.overdue |= planned <= state.now;
     }
     schedule.expect(record.notAfter, record.retired ? Deadline::Event::Review : Deadline::Event::Expire);
   }

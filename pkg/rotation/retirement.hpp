@@ -6,6 +6,9 @@ namespace certkeeper::rotation {
 
 // Rules 2 and 3: when a CA leaves the bundle.
 
+/// When the last leaf expires that was signed under a CA which no longer signs.
+[[nodiscard]] WallTime lastLeafEnd(const CaRecord& record);
+
 /// Marks the CAs whose time has come as retired, forgets those that have expired, and fills in `bundle` and `heldBy`.
 void retire(CaState& state);
 
@@ -19,6 +22,8 @@ struct RetirementSchedule : Findings {
   /// When each CA that no longer signs leaves the bundle.
   std::map<Fingerprint, WallTime> times;
   bool awaitsProbes = false;
+  /// A CA stays past its own time, since a server or another certificate needs it.
+  bool overdue = false;
 };
 
 [[nodiscard]] RetirementSchedule scheduleRetirements(const CaState& state);

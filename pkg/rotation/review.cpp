@@ -114,7 +114,9 @@ CaDecision reviewBorrowedCa(const CaState& state) {
   if (ca.owner == Owner::Nobody || ca.owner == Owner::Blank) {
     note(Problem, "WaitingForCa",
          fmt::format("{} holds no CA, and its CA is not ours to make: put one in its tls.crt and tls.key{}", secret,
-                     state.policy.externalCa ? "" : ", or create it empty for certkeeper to fill"));
+                     state.policy.externalCa || state.policy.caIsForeign()
+                         ? ""
+                         : ", or create it empty for certkeeper to fill"));
     return decision;
   }
   if (!state.signer) {
@@ -129,7 +131,8 @@ CaDecision reviewBorrowedCa(const CaState& state) {
   }
   if (!state.pending(Request::Kind::Ca).empty()) {
     note(Warning, "RequestRefused",
-         fmt::format("a CA rotation is asked for, but {} is not ours to change: replace the CA in it instead", secret));
+         fmt::format("a CA rotation is asked for, but {} is not ours to change: {}", secret,
+                     state.followsOwner() ? "ask the certificate that owns it" : "replace the CA in it instead"));
   }
   const auto& signer = *state.signer;
   decision.expect(signer.notAfter, Deadline::Event::Expire);

@@ -35,6 +35,8 @@ struct WriteCa {
   PreviousFrom previous = PreviousFrom::None;
   CaHistory history;
   Bundle bundle;
+  /// The CA is another certificate's, and we change nothing but its history.
+  bool onlyHistory = false;
 
   void bind(const Fingerprint& made);
   [[nodiscard]] bool changesSigner() const { return signer != SignerFrom::Stored || reason == Reason::Adopted; }

@@ -73,6 +73,12 @@ SecretChange caContents(const Spec& spec, const Observation& observation, rotati
                         const std::optional<issuer::Pair>& issued) {
   const auto& facts = observation.facts;
   SecretChange change;
+  if (write.onlyHistory) {
+    auto owners = *observation.ownersState;
+    owners.history = std::move(write.history);
+    change.annotations[stateAnnotation] = encodeState(owners);
+    return change;
+  }
   State state{.tlsSecret = spec.tlsSecret, .renewBefore = spec.caRenewBefore};
   const auto store = [&change](const char* certificateName, const char* keyName, const issuer::Pair& pair) {
     change.data[certificateName] = pki::encodeBundle(pair.chain);

@@ -96,6 +96,8 @@ void Observer::observeServers() {
 Observation Observer::observe() && {
   result_.facts.memory = snapshot_.memory;
   result_.facts.deliveredUntil = snapshot_.surroundings.deliveredUntil;
+  result_.facts.members = snapshot_.surroundings.members;
+  result_.facts.self = snapshot_.surroundings.self;
   offer(certificatesIn(snapshot_.rememberedBundle));
   for (const auto& target : snapshot_.targets) {
     observeTarget(target);
@@ -105,10 +107,10 @@ Observation Observer::observe() && {
   for (const auto& caller : snapshot_.callers) {
     observeCaller(caller);
   }
+  // A request on a shared CA Secret is for the certificate that owns it.
+  const bool caIsOthers = result_.facts.ca.owner == rotation::Owner::OtherCertificate || spec_.caIsForeign();
   for (const auto& [view, name] : {std::tie(snapshot_.ca, spec_.caSecret), std::tie(snapshot_.tls, spec_.tlsSecret)}) {
-    // A request on a shared CA Secret is for the certificate that owns it.
-    if (view.secret != nullptr &&
-        (&view != &snapshot_.ca || result_.facts.ca.owner != rotation::Owner::OtherCertificate)) {
+    if (view.secret != nullptr && (&view != &snapshot_.ca || !caIsOthers)) {
       observeRequests(view.secret->annotations, fmt::format("secret {}/{}", spec_.ns, name));
     }
   }

@@ -23,6 +23,9 @@ struct SecretView {
 /// Every reconcile parses every bundle, so another namespace may add only this much to what certificates put there.
 inline constexpr std::size_t maxForeignBytes = std::size_t{64} * 1024;
 
+/// How long a target can delay a switch, unless its controller knows better who asked for it.
+[[nodiscard]] rotation::Gate gateOf(const Spec& spec, const targets::Name& target);
+
 struct TargetView {
   targets::Name name;
   /// Null if it cannot be read.
@@ -34,6 +37,7 @@ struct TargetView {
   /// How many certificates its annotation asks for.
   std::size_t certificates = 0;
   bool ownsField = false;
+  std::optional<rotation::Gate> gate;
   /// A larger bundle is not parsed.
   std::size_t maxBundleBytes = std::numeric_limits<std::size_t>::max();
 };
@@ -53,6 +57,9 @@ struct Surroundings {
   /// Empty if probing is on and has no result yet.
   std::optional<std::vector<ServerView>> servers = std::vector<ServerView>();
   std::optional<WallTime> deliveredUntil;
+  /// The certificates that share the CA, and our name among them.
+  std::shared_ptr<const rotation::Members> members;
+  std::string self;
 };
 
 /// The input of `observe`. It points into objects that must outlive that call.
@@ -87,6 +94,8 @@ struct Observation {
   /// The stored key, if the spec keeps it for the next leaf.
   std::optional<pki::PrivateKey> keptKey;
   DerivedFacts derived;
+  /// The state annotation of a CA Secret that another certificate owns.
+  std::optional<State> ownersState;
   /// For each slot of each target, the index of its endpoint.
   std::vector<std::vector<std::size_t>> configsOf;
   /// Warnings that do not affect the plan.

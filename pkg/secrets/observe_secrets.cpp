@@ -187,6 +187,10 @@ rotation::Owner Observer::ownerOfCa(const SecretData& secret, const std::optiona
   if (!secret.managed || !writtenByCertkeeper) {
     return User;
   }
+  // Names in the Secret's annotations are those of its own namespace.
+  if (spec_.caIsForeign()) {
+    return OtherCertificate;
+  }
   // A ServingCertificate keeps its CA when it renames its TLS Secret.
   const auto resource = valueAt(secret.annotations, certificateAnnotation);
   if (!resource.empty() && resource == snapshot_.surroundings.resource) {
@@ -230,14 +234,16 @@ void Observer::observeCa() {
     facts.defect = madeHere ? "" : whyCannotSign(*facts.signer);
   }
   if (shared) {
-    facts.history = state.value_or(State()).history;
+    readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
+    observePreviousCa(*secret);
+    result_.ownersState = std::move(state);
   } else if (facts.owner == rotation::Owner::Us) {
     readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
     facts.needsRewrite |=
         (state && state->tlsSecret != spec_.tlsSecret) || spec_.caRenewBefore < facts.ownersRenewBefore;
     compareSettings(*secret, facts);
     observePreviousCa(*secret);
-  } else if (subject && spec_.adopt != rotation::Adoption::All && !spec_.externalCa) {
+  } else if (subject && spec_.adopt != rotation::Adoption::All && !spec_.externalCa && !spec_.caIsForeign()) {
     warnIfLabelIsLost(*secret, *subject, madeHere);
   }
 }

@@ -27,6 +27,13 @@ std::string describeMismatch(const Spec& spec, const TargetView& view) {
 
 } // namespace
 
+rotation::Gate gateOf(const Spec& spec, const targets::Name& target) {
+  if (target.holdsUpSwitchOf(spec.ns)) {
+    return rotation::Gate::Required;
+  }
+  return spec.targetsOptIn ? rotation::Gate::None : rotation::Gate::Bounded;
+}
+
 rotation::BundleField Observer::observeField(const TargetView& view, const targets::ClientConfig& config,
                                              rotation::Target& target) {
   if (config.bundle.size() > view.maxBundleBytes) {
@@ -63,10 +70,10 @@ void Observer::observeTarget(const TargetView& view) {
   const bool anyName = !view.name.kind->callsServer;
   rotation::Target target{.name = view.name.text(),
                           .writable = view.writable,
-                          .foreign = !view.name.holdsUpSwitchOf(spec_.ns),
+                          .gate = view.gate.value_or(gateOf(spec_, view.name)),
                           .shared = anyName || view.certificates > 1,
                           .ownsField = view.ownsField};
-  hasReaders_ |= anyName && !target.foreign;
+  hasReaders_ |= anyName && !target.foreign();
   auto& indices = result_.configsOf.emplace_back();
   if (view.configs == nullptr) {
     target.defect = fmt::format("{} {}", target.name, view.unreadable);
@@ -76,11 +83,12 @@ void Observer::observeTarget(const TargetView& view) {
   std::set<std::string_view> bundles;
   for (std::size_t index = 0; index < view.configs->size(); ++index) {
     const auto& config = (*view.configs)[index];
-    if (anyName || spec_.serves(config.destination.serverName())) {
+    const bool served = !anyName && spec_.serves(config.destination.serverName());
+    if (served || anyName || spec_.injectsEveryWebhook) {
       indices.push_back(index);
       bundles.insert(config.bundle);
       target.fields.push_back(observeField(view, config, target));
-      if (!anyName) {
+      if (served) {
         calledHosts_.emplace(config.destination.serverName(), result_.facts.targets.size());
       }
     }
@@ -96,7 +104,7 @@ void Observer::observeTarget(const TargetView& view) {
   for (const auto bundle : bundles) {
     const auto& cas = certificatesIn(bundle);
     offer(cas);
-    if (!target.foreign) {
+    if (!target.foreign()) {
       inTargets_.insert(inTargets_.end(), cas.begin(), cas.end());
     }
   }

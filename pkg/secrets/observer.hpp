@@ -21,7 +21,7 @@ private:
   const pki::Certificates& certificatesIn(std::string_view text);
   void offer(const pki::Certificates& roots);
   void warn(rotation::Notice::Phase phase, std::string code, std::string message);
-  [[nodiscard]] std::string caOwner() const { return spec_.ns + '/' + spec_.caSecret; }
+  [[nodiscard]] std::string caOwner() const { return spec_.caKey(); }
   void observeRequests(const StringMap& annotations, const std::string& object);
   void observeServers();
 

@@ -169,7 +169,9 @@ MetadataHashes hashMetadata(const Json& metadata) {
   return hashes;
 }
 
-std::string layoutOf(const Spec& spec) { return spec.caSecret + '/' + spec.keys.certificate; }
+std::string layoutOf(const Spec& spec) {
+  return (spec.caIsForeign() ? spec.caKey() : spec.caSecret) + '/' + spec.keys.certificate;
+}
 
 std::string encodeState(const State& state) {
   FieldWriter writer;

@@ -48,7 +48,7 @@ Task<Result<>> readObjects(Reader& reader, Inspection& inspection) {
     }
   }
   for (auto* into : {&view.tls, &view.ca}) {
-    const auto ref = reconcile::secretRef(spec, into == &view.tls ? spec.tlsSecret : spec.caSecret);
+    const auto ref = into == &view.tls ? reconcile::secretRef(spec, spec.tlsSecret) : reconcile::caSecretRef(spec);
     const auto object = co_await reader.get(ref);
     const auto secret = toCached<reconcile::StoredSecret>(ref, object, reconcile::readSecret, inspection.changedAt);
     if (!secret) {

@@ -69,7 +69,7 @@ std::vector<std::string> holders(const Inspection& inspection, const std::functi
   };
   std::vector<std::string> names;
   for (const auto& target : facts.targets) {
-    if (target.foreign == foreign && (target.fields.empty() || std::ranges::any_of(target.fields, holds))) {
+    if (target.foreign() == foreign && (target.fields.empty() || std::ranges::any_of(target.fields, holds))) {
       names.push_back(target.name);
     }
   }
@@ -97,7 +97,7 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt) {
   }
   const auto& targets = inspection.observation.facts.targets;
   for (std::size_t index = 0; index < targets.size(); ++index) {
-    if (!targets[index].foreign && inspection.targetUnreadable(index)) {
+    if (!targets[index].foreign() && inspection.targetUnreadable(index)) {
       return {Working, "cannot tell whether the old CA is gone: " + targets[index].defect};
     }
   }

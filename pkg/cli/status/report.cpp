@@ -178,7 +178,7 @@ void findSwitchStage(const Inspection& inspection, Report& report) {
   std::vector<std::string> unreadable;
   for (std::size_t index = 0; index < facts.targets.size(); ++index) {
     const auto& target = facts.targets[index];
-    if (!target.foreign && (target.fields.empty() || !std::ranges::all_of(target.fields, holds))) {
+    if (!target.foreign() && (target.fields.empty() || !std::ranges::all_of(target.fields, holds))) {
       (inspection.targetUnreadable(index) ? unreadable : report.waitingFor).push_back(target.name);
     }
   }
@@ -227,7 +227,7 @@ Health healthOf(const Inspection& inspection, const Report& report) {
     return inspection.secretUnknown() && facts.tls.owner != rotation::Owner::Nobody ? Health::Unknown : Health::Invalid;
   }
   for (std::size_t index = 0; index < plan.targets.size(); ++index) {
-    const bool counts = !inspection.config.spec.targetsOptIn || !facts.targets[index].foreign;
+    const bool counts = !inspection.config.spec.targetsOptIn || !facts.targets[index].foreign();
     if (counts && !plan.targets[index].trustsLeaf && !inspection.targetUnreadable(index)) {
       return Health::Invalid;
     }

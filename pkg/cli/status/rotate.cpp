@@ -118,7 +118,7 @@ Task<Result<>> finish(async::Loop& loop, kube::Client& client, const RotateOptio
                       const Inspection& inspection) {
   const auto& targets = inspection.observation.facts.targets;
   for (std::size_t index = 0; index < targets.size(); ++index) {
-    if (const auto& target = targets[index]; !target.foreign && !inspection.plan.targets[index].trustsLeaf) {
+    if (const auto& target = targets[index]; !target.foreign() && !inspection.plan.targets[index].trustsLeaf) {
       log::warning(target.defect.empty() ? target.name + " does not trust the new leaf" : target.defect);
     }
   }

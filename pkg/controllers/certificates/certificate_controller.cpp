@@ -33,6 +33,7 @@ std::set<std::string> secretsOf(const std::string& key, const api::ServingCertif
 CertificateController::CertificateController(runtime::Manager& manager, Scope& scope, CertificateOptions options)
     : QueuedController(manager, scope, "certificates"), options_(std::move(options)),
       keySemaphore_(static_cast<std::size_t>(std::max(scope.options().workers / 4, 1))), targetLocks_(manager.loop()),
+      members_(manager.loop(), [this](const std::string& key) { wakeForChange(key); }),
       secrets_(
           manager, scope, [this](const std::string& key) { wakeForChange(key); }, [this] { startIfSynced(); }),
       targets_(manager, scope, std::bind_front(&CertificateController::targetChanged, this),
@@ -59,6 +60,10 @@ CertificateController::CertificateController(runtime::Manager& manager, Scope& s
         }
       })) {}
 
+std::string CertificateController::caKeyOf(const std::string& key, const api::ServingCertificate* resource) {
+  return resource == nullptr ? "" : runtime::objectKey(splitKey(key).first, resource->settings.caSecret);
+}
+
 void CertificateController::resourceChanged(const std::string& key, const api::ServingCertificate* before,
                                             const api::ServingCertificate* after) {
   const auto used = secretsOf(key, before);
@@ -71,6 +76,12 @@ void CertificateController::resourceChanged(const std::string& key, const api::S
   for (const auto& secret : wanted) {
     if (!used.contains(secret)) {
       secrets_.addUser(secret, key);
+    }
+  }
+  if (caKeyOf(key, before) != caKeyOf(key, after)) {
+    members_.leave(caKeyOf(key, before), key);
+    if (after != nullptr) {
+      members_.join(caKeyOf(key, after), key);
     }
   }
   if (after == nullptr) {
@@ -209,7 +220,9 @@ Task<runtime::Outcome> CertificateController::reconcile(std::string key) {
   if (wanted) {
     Reconciliation reconciliation(*this, key, resource);
     outcome = co_await reconciliation.run();
-  } else if (!resource) {
+  } else if (resource) {
+    members_.reportStuck(caKeyOf(key, resource.get()), key, "");
+  } else {
     warnOfOrphans(key);
   }
   if (const auto next = keySemaphore_.release(key)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "controllers/certificates/fair_semaphore.hpp"
+#include "controllers/certificates/member_index.hpp"
 #include "controllers/certificates/patches.hpp"
 #include "controllers/certificates/secret_index.hpp"
 #include "controllers/certificates/target_index.hpp"
@@ -49,6 +50,8 @@ private:
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
 
+  /// The key of this certificate's CA Secret. Empty if there is no such certificate.
+  [[nodiscard]] static std::string caKeyOf(const std::string& key, const api::ServingCertificate* resource);
   /// Warns of targets that ask for a certificate that does not exist, which may be a typing mistake.
   void warnOfOrphans(const std::string& key) const;
   void resourceChanged(const std::string& key, const api::ServingCertificate* before,
@@ -70,6 +73,7 @@ private:
   reconcile::TargetLocks targetLocks_;
   /// Made when the first certificate needs it.
   std::optional<MountRefresher> mounts_;
+  MemberIndex members_;
   SecretIndex secrets_;
   TargetIndex targets_;
   ScopedInformer<api::ServingCertificate> certificates_;

@@ -26,6 +26,7 @@ Reconciliation::Reconciliation(CertificateController& controller, std::string ke
 
 Task<runtime::Outcome> Reconciliation::run() {
   if (controller_.scope().excludes(ref_.ns) && !resource_->deleting) {
+    reportStuck(true);
     co_return co_await reportExclusion();
   }
   auto notReady = prepareState();
@@ -51,8 +52,19 @@ Task<runtime::Outcome> Reconciliation::run() {
   } else {
     entry_.notReady.reset();
   }
+  if (notReady || resource_->deleting) {
+    reportStuck(!contested_ && !resource_->deleting);
+  }
   auto work = resource_->deleting ? withdraw() : (notReady ? reportNotReady(*notReady) : maintain());
   co_return co_await std::move(work);
+}
+
+void Reconciliation::reportStuck(bool keepsSecret) {
+  const kube::ObjectRef tlsRef(kube::resources::secret, ref_.ns, resource_->settings.tlsSecret);
+  const auto stored = secret(tlsRef).value;
+  const bool holdsBundle = keepsSecret && stored &&
+                           secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation) == ref_.name;
+  controller_.members_.reportStuck(caKey(), key_, holdsBundle ? tlsRef.text() : "");
 }
 
 std::optional<NotReadyReason> Reconciliation::prepareState() {

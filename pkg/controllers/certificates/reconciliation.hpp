@@ -15,6 +15,9 @@ public:
 
 private:
   // reconciliation.cpp
+  [[nodiscard]] std::string caKey() const { return CertificateController::caKeyOf(key_, resource_.get()); }
+  /// Tells the certificates that share our CA that we take no part in its rotation.
+  void reportStuck(bool keepsSecret);
   /// Brings the certificate's state up to its spec, or says why the spec cannot be used.
   [[nodiscard]] std::optional<NotReadyReason> prepareState();
   /// Returns the key of the certificate that has a better claim to our TLS Secret, or nothing if none has.

@@ -85,6 +85,8 @@ void Reconciliation::putAbsent(const kube::ObjectRef& ref, const std::string& be
 reconcile::Context Reconciliation::context() {
   auto context = reconcile::contextOf(manager_, *this);
   context.surroundings = {ref_.name, resource_->annotations, entry_.servers};
+  context.surroundings.members = controller_.members_.membersOf(caKey());
+  context.surroundings.self = key_;
   context.ignoresTlsSecret = contested_;
   context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
   context.metadata["annotations"][secrets::certificateAnnotation] = ref_.name;
@@ -96,6 +98,10 @@ reconcile::Context Reconciliation::context() {
   context.targetLocks = &controller_.targetLocks_;
   context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, resource_->issued); };
   context.onPlan = [this](const secrets::Observation& observation, const rotation::Plan& plan) {
+    // The CA may have become shared during this reconcile. Another follows then.
+    if (observation.facts.members) {
+      controller_.members_.report(caKey(), key_, plan);
+    }
     probe(observation, plan);
     refreshMounts(plan);
   };

@@ -28,6 +28,7 @@ TEST_CASE_METHOD(Facts, "an early retirement of a shared CA holds for those that
   enter("next", now - 1h);
   auto facts = observed();
   facts.ca.history = history;
+  facts.ca.history.recordSwitch("next", now);
   const auto retireBy = [&] { return std::get<WriteTls>(*plan(spec, facts, now).step).history.find("old")->retireBy; };
   CHECK_FALSE(retireBy());
   SECTION("asked for with this CA") { facts.ca.history.records.at("next").retiresOthersAfter = 5min; }
@@ -72,7 +73,7 @@ TEST_CASE_METHOD(Facts, "an older replica leaves the Secrets to one with another
 }
 
 TEST_CASE_METHOD(Facts, "a target that opts in from another namespace comes last, and cannot make it unsound") {
-  seen.targets.push_back({.name = "configmap/other/trust", .fields = {{}}, .foreign = true});
+  seen.targets.push_back({.name = "configmap/other/trust", .fields = {{}}, .gate = Gate::None});
   seen.requests = {{Request::Kind::Leaf, "a"}};
   CHECK(next() == "target TrustMissing old");
   CHECK_FALSE(planned().sound);

@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Facts, "the user's CA signs, and is never written") {
     CHECK(next() == "target TrustMissing next old");
     enter("next", now);
     CHECK(next() == "nothing");
-    inTarget().back().heldFor = 2min;
+    holdFor("next", 2min);
     CHECK(next() == "leaf SignerChanged from next");
   }
   SECTION("so does a swap back to a retired CA") {
@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Facts, "the user's CA signs, and is never written") {
     seen.ca.signer = signerNamed("old");
     inTarget().front().heldFor = 1s;
     CHECK(next() == "tls RecordsChanged");
-    inTarget().front().heldFor = 2min;
+    holdFor("old", 2min);
     CHECK(next() == "leaf SignerChanged from old");
   }
 }

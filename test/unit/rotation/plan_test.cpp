@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Facts, "rule 1: a new CA signs only after the propagation delay
   CHECK(planned().switchPending);
   CHECK(planned().next->at == now + 1ms);
   SECTION("then the switch is made from live reads of everything") {
-    inTarget().back().heldFor = 2min;
+    holdFor("next", 2min);
     CHECK(next() == "leaf SignerChanged from next");
     CHECK(planned().reads.cover({true, true, true}));
     CHECK(step<WriteTls>().history.find("old")->switchedAt == now);
@@ -161,7 +161,11 @@ TEST_CASE_METHOD(Facts, "rule 4: a target that cannot be written holds up the sw
     CHECK(step<WriteTarget>().index == 1);
   }
   SECTION("unless it is in another namespace, or the switch is forced") {
-    (GENERATE(true, false) ? seen.targets[1].foreign : record("next").forcesSwitch) = true;
+    if (GENERATE(true, false)) {
+      seen.targets[1].gate = Gate::None;
+    } else {
+      record("next").forcesSwitch = true;
+    }
     CHECK(next() == "leaf SignerChanged from next");
   }
 }
@@ -206,7 +210,7 @@ TEST_CASE_METHOD(Facts, "a request is honoured once, and its options reach the s
   beginRotation(0s);
   history = write.history;
   CHECK(next() == "nothing");
-  inTarget().back().heldFor = 2min;
+  holdFor("next", 2min);
   CHECK(step<WriteTls>().history.find("old")->retireBy == now + 4s);
   CHECK(step<WriteTls>().history.find("old")->forcedOut);
 }

@@ -48,6 +48,12 @@ struct Facts {
     return history.records[root] = {.addedAt = at, .notAfter = at + 365 * day, .longestLeaf = 150 * day};
   }
 
+  /// The target and the TLS Secret have held this root for `time`.
+  void holdFor(const std::string& root, Duration time) {
+    std::ranges::find(inTarget(), root, &TrustedCa::id)->heldFor = time;
+    seen.arrivals[root] = {time, time};
+  }
+
   void setLeaf(const std::string& root, WallTime at) {
     seen.tls.leaf = Leaf{"leaf", root, {root, record(root).notAfter}, at - 1h, at + 150 * day};
   }

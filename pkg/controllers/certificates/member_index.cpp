@@ -1,0 +1,129 @@
+#include "controllers/certificates/member_index.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::controllers {
+namespace {
+
+bool inOtherNamespace(std::string_view ca, std::string_view certificate) {
+  return ca.substr(0, ca.find('/')) != certificate.substr(0, certificate.find('/'));
+}
+
+/// Members publish a root, and later switch to it, one after the other. Only the last of each wave can end a wait, and
+/// waking a thousand members for every one would keep them from their writes.
+bool isInWave(const rotation::Member& changed, const rotation::Members& members) {
+  const auto& root = changed.nextRoot.empty() ? changed.leafRoot : changed.nextRoot;
+  const auto isBehind = [&](const auto& entry) {
+    const auto& other = entry.second;
+    if (!other.holdout.empty() || other.leafRoot == root) {
+      return false;
+    }
+    // One with a longer delay than ours switches later, and reports then.
+    return changed.nextRoot.empty() ? !other.foreign && other.nextRoot == root
+                                    : other.nextRoot != root || (!other.trustedSince && !other.foreign);
+  };
+  return changed.holdout.empty() && std::any_of(members.rbegin(), members.rend(), isBehind);
+}
+
+} // namespace
+
+void MemberIndex::join(const std::string& ca, const std::string& certificate) {
+  if (!groups_.contains(ca) && alone_.try_emplace(ca, certificate).second) {
+    return;
+  }
+  auto& group = groups_[ca];
+  const auto add = [&](const std::string& name, MonotonicTime joinedAt) {
+    group.joined.emplace(name, joinedAt);
+    group.members->emplace(name, rotation::Member{.foreign = inOtherNamespace(ca, name), .joinedAt = joinedAt});
+  };
+  add(certificate, loop_.monotonic());
+  if (const auto first = alone_.extract(ca)) {
+    add(first.mapped(), MonotonicTime::min());
+    wake_(first.mapped());
+  }
+}
+
+void MemberIndex::leave(const std::string& ca, const std::string& certificate) {
+  if (const auto single = alone_.find(ca); single != alone_.end() && single->second == certificate) {
+    alone_.erase(single);
+  }
+  const auto found = groups_.find(ca);
+  if (found == groups_.end()) {
+    return;
+  }
+  store(ca, certificate, std::nullopt);
+  found->second.joined.erase(certificate);
+  found->second.waiting.erase(certificate);
+  if (found->second.joined.empty()) {
+    groups_.erase(found);
+  }
+}
+
+std::shared_ptr<const rotation::Members> MemberIndex::membersOf(const std::string& ca) const {
+  const auto found = groups_.find(ca);
+  return found == groups_.end() ? nullptr : found->second.members;
+}
+
+void MemberIndex::report(const std::string& ca, const std::string& certificate, const rotation::Plan& plan) {
+  const auto found = groups_.find(ca);
+  if (found == groups_.end()) {
+    return;
+  }
+  if (plan.awaitsMembers) {
+    found->second.waiting.insert(certificate);
+  } else {
+    found->second.waiting.erase(certificate);
+  }
+  store(ca, certificate, plan.member);
+}
+
+void MemberIndex::reportStuck(const std::string& ca, const std::string& certificate, const std::string& holder) {
+  const auto members = membersOf(ca);
+  if (!members || holder.empty()) {
+    store(ca, certificate, std::nullopt);
+    return;
+  }
+  // Its Secret keeps the leaf that it last reported.
+  const auto known = members->find(certificate);
+  rotation::Member stuck{.reported = true, .holdout = holder};
+  if (known != members->end()) {
+    std::tie(stuck.leafRoot, stuck.rootsInUse) = std::tie(known->second.leafRoot, known->second.rootsInUse);
+  }
+  store(ca, certificate, std::move(stuck));
+}
+
+void MemberIndex::store(const std::string& ca, const std::string& certificate, std::optional<rotation::Member> member) {
+  const auto found = groups_.find(ca);
+  if (found == groups_.end() || !found->second.joined.contains(certificate)) {
+    return;
+  }
+  auto& group = found->second;
+  if (!member) {
+    if (group.members->erase(certificate) > 0) {
+      wakeWaiting(group, certificate);
+    }
+    return;
+  }
+  member->foreign = inOtherNamespace(ca, certificate);
+  member->joinedAt = group.joined.at(certificate);
+  auto& stored = (*group.members)[certificate];
+  if (stored == *member) {
+    return;
+  }
+  stored = std::move(*member);
+  if (!group.waiting.empty() && !isInWave(stored, *group.members)) {
+    wakeWaiting(group, certificate);
+  }
+}
+
+void MemberIndex::wakeWaiting(Group& group, const std::string& except) const {
+  // Each that still waits says so again with its next plan.
+  std::erase_if(group.waiting, [&](const std::string& certificate) {
+    if (certificate != except) {
+      wake_(certificate);
+    }
+    return certificate != except;
+  });
+}
+
+} // namespace certkeeper::controllers

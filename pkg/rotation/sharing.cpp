@@ -1,0 +1,213 @@
+#include "rotation/sharing.hpp"
+
+#include "rotation/ca_phase.hpp"
+#include "rotation/retirement.hpp"
+
+#include <algorithm>
+
+namespace certkeeper::rotation {
+namespace {
+
+const Members& membersOf(const CaState& state) {
+  static const Members none;
+  return state.seen.members ? *state.seen.members : none;
+}
+
+/// Under an intermediate CA, the next root arrives in the owner's bundle before any signer is from it.
+Fingerprint nextRootOf(const CaState& state) {
+  auto next = state.signer ? state.signer->root.id : Fingerprint();
+  const auto& ca = state.seen.ca;
+  if (ca.isTlsSecret && !ca.previous) {
+    WallTime newest;
+    for (const auto& [root, record] : ca.history.records) {
+      if (!record.activeSince && !record.switchedAt && record.addedAt >= newest) {
+        std::tie(next, newest) = std::tie(root, record.addedAt);
+      }
+    }
+  }
+  return next;
+}
+
+std::string stuckHolder(const CaState& state, const Trust& trust) {
+  for (const auto& name : trust.holdouts) {
+    const auto target = std::ranges::find(state.seen.targets, name, &Target::name);
+    const bool isTarget = target != state.seen.targets.end();
+    if (isTarget ? isStuck(*target) : name != state.tlsName() || !state.seen.tls.writable) {
+      return name;
+    }
+  }
+  return {};
+}
+
+std::vector<RootInUse> rootsInUseOf(const CaState& state) {
+  std::vector<RootInUse> roots;
+  for (const auto& [root, record] : state.history.records) {
+    if (state.leaf && state.leaf->root.id == root) {
+      roots.push_back({root, std::nullopt, state.leaf->notAfter});
+    } else if (record.switchedAt && !record.retired) {
+      roots.push_back({root, record.switchedAt, lastLeafEnd(record)});
+    }
+  }
+  return roots;
+}
+
+} // namespace
+
+void copyOwnersRoots(CaState& state) {
+  if (!state.followsOwner()) {
+    return;
+  }
+  for (const auto& [root, owners] : state.seen.ca.history.records) {
+    if (owners.retired || !state.seen.ca.bundle.contains(root)) {
+      continue;
+    }
+    // Only a missing record is copied, so that the owner's later notes cost no write to every member.
+    state.history.records.try_emplace(root, CaRecord{.addedAt = owners.addedAt,
+                                                     .notAfter = owners.notAfter,
+                                                     .longestLeaf = owners.switchedAt ? owners.longestLeaf : 0ms,
+                                                     .switchedAt = owners.switchedAt,
+                                                     .retireBy = owners.retireBy});
+  }
+}
+
+void inheritRequests(CaState& state) {
+  const auto& [ca, leaf] = std::tie(state.seen.ca, state.seen.tls.leaf);
+  const auto* inUse = leaf && ca.owner == Owner::OtherCertificate ? ca.history.find(leaf->root.id) : nullptr;
+  if (inUse == nullptr || !state.signer) {
+    return;
+  }
+  auto& next = state.history.records.at(state.signer->root.id);
+  for (const auto& [root, owners] : ca.history.records) {
+    if (owners.addedAt > inUse->addedAt) {
+      next.forcesSwitch |= owners.forcesSwitch;
+      next.retiresOthersAfter = lesserOfThoseSet(next.retiresOthersAfter, owners.retiresOthersAfter);
+    }
+  }
+}
+
+bool awaitsOwner(const CaState& state, const Fingerprint& root) {
+  if (!state.followsOwner()) {
+    return false;
+  }
+  const auto* record = state.seen.ca.history.find(root);
+  return record == nullptr ? state.seen.ca.previous.has_value() : !record->activeSince;
+}
+
+bool membersUseOtherRoot(const CaState& state, const Fingerprint& root) {
+  bool found = false;
+  for (const auto& [name, member] : membersOf(state)) {
+    if (member.leafRoot.empty() || name == state.seen.self) {
+      continue;
+    }
+    if (member.leafRoot == root) {
+      return false;
+    }
+    found = true;
+  }
+  return found;
+}
+
+void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
+  constexpr std::size_t maxNamed = 10;
+  const auto delay = state.policy.propagationDelay;
+  const auto sawRootAt = state.seen.monotonicNow - state.arrivalOf(root).seenFor;
+  const auto onWallClock = [&state](MonotonicTime time) { return state.now + (time - state.seen.monotonicNow); };
+  for (const auto& [name, member] : membersOf(state)) {
+    // One that joins later gets the root with its first bundle. If it counted, churn could put off a switch for ever.
+    if (member.joinedAt > sawRootAt || member.leafRoot == root || name == state.seen.self) {
+      continue;
+    }
+    auto readyAt = WallTime::max();
+    if (member.nextRoot == root) {
+      if (member.trustedSince) {
+        readyAt = onWallClock(*member.trustedSince + std::max(delay, member.delay));
+      }
+      if (member.foreign) {
+        readyAt = std::min(readyAt, onWallClock(member.sawNextRootAt + boundedDelays * delay));
+      }
+    }
+    const bool stuck = !member.holdout.empty() && (member.nextRoot == root || member.nextRoot.empty());
+    if (stuck) {
+      if (auto& names = member.foreign ? trust.late : trust.holdouts; names.size() < maxNamed) {
+        names.push_back(member.holdout);
+      }
+      if (!member.foreign) {
+        continue;
+      }
+      // One that cannot sign with the CA has no first attempt of its own to count from.
+      readyAt = member.nextRoot.empty() ? onWallClock(sawRootAt + boundedDelays * delay) : readyAt;
+    }
+    trust.othersReadyAt = std::max(trust.othersReadyAt, readyAt);
+  }
+}
+
+WallTime membersNeedUntil(const CaState& state, const Fingerprint& root, std::optional<Duration> grace) {
+  const auto& ours = *state.history.find(root);
+  WallTime until;
+  for (const auto& [name, member] : membersOf(state)) {
+    const auto use = std::ranges::find(member.rootsInUse, root, &RootInUse::root);
+    if (name == state.seen.self || (member.reported && use == member.rootsInUse.end())) {
+      continue;
+    }
+    auto needed = member.reported ? use->leavesUntil : ours.notAfter;
+    if (grace && member.reported && use->switchedAt) {
+      needed = std::min(needed, *use->switchedAt + *grace);
+    }
+    if (grace && member.foreign) {
+      needed = std::min(needed, *ours.switchedAt + boundedDelays * state.policy.propagationDelay + *grace);
+    }
+    until = std::max(until, needed);
+  }
+  return std::min(until, ours.notAfter);
+}
+
+std::optional<WriteCa> planNoticeToOwner(const CaState& state, const NewLeaf& leaf) {
+  const auto& [policy, ca] = std::tie(state.policy, state.seen.ca);
+  const auto& root = leaf.signer.root.id;
+  const bool mayWrite = !policy.externalCa && !policy.caIsForeign() && !ca.isTlsSecret && ca.writable;
+  if (state.role != CaRole::Borrow || !state.followsOwner() || !mayWrite || ca.history.find(root) == nullptr) {
+    return std::nullopt;
+  }
+  WriteCa write{.history = ca.history, .onlyHistory = true};
+  auto& record = write.history.records.at(root);
+  if (leaf.signer.id == ca.signer->id) {
+    record.longestLeaf = std::max(record.longestLeaf, policy.tlsValidity);
+  } else if (record.leavesUntil < leaf.notAfter) {
+    // The owner may have switched already, and counts its longest leaf from then. The margin covers the next members.
+    record.leavesUntil = leaf.notAfter + std::max<Duration>(policy.propagationDelay, 1s);
+  }
+  return write.history == ca.history ? std::nullopt : std::optional(std::move(write));
+}
+
+std::optional<Member> describeAsMember(const CaState& state) {
+  if (!state.managesLeaf && state.seen.tls.owner != Owner::Unknown) {
+    return std::nullopt;
+  }
+  Member member{.reported = true, .foreign = state.policy.caIsForeign(), .delay = state.policy.propagationDelay};
+  // A self-signed root is no leaf that others must trust, and is stored before them if it was lost.
+  if (!state.policy.selfSigned) {
+    member.leafRoot = state.leaf ? state.leaf->root.id : "";
+    member.rootsInUse = rootsInUseOf(state);
+  }
+  const auto next = nextRootOf(state);
+  if (next.empty()) {
+    // It cannot sign. A missing CA Secret is about to come back, but any other cause keeps it from taking part.
+    member.holdout = state.seen.ca.owner == Owner::Nobody ? "" : state.tlsName();
+    return state.seen.tls.owner == Owner::Nobody ? std::nullopt : std::optional(member);
+  }
+  if (next == member.leafRoot) {
+    return member;
+  }
+  const auto trust = trustOfOwnHolders(state, next);
+  const auto seenFor = state.arrivalOf(next).seenFor;
+  member.nextRoot = next;
+  member.sawNextRootAt = state.seen.monotonicNow - seenFor;
+  member.holdout = stuckHolder(state, trust);
+  if (trust.holdouts.empty()) {
+    const auto boundedHeldFor = state.now - trust.othersReadyAt + member.delay;
+    member.trustedSince = state.seen.monotonicNow - std::min(trust.heldFor.value_or(seenFor), boundedHeldFor);
+  }
+  return member;
+}
+
+} // namespace certkeeper::rotation
