@@ -88,7 +88,9 @@ void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const s
     roles.allowAll(servingCertificates, ns, readAndPatch);
     roles.allowAll(servingCertificates, ns, {"patch"}, "status");
     for (const auto& kind : targets::kinds()) {
-      roles.allowAll(kind.resource, ns, readAndPatch);
+      if (!kind.optional) {
+        roles.allowAll(kind.resource, ns, readAndPatch);
+      }
     }
   }
   if (options.certificates && probes) {

@@ -46,6 +46,8 @@ struct Settings {
   /// `modern` or `legacy`
   std::string pkcs12Profile;
   bool refreshMounts = false;
+  /// It has no flag, since only the operator checks what the CA's owner allows.
+  std::string caNamespace;
 
   bool operator==(const Settings&) const = default;
 };

@@ -22,6 +22,8 @@ public:
   [[nodiscard]] const std::optional<CertificateStatus>& status() const { return status_; }
   /// The roots that we have put in the targets.
   [[nodiscard]] const rotation::CaHistory& history() const { return memory_.history; }
+  /// The PEM of the roots that the last plan wanted trusted.
+  [[nodiscard]] std::string bundle() const { return rememberedBundle_ ? *rememberedBundle_ : ""; }
   void scrape(metrics::Scrape& scrape) const;
 
 private:

@@ -27,6 +27,9 @@ struct StoredTarget : StoredObject {
   std::optional<std::size_t> entryToRelease;
   /// Under the operator, the sorted keys of the certificates that it asks for.
   std::vector<std::string> certificates;
+  /// Those of them that have published their CA in it, and whether it was somebody else's object before.
+  std::vector<std::string> publishers;
+  bool borrowed = false;
 };
 
 [[nodiscard]] StoredSecret readSecret(const Json& object);

@@ -159,6 +159,8 @@ struct Target {
   bool shared = false;
   /// Our field manager owns the bundle, and that would block another manager's server-side apply.
   bool ownsField = false;
+  /// It is somebody else's trust store, which did not ask for our CA. No retirement of ours clears its CAs.
+  bool borrowed = false;
 };
 
 /// A rotation that an annotation asks for.

@@ -287,7 +287,9 @@ private:
     lastError_ = error;
     failedPhase_ = phase;
     if (isNew) {
-      if (synced_ || !error.forbidden() || !query_.ownerReportsDenial) {
+      if (query_.optional && error.notFound()) {
+        health_.reset();
+      } else if (synced_ || !error.forbidden() || !query_.ownerReportsDenial) {
         warn(phase == Phase::List ? "cannot list; retrying" : "cannot watch; retrying", error);
       }
       announceStatus();

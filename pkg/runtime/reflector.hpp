@@ -24,6 +24,8 @@ struct Query {
   int pageSize = 250;
   /// The owner explains a first list that is forbidden, so it is not logged here too.
   bool ownerReportsDenial = false;
+  /// The API server need not have the resource, so its absence is neither logged nor a failure for the monitor.
+  bool optional = false;
   /// Optional. It is told of failures once the first list has succeeded.
   WatchMonitor* monitor = nullptr;
 };

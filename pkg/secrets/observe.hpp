@@ -36,6 +36,7 @@ struct TargetView {
   std::function<Duration(const targets::ClientConfig&, const rotation::Fingerprint&)> heldFor;
   /// How many certificates its annotation asks for.
   std::size_t certificates = 0;
+  bool borrowed = false;
   bool ownsField = false;
   std::optional<rotation::Gate> gate;
   /// A larger bundle is not parsed.

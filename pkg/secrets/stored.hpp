@@ -24,6 +24,14 @@ inline constexpr auto certificateAnnotation = "certkeeper.dev/certificate";
 inline constexpr auto createdForAnnotation = "certkeeper.dev/created-for";
 inline constexpr auto rotateLeafAnnotation = "certkeeper.dev/rotate-leaf";
 inline constexpr auto rotateCaAnnotation = "certkeeper.dev/rotate-ca";
+/// On a CA Secret, these say which other namespaces it signs for, and what it signs for them.
+inline constexpr auto shareWithAnnotation = "certkeeper.dev/share-with-namespaces";
+inline constexpr auto shareSelectorAnnotation = "certkeeper.dev/share-with-selector";
+inline constexpr auto allowedDnsNamesAnnotation = "certkeeper.dev/allowed-dns-names";
+inline constexpr auto allowedIpRangesAnnotation = "certkeeper.dev/allowed-ip-ranges";
+inline constexpr auto allowedCommonNamesAnnotation = "certkeeper.dev/allowed-common-names";
+inline constexpr auto allowedOrganizationsAnnotation = "certkeeper.dev/allowed-organizations";
+inline constexpr auto allowedUrisAnnotation = "certkeeper.dev/allowed-uris";
 
 inline constexpr auto certificateKey = "tls.crt";
 inline constexpr auto privateKeyKey = "tls.key";

@@ -10,7 +10,7 @@ namespace {
 
 using Configs = std::vector<ClientConfig>;
 
-constexpr auto configMapKey = "ca.crt";
+constexpr auto injectLabel = "certkeeper.dev/inject";
 
 Configs readWebhooks(const Json& object) {
   Configs configs;
@@ -38,6 +38,8 @@ Configs readConfigMap(const Json& object) {
   const auto binary = decodeBase64(stringAt(object, {"binaryData", configMapKey})).value_or("");
   return {{.bundle = stringAt(object, {"data", configMapKey}) + binary}};
 }
+
+Configs readTrustBundle(const Json& object) { return {{.bundle = stringAt(object, {"spec", "trustBundle"})}}; }
 
 /// A merge patch would replace the whole list of webhooks.
 Patch writeByJsonPatch(const std::string& resourceVersion, const Configs& changed) {
@@ -79,6 +81,13 @@ Patch writeConfigMap(const std::string& resourceVersion, const Configs& changed)
   return patch;
 }
 
+Patch writeTrustBundle(const std::string& resourceVersion, const Configs& changed) {
+  Patch patch;
+  patch.body["metadata"]["resourceVersion"] = resourceVersion;
+  patch.body["spec"]["trustBundle"] = changed.front().bundle;
+  return patch;
+}
+
 } // namespace
 
 std::span<const Kind> kinds() {
@@ -108,11 +117,20 @@ std::span<const Kind> kinds() {
            .alias = "cm",
            .gate = Gate::InOwnNamespace,
            .callsServer = false,
-           .optInLabel = "certkeeper.dev/inject",
+           .optInLabel = injectLabel,
            .managedField = "f:ca.crt",
            .maxBytes = std::size_t{1024} * 1024,
            .read = readConfigMap,
            .write = writeConfigMap},
+      Kind{.resource = clusterTrustBundles,
+           .name = "clustertrustbundle",
+           .callsServer = false,
+           .optional = true,
+           .optInLabel = injectLabel,
+           .managedField = "f:trustBundle",
+           .maxBytes = std::size_t{1024} * 1024,
+           .read = readTrustBundle,
+           .write = writeTrustBundle},
   };
   return table;
 }

@@ -9,6 +9,11 @@
 /// A target is an object that receives our CA bundle. A new kind of target is one row in kinds.cpp.
 namespace certkeeper::targets {
 
+inline const kube::Resource clusterTrustBundles{"certificates.k8s.io", "v1beta1", "clustertrustbundles",
+                                                "ClusterTrustBundle", false};
+/// Where a ConfigMap has the bundle.
+inline constexpr auto configMapKey = "ca.crt";
+
 /// Which targets of a kind must trust a new CA before a leaf from it is stored.
 enum class Gate { Always, InOwnNamespace };
 
@@ -26,6 +31,8 @@ struct Kind {
   /// The API server calls a server with the bundle. Otherwise the bundle is for any reader, and for any name.
   bool callsServer = true;
 
+  /// Not every API server has it, so the operator watches it only when it is told to.
+  bool optional = false;
   /// The operator watches only the objects on which this label is "true". It watches all if this is empty.
   std::string_view optInLabel;
   /// How many objects the operator lists at once, and a bulky key that no read needs.

@@ -10,6 +10,7 @@ namespace {
 runtime::Query targetsOfKind(const targets::Kind& kind) {
   runtime::Query query(kind.resource);
   query.pageSize = kind.pageSize;
+  query.optional = kind.optional;
   query.selection.skipKeys = split(kind.skippedKey, ',');
   query.selection.labelSelector = kind.optInLabel.empty() ? "" : fmt::format("{}=true", kind.optInLabel);
   return query;
@@ -71,19 +72,27 @@ std::optional<reconcile::StoredTarget> readWatched(TargetIndex::AskedFor askedFo
 
 TargetIndex::TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange,
                          const std::function<void()>& onStatus, AskedFor askedFor)
-    : loop_(manager.loop()), onChange_(std::move(onChange)) {
-  for (const auto& each : targets::kinds()) {
-    if (askedFor != nullptr && !each.callsServer) {
-      continue;
+    : loop_(manager.loop()), onChange_(std::move(onChange)), askedFor_(askedFor) {
+  for (const auto& kind : targets::kinds()) {
+    if (!kind.optional && (askedFor == nullptr || kind.callsServer)) {
+      watch(manager, scope, kind, onStatus);
     }
-    const auto* kind = &each;
-    const auto onEvent = [this, kind](const std::string& key, const Target* before, const Target* after) {
-      auto [ns, name] = splitKey(key);
-      changed({kind, std::move(ns), std::move(name)}, before, after);
-    };
-    informers_.try_emplace(kind, manager, scope, targetsOfKind(each), std::bind_front(readWatched, askedFor, kind),
-                           onEvent, onStatus);
   }
+}
+
+void TargetIndex::watch(runtime::Manager& manager, const Scope& scope, const targets::Kind& kind,
+                        const std::function<void()>& onStatus) {
+  const auto onEvent = [this, &kind](const std::string& key, const Target* before, const Target* after) {
+    auto [ns, name] = splitKey(key);
+    changed({&kind, std::move(ns), std::move(name)}, before, after);
+  };
+  informers_.try_emplace(&kind, manager, scope, targetsOfKind(kind), std::bind_front(readWatched, askedFor_, &kind),
+                         onEvent, onStatus);
+}
+
+bool TargetIndex::watches(const targets::Kind& kind) const {
+  const auto informer = informers_.find(&kind);
+  return informer != informers_.end() && informer->second.synced("") && !informer->second.unknownResource();
 }
 
 void TargetIndex::changed(const targets::Name& name, const Target* before, const Target* after) {
@@ -114,7 +123,9 @@ void TargetIndex::changed(const targets::Name& name, const Target* before, const
 }
 
 bool TargetIndex::synced(const std::string& ns) const {
-  return std::ranges::all_of(informers_, [&ns](const auto& entry) { return entry.second.synced(ns); });
+  return std::ranges::all_of(informers_, [&ns](const auto& entry) {
+    return entry.second.synced(ns) || (entry.first->optional && entry.second.unknownResource());
+  });
 }
 
 std::vector<targets::Name> TargetIndex::namesAt(const Index& index, const std::string& key) {

@@ -22,6 +22,12 @@ public:
   TargetIndex(runtime::Manager& manager, const Scope& scope, OnChange onChange, const std::function<void()>& onStatus,
               AskedFor askedFor = nullptr);
 
+  /// Watches an optional kind too.
+  void watch(runtime::Manager& manager, const Scope& scope, const targets::Kind& kind,
+             const std::function<void()>& onStatus);
+  /// Whether this cluster-scoped kind is watched, and the API server has it.
+  [[nodiscard]] bool watches(const targets::Kind& kind) const;
+
   [[nodiscard]] bool synced(const std::string& ns) const;
   [[nodiscard]] std::shared_ptr<const Target> find(const targets::Name& name) const;
   [[nodiscard]] std::vector<targets::Name> targetsOf(const std::string& certificate) const {
@@ -47,6 +53,7 @@ private:
 
   async::Loop& loop_;
   OnChange onChange_;
+  AskedFor askedFor_;
   reconcile::TrustClock trustClock_;
   Index byCertificate_;
   Index byHost_;
