@@ -1,3 +1,4 @@
+#include "controllers/certmanager/cert_manager_controller.hpp"
 #include "controllers/ingress/ingress_shim.hpp"
 #include "controllers/services/service_certificates.hpp"
 #include "operator_flags.hpp"
@@ -47,6 +48,7 @@ public:
     if (!check.result()) {
       return usageError(check.result().error());
     }
+    const auto apiServerCa = config ? config->authority : kube::Source();
     async::Loop loop;
     const auto started = startManager(loop, "operator", std::move(config), std::move(options.manager));
     if (!started) {
@@ -65,6 +67,7 @@ public:
     }
     if (options.certManager) {
       auto& leases = manager.add<controllers::CertManagerLeases>(*options.certManager);
+      manager.add<controllers::CertManagerController>(scope, leases, *options.certManager, apiServerCa);
       manager.add<controllers::IngressShim>(scope, leases);
     }
     loop.run(manager.serve());

@@ -10,6 +10,7 @@ void watch(std::string_view input);
 void kubeconfig(std::string_view input);
 void health(std::string_view input);
 void duration(std::string_view input);
+void certificate(std::string_view input);
 void ingress(std::string_view input);
 void pem(std::string_view input);
 void state(std::string_view input);

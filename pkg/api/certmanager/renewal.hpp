@@ -45,6 +45,9 @@ struct Renewal {
 
   /// The time before any window delays it.
   [[nodiscard]] WallTime dueAt(WallTime notBefore, WallTime notAfter) const;
+  [[nodiscard]] std::optional<WallTime> windowedAt(WallTime notBefore, WallTime notAfter, WallTime now) const {
+    return windowedRenewal(windows, dueAt(notBefore, notAfter), notAfter, now);
+  }
 };
 
 } // namespace certkeeper::certmanager

@@ -150,12 +150,16 @@ bool hasAnnotation(const secrets::SecretData& secret, std::string_view key, std:
   return std::ranges::count(secret.otherMetadata, secrets::hashMetadata(metadata).front()) > 0;
 }
 
+bool isSecretOf(const secrets::SecretData& secret, const Certificate& certificate) {
+  return hasAnnotation(secret, "cert-manager.io/certificate-name", certificate.name);
+}
+
 const Certificate* ownerAmong(const std::vector<const Certificate*>& claimants, const secrets::SecretData* secret) {
   if (claimants.size() < 2) {
     return claimants.empty() ? nullptr : claimants.front();
   }
   return std::ranges::min(claimants, {}, [secret](const Certificate* each) {
-    const bool named = secret != nullptr && hasAnnotation(*secret, "cert-manager.io/certificate-name", each->name);
+    const bool named = secret != nullptr && isSecretOf(*secret, *each);
     return std::tuple(!named, each->createdAt, std::string_view(each->name));
   });
 }

@@ -110,6 +110,9 @@ struct Issuer : Object {
 /// Whether a Secret has an annotation of another tool's with this value.
 [[nodiscard]] bool hasAnnotation(const secrets::SecretData& secret, std::string_view key, std::string_view value);
 
+/// Whether the Secret says that it was written for this Certificate.
+[[nodiscard]] bool isSecretOf(const secrets::SecretData& secret, const Certificate& certificate);
+
 /// Of several Certificates that name one Secret, returns the one that may write it: the one that the Secret names, or
 /// else the oldest. `secret` is null if it does not exist. The result is null if there are no claimants.
 [[nodiscard]] const Certificate* ownerAmong(const std::vector<const Certificate*>& claimants,

@@ -54,8 +54,6 @@ CertManagerLeases::CertManagerLeases(runtime::Manager& manager, const certmanage
   }
 }
 
-bool CertManagerLeases::ready() const { return std::ranges::all_of(informers_, &runtime::Informer<SeenLease>::synced); }
-
 Task<> CertManagerLeases::stop(Duration /*limit*/) { co_return; }
 
 void CertManagerLeases::changed(const std::string& key, const SeenLease* before, const SeenLease* after) {
@@ -81,6 +79,8 @@ void CertManagerLeases::expire(const std::string& key) {
 }
 
 void CertManagerLeases::review() {
+  const std::pair before(listed_, standsDown_);
+  listed_ = std::ranges::all_of(informers_, &runtime::Informer<SeenLease>::synced);
   if (const bool held = !terms_.empty(); std::exchange(standsDown_, held) != held) {
     standsDownGauge_.set(held ? 1 : 0);
     if (held) {
@@ -91,7 +91,7 @@ void CertManagerLeases::review() {
       log::info("no cert-manager holds its Leases any more: taking over");
     }
   }
-  if (const bool isFree = !standsDown_ && ready(); std::exchange(free_, isFree) != isFree) {
+  if (before != std::pair(listed_, standsDown_)) {
     for (const auto& listener : listeners_) {
       listener();
     }

@@ -29,14 +29,14 @@ public:
   CertManagerLeases(runtime::Manager& manager, const certmanager::Options& options);
 
   /// False until the Leases have been listed, and while one is held.
-  [[nodiscard]] bool free() const { return free_; }
-  /// `listener` is called when `free` changes.
+  [[nodiscard]] bool free() const { return listed_ && !standsDown_; }
+  /// `listener` is called when `free` or `ready` changes.
   void listen(std::function<void()> listener) { listeners_.push_back(std::move(listener)); }
 
   void leadershipChanged() override {}
   [[nodiscard]] bool alive() const override { return true; }
   /// It is ready while it stands down too, so that it can be installed before cert-manager is removed.
-  [[nodiscard]] bool ready() const override;
+  [[nodiscard]] bool ready() const override { return listed_; }
   Task<> stop(Duration limit) override;
 
 private:
@@ -50,7 +50,7 @@ private:
   void review();
 
   async::Loop& loop_;
-  bool free_ = false;
+  bool listed_ = false;
   bool standsDown_ = false;
   /// The Leases that are held, by their keys.
   std::map<std::string, Term> terms_;

@@ -1,0 +1,207 @@
+#include "controllers/certmanager/certificate_sync.hpp"
+
+#include "base/text.hpp"
+#include "reconcile/informers.hpp"
+
+namespace certkeeper::controllers {
+namespace {
+
+/// A chart's objects arrive within moments of each other, so a new Certificate waits this long before it reports one as
+/// missing. Its issuer may also turn out to be another controller's.
+constexpr Duration arrivalPatience = 2s;
+
+} // namespace
+
+CertificateSync::CertificateSync(CertManagerController& controller, std::string key,
+                                 CertManagerCaches::CertificatePtr certificate)
+    : controller_(controller), caches_(controller.caches_), manager_(controller.manager()), key_(std::move(key)),
+      certificate_(std::move(certificate)), entry_(controller.enrol(key_, *certificate_)) {}
+
+Task<runtime::Outcome> CertificateSync::run() {
+  if (controller_.scope().excludes(certificate_->ns)) {
+    entry_.state.reset();
+    reportStuck();
+    co_return runtime::Outcome::done();
+  }
+  const auto secretRef = certificate_->secret();
+  if (kube::isDnsSubdomain(secretRef.name)) {
+    // Who owns the Secret depends on its annotations.
+    const auto stored = co_await caches_.load(secretRef);
+    if (stored.uncertain) {
+      log::warning(fmt::format("{} {}", secretRef.text(), stored.unreadable), {{"object", certificate_->ref().text()}});
+      co_return runtime::Outcome::failed();
+    }
+  }
+  auto hindrance = prepare();
+  if (!hindrance) {
+    hindrance = co_await awaitCa();
+  }
+  if (hindrance) {
+    co_return co_await standBy(std::move(*hindrance));
+  }
+  co_return co_await maintain();
+}
+
+std::optional<CertificateSync::Hindrance> CertificateSync::prepare() {
+  const auto& ref = certificate_->issuerRef;
+  const auto issuer = ref.isExternal() ? nullptr : caches_.issuer(certificate_->issuer());
+  if (ref.isExternal() || (issuer && issuer->type == certmanager::Issuer::Type::Other)) {
+    const auto cause = issuer ? fmt::format("{} is of the type {}", issuer->ref().text(), quote(issuer->detail))
+                              : fmt::format("its issuer is of the API group {}", quote(ref.group));
+    return Hindrance{
+        {"UnsupportedIssuer", fmt::format("certkeeper neither issues nor renews this Certificate, since {}. "
+                                          "It serves only selfSigned and ca issuers: use one of those, or "
+                                          "cert-manager",
+                                          cause)},
+        Hindrance::Kind::NotOurs};
+  }
+  if (auto hindrance = respecify(issuer.get())) {
+    return hindrance;
+  }
+  if (const auto top = caches_.topCaOf(*certificate_); !top) {
+    return Hindrance{{"InvalidSpec", top.error().message}};
+  }
+  return findRival();
+}
+
+std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certmanager::Issuer* issuer) {
+  const auto version =
+      issuer == nullptr ? "" : fmt::format("{}/{}/{}", certificate_->generation, issuer->generation, issuer->uid);
+  if (entry_.state && entry_.specVersion == version) {
+    return std::nullopt;
+  }
+  auto translation = certmanager::translate(*certificate_, caches_.options());
+  if (!translation) {
+    return Hindrance{{"InvalidSpec", translation.error().message}};
+  }
+  if (issuer == nullptr || issuer->type == certmanager::Issuer::Type::Invalid) {
+    const auto cause =
+        issuer == nullptr ? "does not exist: create it, or correct spec.issuerRef" : "is not valid: " + issuer->detail;
+    return Hindrance{{"IssuerNotReady", fmt::format("{} {}", certificate_->issuer().text(), cause)},
+                     Hindrance::Kind::Waiting};
+  }
+  auto& spec = translation->spec;
+  if (const auto bound = certmanager::bindIssuer(spec, *issuer, caches_.options()); !bound) {
+    return Hindrance{{"InvalidSpec", bound.error().message}};
+  }
+  std::vector followed{reconcile::caSecretRef(spec)};
+  for (const auto& name : spec.extras->formats.passwordSecrets()) {
+    followed.push_back(reconcile::secretRef(spec, name));
+  }
+  caches_.follow(key_, followed);
+  entry_.specVersion = version;
+  entry_.renewal = std::move(translation->renewal);
+  entry_.idleFields = join(translation->idleFields);
+  if (entry_.state) {
+    entry_.state->respecify(std::move(spec));
+  } else {
+    entry_.state.emplace(std::move(spec));
+  }
+  return std::nullopt;
+}
+
+std::optional<CertificateSync::Hindrance> CertificateSync::findRival() const {
+  const auto ref = certificate_->secret();
+  if (const auto owner = caches_.ownerOf(ref); owner && owner->name != certificate_->name) {
+    return Hindrance{{"IncorrectCertificate", fmt::format("{} belongs to {}: set spec.secretName to another name",
+                                                          ref.text(), owner->ref().text())}};
+  }
+  const auto stored = secret(ref).value;
+  const auto other = stored ? secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation) : "";
+  if (!other.empty()) {
+    return Hindrance{{"IncorrectCertificate",
+                      fmt::format("{} belongs to the ServingCertificate {}: set spec.secretName to another name, or "
+                                  "delete that and remove the Secret's annotation {}",
+                                  ref.text(), quote(other), secrets::certificateAnnotation)}};
+  }
+  return std::nullopt;
+}
+
+Task<std::optional<CertificateSync::Hindrance>> CertificateSync::awaitCa() {
+  const auto& spec = entry_.state->spec();
+  const auto ref = reconcile::caSecretRef(spec);
+  // Once there is something to keep trusted, the reconciler works on without the CA, and reports it as missing.
+  const bool hasTrust = secret(certificate_->secret()).value || !entry_.state->history().records.empty();
+  if (spec.selfSigned || hasTrust) {
+    co_return std::nullopt;
+  }
+  const auto ca = co_await caches_.load(ref);
+  if (ca.value || ca.uncertain) {
+    co_return std::nullopt;
+  }
+  auto message = fmt::format("{} is not ready, since {} does not exist", certificate_->issuer().text(), ref.text());
+  co_return Hindrance{{"IssuerNotReady", std::move(message)}, Hindrance::Kind::Waiting};
+}
+
+Task<runtime::Outcome> CertificateSync::maintain() {
+  if (const auto stored = secret(certificate_->secret()).value) {
+    entry_.allowsInjection = certmanager::allowsDirectInjection(stored->content);
+  }
+  if (!entry_.idleFields.empty()) {
+    noteOnce(runtime::Event::Type::Normal,
+             {"FieldWithoutEffect",
+              fmt::format("{}: this concerns only CertificateRequests, and certkeeper makes none", entry_.idleFields)});
+  }
+  auto inputs = context();
+  const auto outcome = co_await entry_.state->reconcile(std::move(inputs));
+  // No backoff or backlog may make the certificate miss its own deadline.
+  if (const auto& next = entry_.state->status()->next) {
+    controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
+  }
+  announceIssuance();
+  auto progress = finalProgress();
+  const auto expiry = progress.stored ? progress.stored->notAfter : WallTime();
+  const auto renewalTime = entry_.renewal.windows.empty() ? std::nullopt : progress.renewalTime;
+  const auto requested = renewalRequest();
+  const bool written = co_await writeStatus(std::move(progress));
+  if (renewalRequest() != requested && !renewalRequest().empty()) {
+    controller_.wakeForChange(key_);
+  } else if (renewalTime > manager_.loop().now()) {
+    controller_.queue().addAt(key_, *renewalTime, runtime::Priority::Urgent);
+  }
+  co_return written ? outcome : runtime::Outcome::failedBefore(expiry);
+}
+
+Task<runtime::Outcome> CertificateSync::standBy(Hindrance hindrance) {
+  using enum Hindrance::Kind;
+  entry_.state.reset();
+  reportStuck();
+  const auto patience = entry_.seenAt + arrivalPatience - manager_.loop().monotonic();
+  if (hindrance.kind == Waiting && patience > 0ms) {
+    co_return runtime::Outcome::requeueAfter(patience);
+  }
+  noteOnce(runtime::Event::Type::Warning, hindrance);
+
+  const auto stored = ownSecret();
+  auto outcome = runtime::Outcome::done();
+  if (stored) {
+    const std::string pem(secrets::valueAt(stored->content.data, secrets::bundleKey));
+    outcome = co_await controller_.copier_.copy(key_, pem);
+  }
+  if (hindrance.kind == NotOurs) {
+    co_return outcome;
+  }
+  const auto now = manager_.loop().now();
+  auto progress = certmanager::progressOf(*certificate_, stored ? &stored->content : nullptr, now);
+  if (hindrance.kind == Refused) {
+    progress.refusal = certmanager::Cause{hindrance.reason, hindrance.message};
+  } else {
+    progress.obstacle = hindrance.message;
+  }
+  if (progress.stored && progress.stored->notAfter > now) {
+    controller_.queue().addAt(key_, progress.stored->notAfter);
+  }
+  const bool written = co_await writeStatus(std::move(progress));
+  co_return written ? outcome : runtime::Outcome::failed();
+}
+
+std::shared_ptr<const reconcile::StoredSecret> CertificateSync::ownSecret() const {
+  const auto stored = secret(certificate_->secret()).value;
+  return stored && certmanager::isSecretOf(stored->content, *certificate_) ? stored : nullptr;
+}
+
+void CertificateSync::reportStuck() {
+  controller_.members_.reportStuck(entry_.topCa, key_, ownSecret() ? certificate_->secret().text() : "");
+}
+
+} // namespace certkeeper::controllers
