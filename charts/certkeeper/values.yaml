@@ -106,6 +106,7 @@ operator:
 # For the cert-manager controller.
 certManager:
   # Where the Secrets of ClusterIssuers are. cert-manager's chart uses its own namespace too, usually cert-manager.
+  # If you set operator.namespaces, `ca` ClusterIssuers need it among them.
   clusterResourceNamespace: "" # the release's
   # How long a new CA is trusted before it is used.
   propagationDelay: "" # 2m

@@ -120,17 +120,15 @@ void allowStandingIn(rbac::Roles& roles, const controllers::ScopeOptions& scope,
       roles.allowAll(*issuers, ns, {"patch"}, "status");
     }
   }
-  if (!scope.covers(options.clusterResourceNamespace)) {
-    roles.allowAll(kube::resources::secret, options.clusterResourceNamespace, {"get", "list", "watch"});
-  }
   for (const auto& kind : targets::kinds()) {
     if (kind.callsServer) {
       roles.allowAll(kind.resource, "", {"get", "list", "watch", "patch"});
     }
   }
+  // A ClusterRole also works where kube-system is read-only, and outlives cert-manager's namespace.
   for (const auto& ns : options.leaseNamespaces()) {
     for (const auto* name : certmanager::leaseNames) {
-      roles.allow({kube::resources::lease, ns, name}, follow);
+      roles.allow({kube::resources::lease, scope.namespaces.empty() ? "" : ns, name}, follow);
     }
   }
 }

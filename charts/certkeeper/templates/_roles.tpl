@@ -140,10 +140,8 @@ resourceNames: [{{ last $parts | quote }}]
 {{- end }}
 
 {{- define "certkeeper.rights.certManager" -}}
-{{- $namespaces := list }}
-{{- range .Values.operator.namespaces }}{{ $namespaces = append $namespaces (tpl . $) }}{{ end }}
-{{- range $namespaces | default (list "") }}
-{{- $in := printf "namespace: %q" . }}
+{{- range .Values.operator.namespaces | default (list "") }}
+{{- $in := printf "namespace: %q" (tpl . $) }}
 - { {{ $in }}, apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch] }
 - { {{ $in }}, apiGroups: [cert-manager.io], resources: [certificates], verbs: [get, list, watch, create, patch, delete] }
 - { {{ $in }}, apiGroups: [cert-manager.io], resources: [issuers], verbs: [list, watch] }
@@ -152,10 +150,7 @@ resourceNames: [{{ last $parts | quote }}]
 {{- end }}
 - { apiGroups: [cert-manager.io], resources: [clusterissuers], verbs: [list, watch] }
 - { apiGroups: [cert-manager.io], resources: [clusterissuers/status], verbs: [patch] }
-{{- if $namespaces }}
-- { namespace: {{ include "certkeeper.clusterResourceNamespace" . | quote }}, apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
-{{- end }}
-{{- range list "kube-system" (include "certkeeper.clusterResourceNamespace" .) }}
+{{- range ternary (list "") (list "kube-system" (include "certkeeper.clusterResourceNamespace" .)) (empty .Values.operator.namespaces) }}
 - namespace: {{ quote . }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
