@@ -36,7 +36,7 @@ ctest_in = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tes
 # Each build is parallel in itself, and apt takes one caller at a time.
 .NOTPARALLEL:
 .PHONY: help build dev demo test test-unit test-e2e build-sanitized test-sanitized soak lint lint-style lint-tidy \
-	format clean build-tools demo-tools test-tools lint-tools
+	format clean build-tools unit-tools demo-tools test-tools lint-tools
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -54,7 +54,7 @@ demo: demo-tools build ## Rotate and break certificates under traffic on a local
 
 test: test-tools test-unit test-e2e ## Unit and end-to-end tests; KUBERNETES_VERSION=1.29 picks the API server
 
-test-unit: build-tools ## Unit tests only
+test-unit: unit-tools ## Unit tests only
 	$(call cmake_build,build/release,$(RELEASE_OPTIONS))
 	$(call ctest_in,build/release)
 
@@ -96,12 +96,15 @@ clean: ## Remove all that was built
 build-tools:
 	@hack/install-packages.sh build
 
+unit-tools:
+	@hack/install-packages.sh build unit
+
 demo-tools:
 	@hack/install-packages.sh build cluster
 	@hack/install-tools.sh $(TOOLS) etcd kube-apiserver kubectl
 
 test-tools:
-	@hack/install-packages.sh build cluster test
+	@hack/install-packages.sh build cluster unit test
 	@hack/install-tools.sh $(TOOLS) etcd kube-apiserver kube-controller-manager kubectl helm
 
 lint-tools:

@@ -12,6 +12,7 @@ declare -A groups=(
   [build]="g++ binutils cmake ninja-build ccache git $boost libssl-dev nlohmann-json3-dev libfmt-dev libspdlog-dev
            libyaml-dev libc-ares-dev libcli11-dev catch2 librapidcheck-dev"
   [cluster]='etcd-server openssl curl ca-certificates python3 python3-cryptography python3-yaml'
+  [unit]='openssl default-jre-headless'
   [test]='python3-pytest python3-pytest-xdist python3-pytest-timeout nginx prometheus faketime buildah iproute2 zsh fish'
   [node]='containerd runc containernetworking-plugins catatonit iptables'
   [bench]='gnuplot-nox linux-perf heaptrack'

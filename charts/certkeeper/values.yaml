@@ -25,6 +25,11 @@ certificate:
   clusterDomain: "" # cluster.local
   dnsNames: []
   ips: []
+  # server, client or both. A certificate for a client alone needs only a tlsSecret and a commonName or uris.
+  usages: [] # [server]
+  commonName: "" # the first DNS name
+  organizations: []
+  uris: []
   # The objects that get its CA bundle: validatingwebhookconfiguration/NAME, mutatingwebhookconfiguration/NAME, crd/NAME,
   # apiservice/NAME, configmap/NAME or configmap/NAMESPACE/NAME.
   inject: []
@@ -46,6 +51,14 @@ certificate:
   # Labels and annotations for the Secrets that certkeeper writes, such as an admission policy may require.
   secretLabels: {}
   secretAnnotations: {}
+  # Also store tls-combined.pem.
+  combinedPem: false
+  # Also store keystore.p12 and truststore.p12, with the password in this Secret: NAME, or NAME/KEY.
+  pkcs12PasswordSecret: ""
+  pkcs12Profile: "" # modern
+  # Name constraints for the CA: domains, CIDRs, uri:DOMAIN or email:DOMAIN.
+  caPermittedNames: []
+  caExcludedNames: []
 
 # Workloads to roll out for each new leaf, such as deployment/webhook.
 restart: []

@@ -65,6 +65,9 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
   roles.allow(reconcile::secretRef(spec, spec.tlsSecret), readWrite);
   roles.allow(reconcile::secretRef(spec, spec.caSecret),
               spec.externalCa ? rbac::Verbs{"get", "list", "watch"} : readWrite);
+  for (const auto& name : spec.extras->formats.passwordSecrets()) {
+    roles.allow(reconcile::secretRef(spec, name), {"get", "list", "watch"});
+  }
   for (const auto& target : spec.targets) {
     roles.allow(target.ref(), {"get", "list", "watch", "patch"});
   }

@@ -1,9 +1,12 @@
 #include "api/settings.hpp"
 #include "base/text.hpp"
+#include "pki/constraint_text.hpp"
 #include "pki/names.hpp"
+#include "secrets/derived.hpp"
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 namespace certkeeper::api {
 namespace {
@@ -13,6 +16,10 @@ constexpr Duration defaultTlsValidity = std::chrono::days(150);
 constexpr Duration defaultPropagationDelay = 2min;
 /// Certificates count whole seconds, so one that lasts a single second may have expired when it is issued.
 constexpr Duration shortestValidity = 2s;
+
+/// For organizations, URIs and name constraints.
+constexpr std::size_t maxListed = 64;
+constexpr std::size_t maxUriBytes = 2048;
 
 constexpr std::size_t maxMetadataEntries = 64;
 /// An object may have 256 KiB of annotations. These are stored twice, and our state needs room too.
@@ -46,6 +53,15 @@ bool isQualifiedName(std::string_view key) {
              : kube::isDnsSubdomain(key.substr(0, slash)) && isLabelValue(key.substr(slash + 1));
 }
 
+bool hasScheme(std::string_view uri) {
+  const auto colon = uri.find_first_of(":/?#");
+  return colon != std::string_view::npos && uri[colon] == ':' && colon + 1 < uri.size();
+}
+
+std::size_t countCharacters(std::string_view utf8) {
+  return static_cast<std::size_t>(std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
 /// Fills in a Spec, and remembers the first setting that is wrong.
 class Resolver {
 public:
@@ -63,6 +79,12 @@ public:
     resolveMetadata("secret-annotation", "annotations", settings_.secretAnnotations);
     resolveLifetimes();
     resolveChoices();
+    resolveProfile();
+    resolveCaConstraints();
+    resolveFormats();
+    if (extras_ != secrets::Extras()) {
+      spec_.extras = std::make_shared<const secrets::Extras>(std::move(extras_));
+    }
     if (error_) {
       return *error_;
     }
@@ -92,6 +114,11 @@ private:
     return result ? std::move(*result) : T{};
   }
 
+  std::vector<std::string> few(std::string_view flag, const std::vector<std::string>& items) {
+    require(items.size() <= maxListed, flag, fmt::format("give at most {}", maxListed));
+    return items.size() <= maxListed ? items : std::vector<std::string>();
+  }
+
   Duration duration(std::string_view flag, const std::string& text, Duration otherwise) {
     return text.empty() ? otherwise : take(flag, parseDuration(text));
   }
@@ -109,10 +136,10 @@ private:
       spec_.dnsNames = {called, spec_.service, fmt::format("{}.{}", spec_.service, spec_.ns),
                         take("cluster-domain", pki::normalizeDnsName(fmt::format("{}.{}", called, domain)))};
     }
-    const bool few = settings_.dnsNames.size() + settings_.ips.size() <= secrets::maxNames;
-    require(few, "dns-name",
+    const bool withinLimit = settings_.dnsNames.size() + settings_.ips.size() <= secrets::maxNames;
+    require(withinLimit, "dns-name",
             fmt::format("a certificate takes at most {} names and addresses: use a wildcard", secrets::maxNames));
-    if (!few) {
+    if (!withinLimit) {
       return;
     }
     for (const auto& name : settings_.dnsNames) {
@@ -121,9 +148,27 @@ private:
     for (const auto& address : settings_.ips) {
       addOnce(spec_.ips, take("ip", pki::normalizeIp(address)));
     }
-    require(!spec_.dnsNames.empty() || !spec_.ips.empty(), "service",
-            fmt::format("the certificate has no name: give {}, {} or {}", setting("service"), setting("dns-name"),
-                        setting("ip")));
+    const bool isClient = usages() == std::set{pki::ExtendedUsage::ClientAuth};
+    const bool hasName = !spec_.dnsNames.empty() || !spec_.ips.empty() || !settings_.uris.empty();
+    if (isClient) {
+      require(hasName || !settings_.commonName.empty(), "common-name",
+              fmt::format("the certificate has no name: give {}, {} or {}", setting("common-name"), setting("uri"),
+                          setting("service")));
+    } else {
+      require(hasName, "service",
+              fmt::format("the certificate has no name: give {}, {} or {}", setting("service"), setting("dns-name"),
+                          setting("ip")));
+    }
+  }
+
+  std::set<pki::ExtendedUsage> usages() {
+    std::set<pki::ExtendedUsage> all;
+    for (const auto& given : settings_.usages) {
+      const auto usage = lowerCase(trim(given));
+      require(usage == "server" || usage == "client", "usage", quote(given) + " is neither server nor client");
+      all.insert(usage == "client" ? pki::ExtendedUsage::ClientAuth : pki::ExtendedUsage::ServerAuth);
+    }
+    return all.empty() ? std::set{pki::ExtendedUsage::ServerAuth} : all;
   }
 
   void resolveSecrets() {
@@ -230,8 +275,102 @@ private:
     }
   }
 
+  /// Text for a subject is an identity, so it is checked and never changed.
+  std::string attribute(std::string_view flag, const std::string& text) {
+    require(!text.empty() && trim(text) == text && printable(text) == text &&
+                countCharacters(text) <= pki::maxAttributeLength,
+            flag,
+            fmt::format("{} must have 1 to {} printable characters, and no space at either end", quote(text),
+                        pki::maxAttributeLength));
+    return text;
+  }
+
+  pki::Subject subject() {
+    pki::SubjectFields fields;
+    const auto fitting =
+        std::ranges::find_if(spec_.dnsNames, [](const auto& name) { return name.size() <= pki::maxAttributeLength; });
+    if (!settings_.commonName.empty()) {
+      fields.commonName = attribute("common-name", settings_.commonName);
+    } else if (fitting != spec_.dnsNames.end()) {
+      fields.commonName = *fitting;
+    }
+    for (const auto& organization : few("organization", settings_.organizations)) {
+      addOnce(fields.organizations, attribute("organization", organization));
+    }
+    return pki::makeSubject(fields);
+  }
+
+  /// A subject has only what was asked for, since a server may take an organization for a group.
+  void resolveProfile() {
+    auto profile = spec_.profile();
+    if (usages() == profile.extendedUsages && settings_.commonName.empty() && settings_.organizations.empty() &&
+        settings_.uris.empty()) {
+      return;
+    }
+    profile.extendedUsages = usages();
+    profile.subject = subject();
+    profile.names = {};
+    for (const auto& given : few("uri", settings_.uris)) {
+      const std::string uri(trim(given));
+      require(hasScheme(uri) && uri.size() <= maxUriBytes && pki::checkProfile({.names = {.uris = {uri}}}), "uri",
+              fmt::format("{} is no URI of at most {} bytes; write one as spiffe://example.org/web", quote(given),
+                          maxUriBytes));
+      addOnce(profile.names.uris, uri);
+    }
+    if (!profile.extendedUsages.contains(pki::ExtendedUsage::ServerAuth)) {
+      const auto called = std::ranges::find_if(
+          spec_.targets, [](const auto& target) { return target.kind != nullptr && target.kind->callsServer; });
+      require(!spec_.probe && called == spec_.targets.end(), "usage",
+              fmt::format("{} needs a server certificate: add the usage server",
+                          spec_.probe ? setting("probe") : "a webhook or an APIService"));
+    }
+    extras_.profile = std::move(profile);
+  }
+
+  void resolveCaConstraints() {
+    auto& constraints = extras_.caNameConstraints;
+    constraints = {take("ca-permitted-name", pki::parseSubtrees(few("ca-permitted-name", settings_.caPermittedNames))),
+                   take("ca-excluded-name", pki::parseSubtrees(few("ca-excluded-name", settings_.caExcludedNames)))};
+    if (constraints.empty()) {
+      return;
+    }
+    const auto* flag = constraints.permitted.size() > 0 ? "ca-permitted-name" : "ca-excluded-name";
+    require(!spec_.externalCa, flag,
+            fmt::format("with {}, certkeeper makes no CA: leave one of them out", setting("external-ca")));
+    const auto cause = pki::explainViolations(
+        constraints,
+        {spec_.dnsNames, spec_.ips, {}, extras_.profile ? extras_.profile->names.uris : std::vector<std::string>()});
+    require(cause.empty(), flag,
+            fmt::format("the CA would have {}: allow those names, or give only the names that you need with {}", cause,
+                        setting("dns-name")));
+  }
+
+  void resolveFormats() {
+    auto& formats = extras_.formats;
+    formats.combinedPem = settings_.combinedPem;
+    const auto profile = lowerCase(trim(settings_.pkcs12Profile));
+    require(profile.empty() || profile == "modern" || profile == "legacy", "pkcs12-profile",
+            quote(settings_.pkcs12Profile) + " is neither modern nor legacy");
+    if (const auto source = trim(settings_.pkcs12PasswordSecret); !source.empty()) {
+      const auto slash = source.find('/');
+      const secrets::Password password{
+          .secret = std::string(source.substr(0, slash)),
+          .key = std::string(slash == std::string_view::npos ? "password" : source.substr(slash + 1))};
+      // It is not quoted, in case it is the password itself.
+      require(kube::isDnsSubdomain(password.secret) && isDataKey(password.key), "pkcs12-password-secret",
+              "give the name of a Secret in this namespace, as NAME or NAME/KEY");
+      formats.pkcs12 = {password, profile == "legacy" ? pki::Pkcs12Profile::LegacyDes : pki::Pkcs12Profile::Modern2023};
+    }
+    require(profile.empty() || formats.pkcs12, "pkcs12-profile", "it needs " + setting("pkcs12-password-secret"));
+    for (const auto& key : {spec_.keys.certificate, spec_.keys.key, spec_.keys.bundle}) {
+      require(formats == secrets::Formats() || std::ranges::count(secrets::derivedKeys, key) == 0, "secret-keys",
+              quote(key) + " is the key of another format: choose another");
+    }
+  }
+
   const Settings& settings_;
   secrets::Spec spec_;
+  secrets::Extras extras_;
   std::optional<Error> error_;
 };
 

@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <vector>
 
 namespace certkeeper::delivery {
 namespace {
@@ -66,29 +67,57 @@ fs::path linkTarget(const fs::path& link) {
   return fs::read_symlink(link, noLink);
 }
 
-bool isLinked(const fs::path& dir, const Slot& slot) {
-  return linkTarget(dir / slot.name) == fs::path(dataLink) / slot.name;
+/// The contents of every file, by name, in the order in which they are linked.
+std::vector<std::pair<std::string, std::string_view>> listOf(const Files& files) {
+  std::vector<std::pair<std::string, std::string_view>> list(files.others.begin(), files.others.end());
+  for (const auto& slot : slots) {
+    list.emplace_back(slot.name, files.*slot.content);
+  }
+  return list;
 }
 
-bool allLinked(const fs::path& dir) {
-  return std::ranges::all_of(slots, [&dir](const Slot& slot) { return isLinked(dir, slot); });
+bool isLinked(const fs::path& dir, const std::string& name) {
+  return linkTarget(dir / name) == fs::path(dataLink) / name;
 }
 
-bool allHaveMode(const fs::path& dir, unsigned mode) {
-  return std::ranges::all_of(slots, [&](const Slot& slot) {
+bool allLinked(const fs::path& dir, const Files& files) {
+  return std::ranges::all_of(listOf(files), [&dir](const auto& file) { return isLinked(dir, file.first); });
+}
+
+bool allHaveMode(const fs::path& dir, const Files& files, unsigned mode) {
+  return std::ranges::all_of(listOf(files), [&](const auto& file) {
     std::error_code missing;
-    return fs::status(dir / slot.name, missing).permissions() == static_cast<fs::perms>(mode);
+    return fs::status(dir / file.first, missing).permissions() == static_cast<fs::perms>(mode);
   });
 }
 
-/// Removes old generations, and whatever a crash or a failed write left. Other files are not ours.
+/// The files that we linked besides the three of PEM. Those that cannot be read are left out.
+std::map<std::string, std::string> readOthers(const fs::path& dir) {
+  std::map<std::string, std::string> others;
+  std::error_code error;
+  for (fs::directory_iterator entry(dir, error), end; !error && entry != end; entry.increment(error)) {
+    const auto name = entry->path().filename().string();
+    const bool isPem = std::ranges::any_of(slots, [&name](const Slot& slot) { return name == slot.name; });
+    if (std::error_code missing; !isPem && isLinked(dir, name) && entry->is_regular_file(missing)) {
+      if (auto content = readFile(entry->path())) {
+        others.emplace(name, std::move(*content));
+      }
+    }
+  }
+  return others;
+}
+
+/// Removes old generations, the links of formats that are gone, and whatever a crash or a failed write left. Other
+/// files are not ours.
 void sweep(const fs::path& dir) {
   const auto current = linkTarget(dir / dataLink);
   std::error_code error;
   for (fs::directory_iterator entry(dir, error), end; !error && entry != end; entry.increment(error)) {
     const auto name = entry->path().filename().string();
     const bool generation = name.starts_with("..") && name.find_first_of("0123456789") == 2;
-    if ((generation && name != current) || name == pendingLink) {
+    std::error_code missing;
+    const bool dangles = isLinked(dir, name) && fs::exists(dir / dataLink, missing) && !entry->exists(missing);
+    if ((generation && name != current) || name == pendingLink || dangles) {
       std::error_code triedAgainNextTime;
       fs::remove_all(entry->path(), triedAgainNextTime);
     }
@@ -121,8 +150,8 @@ Result<fs::path, std::error_code> stage(const fs::path& dir, const Files& files,
     return lastSystemError();
   }
   const fs::path generation = pattern;
-  for (const auto& slot : slots) {
-    if (const auto error = createFile(generation / slot.name, files.*slot.content, settings.mode)) {
+  for (const auto& [name, content] : listOf(files)) {
+    if (const auto error = createFile(generation / name, content, settings.mode)) {
       return error;
     }
   }
@@ -137,7 +166,7 @@ Result<fs::path, std::error_code> stage(const fs::path& dir, const Files& files,
 }
 
 /// Replaces whatever is called `name` with a link, atomically.
-std::error_code relink(const fs::path& dir, const char* name, const fs::path& target) {
+std::error_code relink(const fs::path& dir, const std::string& name, const fs::path& target) {
   std::error_code error;
   fs::create_symlink(target, dir / pendingLink, error);
   if (!error) {
@@ -171,13 +200,13 @@ std::error_code keepPlainFile(const fs::path& file) {
   return error;
 }
 
-std::error_code linkNames(const fs::path& dir) {
-  for (const auto& slot : slots) {
-    if (!isLinked(dir, slot)) {
-      if (const auto error = keepPlainFile(dir / slot.name)) {
+std::error_code linkNames(const fs::path& dir, const Files& files) {
+  for (const auto& [name, content] : listOf(files)) {
+    if (!isLinked(dir, name)) {
+      if (const auto error = keepPlainFile(dir / name)) {
         return error;
       }
-      if (const auto error = relink(dir, slot.name, fs::path(dataLink) / slot.name)) {
+      if (const auto error = relink(dir, name, fs::path(dataLink) / name)) {
         return error;
       }
     }
@@ -197,14 +226,14 @@ std::error_code publish(const fs::path& dir, const Files& files, const WriteSett
     return generation.error();
   }
   // The links are made first and dangle, so that all files appear at once in a new folder too.
-  const auto error = linkNames(dir);
+  const auto error = linkNames(dir, files);
   return error ? error : relink(dir, dataLink, *generation);
 }
 
 Result<Written, std::error_code> bringUpToDate(const fs::path& dir, const Files& files, const WriteSettings& settings) {
   const auto present = readFiles(dir);
-  const bool linked = allLinked(dir);
-  if (present && *present == files && linked && allHaveMode(dir, settings.mode)) {
+  const bool linked = present && allLinked(dir, *present);
+  if (linked && *present == files && allHaveMode(dir, files, settings.mode)) {
     return Written::Unchanged;
   }
   const bool first = !present && linkTarget(dir / dataLink).empty();
@@ -244,7 +273,7 @@ Result<Written> writeFiles(const std::string& dir, const Files& files, const Wri
 }
 
 Result<Files> readFiles(const std::string& dir) {
-  Files files;
+  Files files{.others = readOthers(dir)};
   for (const auto& slot : slots) {
     const auto path = fs::path(dir) / slot.name;
     // Opening a pipe would block.

@@ -3,6 +3,7 @@
 #include "base/result.hpp"
 #include "base/time.hpp"
 
+#include <map>
 #include <string>
 
 /// A folder in the layout of a mounted Secret: `tls.crt` links to `..data/tls.crt`, and `..data` to the current
@@ -16,6 +17,8 @@ struct Files {
   std::string cert;
   std::string key;
   std::string ca;
+  /// The files of other formats, by name.
+  std::map<std::string, std::string> others;
 };
 
 enum class Written { Unchanged, Created, Replaced };

@@ -1,5 +1,6 @@
 #include "issuer/issuer.hpp"
 
+#include "pki/constraint_text.hpp"
 #include "pki/issue.hpp"
 
 namespace certkeeper::issuer {
@@ -8,6 +9,12 @@ namespace {
 Result<pki::Certificate> certify(const Request& request, const pki::PrivateKey& key) {
   const auto& [signer, caSecret, profile, now, notAfter, keptKey] = request;
   if (signer) {
+    // Every client would refuse such a certificate, for its other names too.
+    for (const auto& ca : signer->chain) {
+      if (const auto cause = pki::explainViolations(ca.nameConstraints(), profile.names); !cause.empty()) {
+        return fail("its CA has {}", cause);
+      }
+    }
     return pki::issue(profile, key, signer->chain.front(), signer->key, now, notAfter);
   }
   return caSecret.empty() ? pki::issueSelfSigned(profile, key, now, notAfter)
@@ -28,8 +35,9 @@ bool Request::isMetBy(const Request& earlier) const {
   const auto chainOf = [](const Request& request) {
     return request.signer ? request.signer->chain : pki::Certificates();
   };
-  return chainOf(*this) == chainOf(earlier) && caSecret == earlier.caSecret && profile == earlier.profile &&
-         now < earlier.notAfter;
+  const auto keyOf = [](const Request& request) { return request.keptKey ? request.keptKey->publicKeyId() : ""; };
+  return chainOf(*this) == chainOf(earlier) && keyOf(*this) == keyOf(earlier) && caSecret == earlier.caSecret &&
+         profile == earlier.profile && now < earlier.notAfter;
 }
 
 Result<pki::Certificates> signLocally(const Request& request, const pki::PrivateKey& key) {

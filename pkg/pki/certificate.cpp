@@ -56,6 +56,11 @@ const std::vector<std::string>& Certificate::ipAddresses() const { return facts_
 std::optional<KeyAlgorithm> Certificate::keyAlgorithm() const { return facts_->publicKey.algorithm(); }
 const std::string& Certificate::publicKeyId() const { return facts_->publicKeyId; }
 
+const NameConstraints& Certificate::nameConstraints() const {
+  static const NameConstraints none;
+  return facts_->nameConstraints ? *facts_->nameConstraints : none;
+}
+
 bool Certificate::issuedBy(const Certificate& signer) const {
   if (facts_->issuerDer != signer.facts_->subjectDer || der().size() > maxPresentedBytes ||
       !signer.facts_->publicKey.isQuickToVerifyWith()) {

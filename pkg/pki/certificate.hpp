@@ -54,6 +54,7 @@ public:
 
   /// Its subject, names, usages and constraints. They are read anew for each call.
   [[nodiscard]] Profile profile() const;
+  [[nodiscard]] const NameConstraints& nameConstraints() const;
 
   /// It is empty for a type or size of key that certkeeper does not generate.
   [[nodiscard]] std::optional<KeyAlgorithm> keyAlgorithm() const;

@@ -25,7 +25,7 @@ enum class Pkcs12Profile : std::uint8_t {
 /// Java reads each CA as a trusted entry. They are named `ca`, `ca-1` and so on.
 [[nodiscard]] std::string pkcs12Truststore(const Certificates& cas, std::string_view password, Pkcs12Profile profile);
 
-/// The key and its chain are the entry `alias`, and `cas` are trusted entries.
+/// The key and its chain are the entry `alias`, which may have up to 65,535 bytes, and `cas` are trusted entries.
 [[nodiscard]] std::string jksKeystore(const PrivateKey& key, const Certificates& chain, std::string_view alias,
                                       const Certificates& cas, std::string_view password);
 [[nodiscard]] std::string jksTruststore(const Certificates& cas, std::string_view password);

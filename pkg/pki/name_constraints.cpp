@@ -61,7 +61,8 @@ std::vector<std::string> NameConstraints::violations(const AlternativeNames& nam
       refused.push_back(name);
     }
   };
-  for (const auto& name : names.dnsNames) {
+  for (const auto& given : names.dnsNames) {
+    const auto name = lowerCase(given);
     const auto reaches = [&name](const std::string& domain) { return wildcardReaches(name, domain); };
     check(name, isGoDomain(name) && std::ranges::none_of(excluded.dnsNames, reaches), &AlternativeNames::dnsNames,
           [&name](const std::string& domain) { return withinDomain(name, domain); });

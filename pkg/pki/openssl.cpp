@@ -113,6 +113,12 @@ std::string randomBytes(std::size_t count) {
   return bytes;
 }
 
+std::string sha1(std::string_view bytes) {
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  require(SHA1(bytesOf(bytes), bytes.size(), digest.data()) != nullptr, "compute SHA-1");
+  return std::string(view(digest.data(), digest.size()));
+}
+
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   require(SHA256(bytesOf(bytes), bytes.size(), digest.data()) != nullptr, "compute SHA-256");

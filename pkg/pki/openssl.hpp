@@ -71,6 +71,8 @@ void require(bool succeeded, std::string_view operation);
 [[nodiscard]] RawCertificate parseWithKey(std::string_view der);
 
 [[nodiscard]] std::string randomBytes(std::size_t count);
+/// Only for the formats that require it.
+[[nodiscard]] std::string sha1(std::string_view bytes);
 [[nodiscard]] std::string sha256(std::string_view bytes);
 [[nodiscard]] std::string hex(std::string_view bytes);
 

@@ -182,7 +182,7 @@ Profile Certificate::profile() const {
                .names = facts_->names,
                .otherNames = decodeOtherNames(raw.get()),
                .isCa = facts_->isCa,
-               .nameConstraints = facts_->nameConstraints ? *facts_->nameConstraints : NameConstraints()};
+               .nameConstraints = nameConstraints()};
   decodeUsages(raw.get(), read);
   return read;
 }

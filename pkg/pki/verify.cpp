@@ -1,6 +1,7 @@
 #include "pki/verify.hpp"
 
 #include "base/text.hpp"
+#include "pki/constraint_text.hpp"
 #include "pki/facts.hpp"
 #include "pki/go_rules.hpp"
 #include "pki/openssl.hpp"
@@ -95,8 +96,8 @@ Finding checkNames(const Certificate& authority, const Path& below) {
     if (comparisons > maxConstraintComparisons) {
       return faultOf(authority, "has more name constraints than Go compares with so many names");
     }
-    if (const auto refused = constraints->violations(facts->names); !refused.empty()) {
-      return faultOf(authority, "has name constraints that exclude " + quote(join(refused)));
+    if (const auto cause = explainViolations(*constraints, facts->names); !cause.empty()) {
+      return faultOf(authority, "has " + cause);
     }
   }
   return std::nullopt;
@@ -286,7 +287,6 @@ Result<void, Fault> checkSigner(const Certificates& chain, const Profile& profil
   }
   Certificate::Facts leaf;
   leaf.names = profile.names;
-  std::ranges::transform(leaf.names.dnsNames, leaf.names.dnsNames.begin(), lowerCase);
   const Roles roles{.server = profile.extendedUsages.contains(ExtendedUsage::ServerAuth),
                     .client = profile.extendedUsages.contains(ExtendedUsage::ClientAuth)};
   Path below{&leaf};

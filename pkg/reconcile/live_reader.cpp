@@ -36,6 +36,27 @@ void LiveReader::viewCaches() {
   viewCachedTargets();
   view_.tls = store_.secret(tlsRef);
   view_.ca = store_.secret(caRef);
+  for (const auto& name : passwordSecrets_) {
+    // A password that changes in the middle of a reconcile brings another one.
+    if (auto cached = store_.secret({kube::resources::secret, tlsRef.ns, name});
+        !cached.uncertain || !view_.passwords.contains(name)) {
+      view_.passwords[name] = std::move(cached);
+    }
+  }
+}
+
+Task<> LiveReader::readPasswords() {
+  for (auto& entry : view_.passwords) {
+    if (entry.second.uncertain) {
+      const kube::ObjectRef ref(kube::resources::secret, tlsRef.ns, entry.first);
+      const auto reply = co_await read(ref);
+      entry.second = store_.secret(ref);
+      if (!reply) {
+        entry.second.unreadable = kube::explainUnreadable(reply.error());
+        failed_ = true;
+      }
+    }
+  }
 }
 
 void LiveReader::keepLive(const rotation::Reads& reads) {

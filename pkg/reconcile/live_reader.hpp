@@ -9,7 +9,8 @@ namespace certkeeper::reconcile {
 class LiveReader {
 public:
   LiveReader(const Context& context, const secrets::Spec& spec)
-      : caRef(caSecretRef(spec)), tlsRef(secretRef(spec, spec.tlsSecret)), context_(context), store_(context.store) {}
+      : caRef(caSecretRef(spec)), tlsRef(secretRef(spec, spec.tlsSecret)), context_(context), store_(context.store),
+        passwordSecrets_(spec.extras->formats.passwordSecrets()) {}
 
   [[nodiscard]] const View& view() const { return view_; }
   /// Starts over from the caches. Nothing counts as read live any more.
@@ -18,6 +19,8 @@ public:
   void viewCachedTarget(const targets::Name& name);
   /// Reads these objects live. Returns false if a Secret could not be read.
   Task<bool> refresh(rotation::Reads reads);
+  /// Reads live the passwords that the caches cannot tell. A failure holds up only the keystores.
+  Task<> readPasswords();
   /// Reads one object live into the cache, and leaves the view as it is.
   Task<kube::Reply<>> read(kube::ObjectRef ref);
   /// Takes in the reply to one of our writes.
@@ -44,6 +47,7 @@ private:
 
   const Context& context_;
   ObjectStore& store_;
+  std::vector<std::string> passwordSecrets_;
   View view_;
   std::map<targets::Name, std::string> unreadableTargets_;
   std::vector<rotation::Notice> notices_;

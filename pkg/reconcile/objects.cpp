@@ -64,7 +64,7 @@ kube::ObjectRef secretRef(const secrets::Spec& spec, const std::string& name) {
 
 Json secretBody(const secrets::SecretChange& change, const StoredSecret* stored) {
   Json body;
-  auto& metadata = body["metadata"];
+  auto& metadata = body["metadata"] = change.metadata;
   metadata["labels"][secrets::managedLabel] = "true";
   for (const auto& [key, value] : change.annotations) {
     if (!value.empty()) {

@@ -26,6 +26,7 @@ Task<runtime::Outcome> Reconciler::run() {
     const rotation::Reads reads{.tls = view.tls.uncertain, .ca = true};
     co_await reader_.refresh(reads);
   }
+  co_await reader_.readPasswords();
   reporter_.firstIssue = !view.ca.value && !view.tls.value && state_.memory_.history.records.empty();
   plan();
   bool goesOn = true;
@@ -141,6 +142,9 @@ Task<bool> Reconciler::advance() {
     }
   }
   auto request = secrets::signingRequest(spec_, observation_, *plan_.step, plannedAt_);
+  if (request && request->keptKey) {
+    newKey_ = request->keptKey;
+  }
   if (request && !newKey_) {
     co_return co_await makeKey();
   }

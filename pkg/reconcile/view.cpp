@@ -9,6 +9,9 @@ secrets::Snapshot View::snapshot(const TrustClock& clock, MonotonicTime now) con
     return secrets::SecretView{secret.value ? &secret.value->content : nullptr, secret.unreadable};
   };
   secrets::Snapshot snapshot{.ca = viewOf(ca), .tls = viewOf(tls)};
+  for (const auto& [name, secret] : passwords) {
+    snapshot.passwords.emplace(name, viewOf(secret));
+  }
   const auto targetViewOf = [&clock, now](const NamedTarget& named) {
     const auto& target = named.second;
     return secrets::TargetView{

@@ -9,6 +9,8 @@ namespace certkeeper::reconcile {
 struct View {
   Cached<StoredSecret> ca;
   Cached<StoredSecret> tls;
+  /// The Secrets that hold the keystores' passwords, by name.
+  std::map<std::string, Cached<StoredSecret>> passwords;
   /// The targets that exist or cannot be read, in the order of `Observed::targets`.
   std::vector<NamedTarget> targets;
   std::vector<NamedTarget> callers;

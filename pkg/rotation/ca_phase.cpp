@@ -69,7 +69,7 @@ Trust trustOfOwnHolders(const CaState& state, const Fingerprint& root) {
   auto trust = state.trustIn(root);
   const auto& tls = state.seen.tls;
   // Clients may trust what the TLS Secret's bundle holds. We can write that only beside a leaf of ours.
-  if (tls.owner == Owner::Us && tls.bundle.contains(root) && (state.leaf || state.previous)) {
+  if (tls.owner == Owner::Us && tls.bundle.contains(root) && !tls.truststoreIsStuck && (state.leaf || state.previous)) {
     trust.heldFor = lesserOfThoseSet(trust.heldFor, std::optional(state.arrivalOf(root).heldFor));
   } else if ((tls.owner == Owner::Us && state.leaf) || state.previous) {
     trust.holdouts.push_back(state.tlsName());

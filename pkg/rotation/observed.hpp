@@ -56,7 +56,7 @@ struct Leaf {
   WallTime notAfter{};
   bool keyMatches = true;
   bool missesName = false;
-  /// Set if its validity or its key algorithm is not the one in the spec.
+  /// Set if its validity, its key algorithm or its profile is not the one in the spec.
   std::optional<Reason> offSpec;
   /// It has none of the names that the targets call, so replacing it can make no call fail.
   bool servesNoCall = false;
@@ -90,7 +90,7 @@ struct CaFacts : SecretFacts {
   Duration ownersRenewBefore{};
   /// It is the TLS Secret of a certificate that is a CA, so only that certificate ever writes it.
   bool isTlsSecret = false;
-  /// Set if the successor of a self-signed certificate no longer matches the spec.
+  /// Set if our CA, or the successor of a self-signed certificate, no longer matches the spec.
   std::optional<Reason> offSpec;
 };
 
@@ -109,6 +109,8 @@ struct TlsFacts : SecretFacts {
   bool externalSigner = false;
   /// Its state annotation names these servers as holding up a retirement.
   std::vector<std::string> heldBy;
+  /// It has a truststore that cannot get a new root, for want of the password.
+  bool truststoreIsStuck = false;
 };
 
 /// A CA in a target's bundle.

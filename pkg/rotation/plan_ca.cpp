@@ -25,6 +25,9 @@ std::optional<Reason> whyNewCa(const CaState& state) {
   if (!state.pending(Request::Kind::Ca).empty()) {
     return Reason::Requested;
   }
+  if (ca.offSpec) {
+    return ca.offSpec;
+  }
   const auto notAfter = ca.signer->notAfter;
   if (state.now >= state.caDue(notAfter) && state.endAfter(state.policy.caValidity) > notAfter) {
     return Reason::Due;

@@ -10,11 +10,26 @@ namespace certkeeper::secrets {
 namespace {
 
 /// Servers send their intermediates, but no root.
-std::string withoutRoot(pki::Certificates chain) {
-  if (!chain.back().owner().empty() || chain.back().isSelfSigned()) {
+pki::Certificates withoutRoot(pki::Certificates chain) {
+  if (chain.size() > 1 && (!chain.back().owner().empty() || chain.back().isSelfSigned())) {
     chain.pop_back();
   }
-  return pki::encodeBundle(chain);
+  return chain;
+}
+
+/// What the TLS Secret needs besides its leaf and its bundle.
+SecretChange derivedChange(const Spec& spec, const Observation& observation, const rotation::Bundle& bundle,
+                           const std::optional<issuer::Pair>& issued) {
+  if (!derivesAnything(spec) && !observation.derived.stored) {
+    return {};
+  }
+  pki::Certificates roots;
+  for (const auto& id : bundle) {
+    roots.push_back(observation.roots.at(id));
+  }
+  const auto pair = issued ? issuer::Pair{withoutRoot(issued->chain), issued->key}
+                           : issuer::Pair{observation.leaf.chain, *observation.leaf.key};
+  return deriveContents(spec, observation.derived, pair, roots);
 }
 
 std::vector<std::string> withOldNames(std::vector<std::string> names, const std::vector<std::string>& old,
@@ -118,15 +133,15 @@ SecretChange caContents(const Spec& spec, const Observation& observation, rotati
 
 SecretChange tlsContents(const Spec& spec, const Observation& observation, const rotation::WriteTls& write,
                          const std::optional<issuer::Pair>& issued) {
-  SecretChange change;
+  auto change = derivedChange(spec, observation, write.bundle, issued);
   State state{.history = write.history,
               .layout = layoutOf(spec),
               .externalCa = write.externalSigner ? spec.caSecret : "",
               .heldBy = write.heldBy};
   if (write.leaf) {
     const auto& signer = write.leaf->signer;
-    change.data[spec.keys.certificate] = withoutRoot(issued->chain);
-    change.data[spec.keys.key] = issued->key.pem();
+    change.data[spec.keys.certificate] = pki::encodeBundle(withoutRoot(issued->chain));
+    change.data[spec.keys.key] = issued->key.pem(spec.extras->keyEncoding);
     std::tie(state.certificate, state.signer, state.root) =
         std::tie(issued->chain.front().fingerprint(), signer.id, signer.root.id);
   } else {

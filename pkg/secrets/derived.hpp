@@ -3,7 +3,7 @@
 #include "issuer/request.hpp"
 #include "secrets/stored.hpp"
 
-#include <set>
+#include <array>
 
 /// All that follows from a TLS Secret's pair and bundle: the key's encoding, the other formats, and cert-manager's
 /// label and annotations. A change to these needs no new leaf.
@@ -15,6 +15,8 @@ inline constexpr auto pkcs12KeystoreKey = "keystore.p12";
 inline constexpr auto pkcs12TruststoreKey = "truststore.p12";
 inline constexpr auto jksKeystoreKey = "keystore.jks";
 inline constexpr auto jksTruststoreKey = "truststore.jks";
+inline constexpr std::array derivedKeys{combinedPemKey,      derKeyKey,      pkcs12KeystoreKey,
+                                        pkcs12TruststoreKey, jksKeystoreKey, jksTruststoreKey};
 
 /// A change to one Secret. Data keys, labels and annotations that it does not name are left alone.
 struct SecretChange {
@@ -35,9 +37,24 @@ struct DerivedFacts {
   std::shared_ptr<const SecretData> stored;
 };
 
+/// False if the spec asks only for the three PEM files, with the key in PKCS#8.
+[[nodiscard]] bool derivesAnything(const Spec& spec);
+
 /// What the TLS Secret needs besides this chain and this bundle in PEM. `pair.chain` is what a server presents.
 /// The change has the key, unless it is stored in the right encoding. It removes what the spec no longer asks for.
 [[nodiscard]] SecretChange deriveContents(const Spec& spec, const DerivedFacts& facts, const issuer::Pair& pair,
                                           const pki::Certificates& bundle);
+
+enum class Drift {
+  None,
+  /// `deriveContents` would change the Secret.
+  Stale,
+  /// It was written with other formats, perhaps by a newer replica.
+  OtherSettings,
+};
+
+/// It makes no keystore, so it is quick.
+[[nodiscard]] Drift driftOf(const Spec& spec, const DerivedFacts& facts, const issuer::Pair& pair,
+                            const pki::Certificates& bundle);
 
 } // namespace certkeeper::secrets

@@ -55,7 +55,7 @@ struct CertManagerIdentity {
 
 /// The parts of a spec that few certificates use.
 struct Extras {
-  /// Empty for a plain server certificate. Its DNS names and IP addresses are ignored: those of the spec apply.
+  /// Empty for a plain server certificate. Its DNS names, IP addresses and backdating are ignored: the spec's apply.
   std::optional<pki::Profile> profile;
   pki::KeyEncoding keyEncoding = pki::KeyEncoding::Pkcs8;
   /// A new leaf gets the stored key, if that can be read.

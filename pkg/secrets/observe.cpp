@@ -104,6 +104,9 @@ Observation Observer::observe() && {
   }
   observeCa();
   observeTls();
+  observeCaConstraints();
+  observeKeptKey();
+  observeFormats();
   for (const auto& caller : snapshot_.callers) {
     observeCaller(caller);
   }

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "pki/issue.hpp"
 #include "pki/verify.hpp"
+#include "secrets/difference.hpp"
 #include "secrets/observer.hpp"
 
 #include <algorithm>
@@ -10,7 +11,8 @@ namespace certkeeper::secrets {
 namespace {
 
 bool includes(const std::vector<std::string>& all, const std::vector<std::string>& wanted) {
-  return std::ranges::all_of(wanted, [&all](const std::string& name) { return std::ranges::count(all, name) > 0; });
+  return std::ranges::all_of(
+      wanted, [&all](const std::string& name) { return std::ranges::count(all, name) > 0; }, lowerCase);
 }
 
 std::string whyUnloadable(const SecretData& secret, const rotation::SecretKeys& keys) {
@@ -18,17 +20,12 @@ std::string whyUnloadable(const SecretData& secret, const rotation::SecretKeys& 
                                keys.key);
 }
 
-std::optional<rotation::Reason> howOffSpec(const Spec& spec, const pki::Certificate& leaf,
-                                           std::optional<WallTime> signerEnd) {
-  if (spec.keyAlgorithm && leaf.keyAlgorithm() != spec.keyAlgorithm) {
-    return rotation::Reason::AlgorithmChanged;
+rotation::Reason reasonFor(Difference::Kind kind) {
+  switch (kind) {
+  case Difference::Kind::Key: return rotation::Reason::AlgorithmChanged;
+  case Difference::Kind::Validity: return rotation::Reason::ValidityChanged;
+  default: return rotation::Reason::ProfileChanged;
   }
-  const auto lifetime = leaf.notAfter() - leaf.notBefore() - pki::backdate;
-  const auto wanted = std::chrono::floor<std::chrono::seconds>(spec.tlsValidity);
-  const bool cutShortBySigner = leaf.notAfter() >= signerEnd.value_or(leaf.notAfter());
-  return lifetime > wanted || (lifetime < wanted && !cutShortBySigner)
-             ? std::optional(rotation::Reason::ValidityChanged)
-             : std::nullopt;
 }
 
 } // namespace
@@ -41,7 +38,8 @@ rotation::Leaf Observer::leafFacts(const pki::Certificates& chain) {
       hasReaders_ && (std::ranges::any_of(spec_.dnsNames, covers) || std::ranges::any_of(spec_.ips, covers));
   const bool servesApiServer = std::ranges::any_of(calledHosts_, covers, [](const auto& call) { return call.first; });
   return {.id = certificate.fingerprint(),
-          .notBefore = notBefore,
+          // The planner takes each leaf for backdated, and so bears with a replica whose clock is ahead.
+          .notBefore = notBefore - (pki::backdate - spec_.backdatedBy()),
           .notAfter = notAfter,
           .keyMatches = result_.leaf.key.has_value(),
           .missesName =
@@ -54,8 +52,9 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
   const auto& stored = *cache_.bundle(valueAt(secret.data, spec_.keys.certificate));
   const auto keyText = valueAt(secret.data, spec_.keys.key);
   // The full check parses the key again, so it is skipped for the plain shape that we write.
-  const bool plain =
-      stored.certificates.size() == 1 && !stored.needsRewrite && keyText.starts_with("-----BEGIN PRIVATE KEY-----\nM");
+  const auto label = result_.leaf.key ? result_.leaf.key->pemLabel(spec_.extras->keyEncoding) : "";
+  const bool plain = stored.certificates.size() == 1 && !stored.needsRewrite &&
+                     keyText.starts_with(fmt::format("-----BEGIN {}-----\nM", label));
   if (stored.readByGo.empty() || stored.readByGo.front() != certificate ||
       (result_.leaf.key && !plain && !whyUnloadable(secret, spec_.keys).empty())) {
     return;
@@ -84,9 +83,11 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
     result_.facts.targets[target].callsMissingName |= leaf.missesName && !certificate.covers(host);
   }
   const auto signer = result_.signers.find(leaf.signer);
-  leaf.offSpec = howOffSpec(spec_, certificate,
-                            signer == result_.signers.end() ? std::nullopt
-                                                            : std::optional(validityOf(signer->second.chain).second));
+  const auto signerEnd =
+      signer == result_.signers.end() ? std::nullopt : std::optional(validityOf(signer->second.chain).second);
+  if (const auto difference = compareWithSpec(spec_, secret, certificate, signerEnd)) {
+    leaf.offSpec = reasonFor(difference->kind);
+  }
   result_.facts.tls.leaf = std::move(leaf);
 }
 
@@ -125,9 +126,17 @@ pki::Certificates Observer::findRoot(const SecretData& secret, const pki::Certif
 
 std::string Observer::whyCannotServe(const pki::Certificates& anchored) {
   const auto& chain = result_.leaf.chain;
+  // Without its CA, all else can still be checked.
+  const pki::Certificates anchor{anchored.empty() ? chain.back() : anchored.back()};
+  const bool isClient = spec_.profile().extendedUsages.contains(pki::ExtendedUsage::ClientAuth);
+  if (const auto verified = isClient ? pki::verifyClient(chain, anchor, now_) : pki::Verified(); !verified) {
+    return verified.error().message;
+  }
+  if (!spec_.isForServers() || (spec_.dnsNames.empty() && spec_.ips.empty())) {
+    return {};
+  }
   const auto whyNot = [&](const std::string& host) {
-    // Without its CA, all else can still be checked.
-    const auto verified = pki::verifyServer(chain, {anchored.empty() ? chain.back() : anchored.back()}, host, now_);
+    const auto verified = pki::verifyServer(chain, anchor, host, now_);
     return verified ? std::string() : verified.error().message;
   };
   // Issuers seldom give all four names of a Service, and only those that are called matter.

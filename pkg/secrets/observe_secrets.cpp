@@ -62,7 +62,8 @@ rotation::SecretKeys caKeysOf(const SecretData& secret) {
 /// A self-signed server certificate often claims to be a CA too.
 bool isOnlyACa(const pki::Certificate& certificate, const Spec& spec) {
   const auto covers = [&certificate](const std::string& host) { return certificate.covers(host); };
-  return certificate.isCa() && std::ranges::none_of(spec.dnsNames, covers) && std::ranges::none_of(spec.ips, covers);
+  return certificate.isCa() && std::ranges::none_of(spec.dnsNames, covers) && std::ranges::none_of(spec.ips, covers) &&
+         !spec.profile().isCa;
 }
 
 /// If Pods mount a key under another name, a pair under the usual names would never be served.
@@ -146,7 +147,12 @@ rotation::Signer Observer::addSigner(const pki::Certificate& certificate, const 
 }
 
 std::string Observer::whyCannotSign(const rotation::Signer& signer) const {
-  const auto checked = pki::checkSigner(result_.signers.at(signer.id).chain, spec_.dnsNames, spec_.ips, now_);
+  auto profile = spec_.profile();
+  if (spec_.extras->certManager) {
+    // cert-manager signs whatever the CA's usages are, and charts ask for usages that they never need.
+    profile.extendedUsages.clear();
+  }
+  const auto checked = pki::checkSigner(result_.signers.at(signer.id).chain, profile, now_);
   return checked ? "" : checked.error().message;
 }
 
@@ -231,7 +237,8 @@ void Observer::observeCa() {
   facts.defect = whyNoPair(*secret, keys, subject, key);
   if (facts.defect.empty()) {
     facts.signer = addSigner(*subject, *key, chainText, value(bundleKey));
-    facts.defect = madeHere ? "" : whyCannotSign(*facts.signer);
+    facts.defect = madeHere ? (facts.owner == rotation::Owner::Us ? "" : whyNamesAreRefused(*subject))
+                            : whyCannotSign(*facts.signer);
   }
   if (shared) {
     readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
@@ -257,8 +264,8 @@ void Observer::observePreviousCa(const SecretData& secret) {
     const auto previous = subjectOf(certificatesIn(value(previousCertificateKey)), previousKey);
     if (previous && previousKey && previousKey->matches(*previous)) {
       const auto signer = addSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
-      facts.previous =
-          previous->owner() == caOwner() || whyCannotSign(signer).empty() ? std::optional(signer) : std::nullopt;
+      const auto defect = previous->owner() == caOwner() ? whyNamesAreRefused(*previous) : whyCannotSign(signer);
+      facts.previous = defect.empty() ? std::optional(signer) : std::nullopt;
     }
   }
 }

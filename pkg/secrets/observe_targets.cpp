@@ -15,6 +15,10 @@ std::string describeMismatch(const Spec& spec, const TargetView& view) {
     return fmt::format("{} calls no webhook or Service, so it takes no CA bundle: give it one, or leave it out",
                        view.name.text());
   }
+  if (!spec.isForServers()) {
+    return fmt::format("{} calls a server, but the certificate is for clients alone: add server to {}",
+                       view.name.text(), spec.setting("usage", "usages"));
+  }
   std::set<std::string> hosts;
   for (const auto& config : *view.configs) {
     hosts.insert(config.destination.serverName());

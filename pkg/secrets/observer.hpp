@@ -63,6 +63,15 @@ private:
   /// If the leaf serves some hosts and not others, this returns nothing, and sets a defect on the targets that fail.
   [[nodiscard]] std::string whyCannotServe(const pki::Certificates& anchored);
 
+  // observe_extras.cpp
+  void observeFormats();
+  /// Reports a password that cannot be read.
+  std::optional<std::string> readPassword(const Password& source, std::string_view format);
+  void observeKeptKey();
+  void observeCaConstraints();
+  /// Empty if the CA's name constraints allow all our names.
+  [[nodiscard]] std::string whyNamesAreRefused(const pki::Certificate& ca) const;
+
   const Spec& spec_;
   const Snapshot& snapshot_;
   WallTime now_;

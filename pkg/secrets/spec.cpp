@@ -1,5 +1,6 @@
 #include "secrets/spec.hpp"
 
+#include "base/text.hpp"
 #include "pki/names.hpp"
 
 #include <algorithm>
@@ -13,6 +14,7 @@ pki::Profile Spec::profile() const {
   auto named = *extras->profile;
   named.names.dnsNames = dnsNames;
   named.names.ipAddresses = ips;
+  named.backdatedBy = backdatedBy();
   return named;
 }
 
@@ -25,6 +27,9 @@ bool Spec::isForServers() const {
 }
 
 bool Spec::serves(std::string_view host) const {
+  if (!isForServers()) {
+    return false;
+  }
   if (const auto address = pki::normalizeIp(host)) {
     return std::ranges::find(ips, *address) != ips.end();
   }
@@ -33,7 +38,8 @@ bool Spec::serves(std::string_view host) const {
     return false;
   }
   const auto wildcard = "*" + name->substr(std::min(name->find('.'), name->size()));
-  return std::ranges::any_of(dnsNames, [&](const std::string& ours) { return ours == *name || ours == wildcard; });
+  return std::ranges::any_of(
+      dnsNames, [&](const std::string& ours) { return ours == *name || ours == wildcard; }, lowerCase);
 }
 
 } // namespace certkeeper::secrets

@@ -35,6 +35,8 @@ struct Spec : rotation::Policy {
 
   /// What a new leaf says.
   [[nodiscard]] pki::Profile profile() const;
+  /// How long before it is issued a leaf becomes valid. cert-manager's leaves last exactly their duration.
+  [[nodiscard]] Duration backdatedBy() const { return extras->certManager ? Duration() : pki::backdate; }
   /// False for a leaf whose usages leave out TLS servers.
   [[nodiscard]] bool isForServers() const;
   /// Whether a leaf with these names serves `host`.

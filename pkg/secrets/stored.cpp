@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 namespace certkeeper::secrets {
 namespace {
 
@@ -147,8 +149,8 @@ std::string_view valueAt(const StringMap& map, std::string_view key) {
 
 StringMap ourAnnotations(const Json& object) {
   StringMap annotations;
-  for (const auto* key : {stateAnnotation, specAnnotation, certificateAnnotation, createdForAnnotation,
-                          rotateLeafAnnotation, rotateCaAnnotation}) {
+  for (const auto* key : {stateAnnotation, specAnnotation, derivedAnnotation, certificateAnnotation,
+                          createdForAnnotation, rotateLeafAnnotation, rotateCaAnnotation}) {
     if (const auto& value = at(object, {"metadata", "annotations", key}); value.is_string()) {
       annotations.emplace(key, stringAt(value));
     }
@@ -167,6 +169,17 @@ MetadataHashes hashMetadata(const Json& metadata) {
     }
   }
   return hashes;
+}
+
+bool holdsMetadata(const SecretData& secret, const char* kind, const std::string& key, const Json& value) {
+  // Our own keys have no hashes, and are not the spec's to set.
+  if (key.starts_with(namePrefix)) {
+    return true;
+  }
+  const std::hash<std::string> hash;
+  const auto found = std::ranges::find(secret.otherMetadata, hash(kind + key), &MetadataHashes::value_type::first);
+  return found == secret.otherMetadata.end() ? value.is_null()
+                                             : !value.is_null() && found->second == hash(stringAt(value));
 }
 
 std::string layoutOf(const Spec& spec) {

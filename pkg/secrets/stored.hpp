@@ -69,6 +69,9 @@ struct SecretData {
   bool operator==(const SecretData&) const = default;
 };
 
+/// Whether the Secret has this one of its `labels` or `annotations`, or lacks it if `value` is null.
+[[nodiscard]] bool holdsMetadata(const SecretData& secret, const char* kind, const std::string& key, const Json& value);
+
 /// The value of `stateAnnotation`.
 struct State {
   int version = formatVersion;

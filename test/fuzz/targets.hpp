@@ -12,6 +12,7 @@ void health(std::string_view input);
 void duration(std::string_view input);
 void certificate(std::string_view input);
 void ingress(std::string_view input);
+void subject(std::string_view input);
 void pem(std::string_view input);
 void state(std::string_view input);
 

@@ -57,8 +57,17 @@ spec:
               description: The certificate that is wanted. Durations are Go durations, which may also count days, such as 1d12h.
               type: object
               x-kubernetes-validations:
-                - message: the certificate has no name; give service, dnsNames or ips
-                  rule: has(self.service) || (has(self.dnsNames) && size(self.dnsNames) > 0) || (has(self.ips) && size(self.ips) > 0)
+                - message: the certificate has no name; give service, dnsNames or ips, or else uris, or commonName for a client
+                  rule: >-
+                    has(self.service) || (has(self.dnsNames) && size(self.dnsNames) > 0) || (has(self.ips) && size(self.ips) > 0) ||
+                    (has(self.uris) && size(self.uris) > 0) ||
+                    (has(self.commonName) && has(self.usages) && size(self.usages) > 0 && !('server' in self.usages))
+                - message: a probe needs a server certificate; add the usage server
+                  fieldPath: .usages
+                  rule: "!has(self.probe) || !self.probe || !has(self.usages) || size(self.usages) == 0 || 'server' in self.usages"
+                - message: it needs pkcs12PasswordSecret
+                  fieldPath: .pkcs12Profile
+                  rule: '!has(self.pkcs12Profile) || has(self.pkcs12PasswordSecret)'
                 - message: the servers to probe are found through the Service; give service
                   fieldPath: .probe
                   rule: '!has(self.probe) || !self.probe || has(self.service)'
@@ -155,6 +164,37 @@ spec:
                       # The ipv4 format accepts leading zeros, which certkeeper refuses.
                       - message: must be an IP address, such as 10.0.0.1 or fd00::1, with no port or prefix length
                         rule: self.matches(r'^(?i)([0-9a-f]{0,4}:)*([0-9a-f]{0,4}|((0|[1-9]\d*)\.){3}(0|[1-9]\d*))$')
+                usages:
+                  description: What the leaf is for. Defaults to server; a peer needs both.
+                  type: array
+                  maxItems: 2
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: string
+                    enum: [server, client]
+                commonName:
+                  description: The subject's common name, which many servers take for a client's user. Defaults to the first DNS name.
+                  type: string
+                  minLength: 1
+                  maxLength: 64
+                organizations:
+                  description: The subject's organizations, which many servers take for a client's groups.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 64
+                uris:
+                  description: URI names, such as a SPIFFE ID.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: string
+                    maxLength: 2048
+                    pattern: '^[A-Za-z][-+.A-Za-z0-9]*:[!-~]+$'
                 caSecret:
                   description: The Secret of the CA. Defaults to <name>-ca. One that exists and is not this certificate's only signs.
                   type: string
@@ -275,6 +315,39 @@ spec:
                   maxProperties: 64
                   additionalProperties: {type: string}
                   x-kubernetes-validations: *metadataKeys
+                combinedPem:
+                  description: Also store the key and the chain in one file, tls-combined.pem.
+                  type: boolean
+                pkcs12PasswordSecret:
+                  description: >-
+                    Also store keystore.p12 and truststore.p12, with the password from this Secret of the same namespace.
+                    It is NAME, for the key named password, or NAME/KEY.
+                  type: string
+                  maxLength: 507
+                  x-kubernetes-validations:
+                    - message: must be a Secret's NAME or NAME/KEY
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(/[-.\w]+)?$')
+                pkcs12Profile:
+                  description: How those files are encrypted, with AES (modern, the default) or with 3DES for old Java and Windows (legacy).
+                  type: string
+                  enum: [modern, legacy]
+                caPermittedNames:
+                  description: >-
+                    Name constraints for the CA that this certificate makes. Each is a domain with its subdomains, a CIDR,
+                    uri:DOMAIN or email:DOMAIN. A kind of name that is not listed is not limited. A change rotates the CA.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: atomic
+                  items: &constraint
+                    type: string
+                    maxLength: 260
+                    pattern: '^((uri:|email:)?\.?[-\w]+(\.[-\w]+)*\.?|[.:0-9A-Fa-f]+/\d{1,3})$'
+                caExcludedNames:
+                  description: Names that the CA may never sign, in the form of caPermittedNames.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: atomic
+                  items: *constraint
                 probe:
                   description: Shake hands with the Service's ready endpoints, and report those that present a stale leaf.
                   type: boolean

@@ -17,6 +17,9 @@
 {{- end -}}
 {{- include "certkeeper.flags" (dict
   "service" .service "cluster-domain" .clusterDomain "dns-name" .dnsNames "ip" .ips "inject" .inject
+  "usage" .usages "common-name" .commonName "organization" .organizations "uri" .uris
+  "combined-pem" .combinedPem "pkcs12-password-secret" .pkcs12PasswordSecret "pkcs12-profile" .pkcs12Profile
+  "ca-permitted-name" .caPermittedNames "ca-excluded-name" .caExcludedNames
   "ca-secret" .caSecret "tls-secret" .tlsSecret "secret-keys" (join "," $pairs.secretKeys)
   "secret-label" $pairs.secretLabels "secret-annotation" $pairs.secretAnnotations
   "ca-validity" .caValidity "tls-validity" .tlsValidity "renew-before" .renewBefore "ca-renew-before" .caRenewBefore

@@ -56,6 +56,7 @@
 {{- $domain := `\w([-\w]{0,61}\w)?(\.\w([-\w]{0,61}\w)?)*\.?` -}}
 {{- $ipv4 := `((25[0-5]|(2[0-4]|1\d|[1-9])?\d)\.){3}(25[0-5]|(2[0-4]|1\d|[1-9])?\d)` -}}
 {{- $ipv6 := `(H:){7}H|(H:){6}V4|(H(:H){0,6})?::((H:){0,6}(H|V4))?` | replace "H" "[[:xdigit:]]{1,4}" | replace "V4" $ipv4 -}}
+{{- $constraint := printf `(uri:|email:)?\.?%s|%s/(3[0-2]|[12]?\d)|(%s)/(12[0-8]|(1[01]|[1-9])?\d)` $domain $ipv4 $ipv6 -}}
 {{- $port := `0*([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])` -}}
 {{- $target := printf `(?i:((validating|mutating)webhookconfiguration|customresourcedefinition|crd|apiservice)s?(\.[.\w]*)?)/%[2]s|(?i:(configmap|cm)s?(\.v1)?)/(%[1]s/)?%[2]s` $label $name -}}
 {{- $workload := printf `(?i:((deployment|statefulset|daemonset)s?|deploy|sts|ds)((\.v1)?\.apps)?)/%s` $name -}}
@@ -70,6 +71,10 @@
   (list "clusterDomain" (list $certificate.clusterDomain $values.operator.clusterDomain) $domain 254 "a DNS domain")
   (list "certificate.dnsNames" $certificate.dnsNames (print `(\*\.)?` $domain) 254 "a DNS name without a scheme, port or path")
   (list "certificate.ips" $certificate.ips (printf `%s|%[2]s|\[(%[2]s)\]` $ipv4 $ipv6) 47 "an IP address")
+  (list "certificate.commonName or organizations" (append ($certificate.organizations | default list) $certificate.commonName) `\P{Cc}{1,64}` 256 "text of at most 64 characters")
+  (list "certificate.uris" $certificate.uris `[A-Za-z][-+.A-Za-z0-9]*:[!-~]+` 2048 "a URI")
+  (list "certificate.caPermittedNames or caExcludedNames" (concat ($certificate.caPermittedNames | default list) ($certificate.caExcludedNames | default list)) $constraint 260 "a domain, a CIDR, uri:DOMAIN or email:DOMAIN")
+  (list "certificate.pkcs12PasswordSecret" (list $certificate.pkcs12PasswordSecret) (print $name `(/\.?[-\w][-.\w]*)?`) 507 "a Secret's NAME or NAME/KEY")
   (list "certificate.inject" $certificate.inject $target 400 "KIND/NAME, with a kind that values.yaml lists")
   (list "certificate.caSecret" (list $certificate.caSecret) $name 253 "a Secret's name")
   (list "certificate.tlsSecret" (list $certificate.tlsSecret) $name 253 "a Secret's name")
@@ -113,6 +118,12 @@
 {{- end -}}
 {{- if ne (merge dict ($certificate.secretKeys | default dict) (dict "cert" "tls.crt" "key" "tls.key" "ca" "ca.crt") | values | uniq | len) 3 -}}
   {{- fail "certificate.secretKeys: cert, key and ca (default tls.crt, tls.key and ca.crt) need three different keys" -}}
+{{- end -}}
+{{- if and $certificate.pkcs12Profile (not $certificate.pkcs12PasswordSecret) -}}
+  {{- fail "certificate.pkcs12Profile needs certificate.pkcs12PasswordSecret" -}}
+{{- end -}}
+{{- if and $certificate.externalCa (or $certificate.caPermittedNames $certificate.caExcludedNames) -}}
+  {{- fail "with certificate.externalCa, certkeeper makes no CA: leave out caPermittedNames and caExcludedNames" -}}
 {{- end -}}
 {{- if ne (empty $values.files.reloadSignal) (empty $values.files.reloadPidFile) -}}
   {{- fail "set both files.reloadSignal and files.reloadPidFile, or neither" -}}

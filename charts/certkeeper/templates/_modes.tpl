@@ -66,8 +66,8 @@
 
 {{- if ne (include "certkeeper.mode" .) "operator" -}}
   {{- with $values.certificate -}}
-    {{- if not (or .service (and .tlsSecret (or .dnsNames .ips))) -}}
-      {{- fail "set certificate.service to the webhook's Service, or else certificate.tlsSecret and certificate.dnsNames or certificate.ips" -}}
+    {{- if not (or .service (and .tlsSecret (or .dnsNames .ips .uris (and .commonName .usages (not (has "server" .usages)))))) -}}
+      {{- fail "set certificate.service to the webhook's Service, or else certificate.tlsSecret and certificate.dnsNames or certificate.ips, or for a client certificate.commonName or certificate.uris" -}}
     {{- end -}}
   {{- end -}}
   {{- if and $values.probe.enabled (not (or $values.certificate.service $values.register.serverAddress)) -}}

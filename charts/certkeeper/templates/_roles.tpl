@@ -39,6 +39,9 @@ resourceNames: [{{ last $parts | quote }}]
   apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+{{- with tpl (.Values.certificate.pkcs12PasswordSecret | default "") . | trim }}
+- { namespace: {{ $namespace }}, apiGroups: [""], resources: [secrets], resourceNames: [{{ splitList "/" . | first | quote }}], verbs: [get, list, watch] }
+{{- end }}
 {{- range .Values.certificate.inject }}
 - verbs: [get, list, watch, patch]
   {{- include "certkeeper.rights.object" (dict "reference" . "root" $) | nindent 2 }}

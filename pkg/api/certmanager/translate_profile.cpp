@@ -7,10 +7,6 @@
 namespace certkeeper::certmanager {
 namespace {
 
-/// cert-manager sets `notBefore` to the present, which a node whose clock is a second behind refuses. A longer time
-/// would surprise those who compare a certificate's lifetime with `duration`.
-constexpr Duration slightBackdating = 1min;
-
 constexpr auto keyUsageNames = std::to_array<std::pair<std::string_view, pki::KeyUsage>>({
     {"signing", pki::KeyUsage::DigitalSignature},
     {"digital signature", pki::KeyUsage::DigitalSignature},
@@ -141,7 +137,7 @@ void checkEachKindOfName(const Fields& spec, const pki::Profile& profile) {
 } // namespace
 
 pki::Profile readProfile(const Fields& spec) {
-  pki::Profile profile{.subject = readSubject(spec), .isCa = spec.flag("isCA"), .backdatedBy = slightBackdating};
+  pki::Profile profile{.subject = readSubject(spec), .isCa = spec.flag("isCA")};
   readNames(spec, profile);
   readUsages(spec, profile);
   readNameConstraints(spec, profile);

@@ -40,6 +40,7 @@ void readKeystores(const Fields& spec, secrets::Formats& formats) {
       formats.jks = secrets::JksFormat{std::move(password)};
       if (!store.text("alias").empty()) {
         formats.jks->alias = store.text("alias");
+        store.require(formats.jks->alias.size() <= 1024, "alias", "give at most 1024 bytes");
       }
     }
   }

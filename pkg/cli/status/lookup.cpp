@@ -186,7 +186,8 @@ private:
       config.unreadable =
           fmt::format("servingcertificate {}/{} cannot be read: {}", query_.ns, config.resource, found_.resourceDenial);
     }
-    const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty();
+    const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty() &&
+                          settings.uris.empty() && settings.commonName.empty();
     if (nameless || (!query_.name.empty() && found_.tlsSecret.empty())) {
       return explainMissingSettings();
     }

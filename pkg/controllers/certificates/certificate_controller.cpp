@@ -25,7 +25,12 @@ std::set<std::string> secretsOf(const std::string& key, const api::ServingCertif
     return {};
   }
   const auto ns = splitKey(key).first;
-  return {runtime::objectKey(ns, resource->settings.caSecret), runtime::objectKey(ns, resource->settings.tlsSecret)};
+  std::set keys{runtime::objectKey(ns, resource->settings.caSecret),
+                runtime::objectKey(ns, resource->settings.tlsSecret)};
+  if (const auto& password = resource->settings.pkcs12PasswordSecret; !password.empty()) {
+    keys.insert(runtime::objectKey(ns, password.substr(0, password.find('/'))));
+  }
+  return keys;
 }
 
 } // namespace

@@ -22,7 +22,9 @@ runtime::Query queryFor(runtime::Manager& manager, const kube::ObjectRef& ref) {
 NamedObjects::NamedObjects(runtime::Manager& manager, const secrets::Spec& spec, const std::function<void()>& onChange)
     : targetNames_(spec.targets) {
   auto& loop = manager.loop();
-  for (const auto& name : {spec.caSecret, spec.tlsSecret}) {
+  auto secretNames = spec.extras->formats.passwordSecrets();
+  secretNames.insert(secretNames.end(), {spec.caSecret, spec.tlsSecret});
+  for (const auto& name : secretNames) {
     const auto ref = reconcile::secretRef(spec, name);
     const auto changed = [onChange](const std::string&, const reconcile::StoredSecret*,
                                     const reconcile::StoredSecret*) { onChange(); };

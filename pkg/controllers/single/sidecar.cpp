@@ -3,6 +3,7 @@
 #include "pki/bundle.hpp"
 #include "reconcile/objects.hpp"
 #include "runtime/manager.hpp"
+#include "secrets/derived_record.hpp"
 
 #include <algorithm>
 
@@ -42,6 +43,19 @@ bool servesUnderOtherRoot(const secrets::ServingPair& delivered, const secrets::
          std::ranges::count(anchors, observation.facts.tls.leaf->root.id, &pki::Certificate::fingerprint) == 0;
 }
 
+/// The other formats, as the TLS Secret holds them.
+std::map<std::string, std::string> formatsIn(const secrets::Observation& observation) {
+  std::map<std::string, std::string> files;
+  const auto& stored = observation.derived.stored;
+  const auto record = stored ? secrets::recordIn(*stored) : std::nullopt;
+  for (const auto* key : secrets::derivedKeys) {
+    if (record && record->data.contains(key) && stored->data.contains(key)) {
+      files.emplace(key, stored->data.at(key));
+    }
+  }
+  return files;
+}
+
 } // namespace
 
 Sidecar::Sidecar(runtime::Manager& manager, const secrets::Spec& spec, delivery::Options options,
@@ -64,7 +78,8 @@ void Sidecar::review(const secrets::Observation& observation, const rotation::Pl
   if (!withholding_) {
     delivered_ = observation.leaf;
   }
-  deliverer_.offer({.files = {pki::encodeBundle(delivered_.chain), delivered_.key->pem(), observation.pem(plan.bundle)},
+  deliverer_.offer({.files = {pki::encodeBundle(delivered_.chain), delivered_.key->pem(), observation.pem(plan.bundle),
+                              formatsIn(observation)},
                     .fingerprint = delivered_.chain.front().fingerprint()});
 }
 

@@ -50,6 +50,22 @@ TEST_CASE("an impossible setting is refused by its name") {
       {{.service = "a", .adopt = "some"}, "--adopt: "},
       {{.service = "a", .secretKeys = "cert=tls.key"}, "--secret-keys: "},
       {{.service = "a", .secretKeys = "cert=../x"}, "--secret-keys: "},
+      {{.service = "a", .secretKeys = "key=key.der", .combinedPem = true}, "the key of another format"},
+      {{.service = "a", .usages = {"peer"}}, "--usage: "},
+      {{.service = "a", .inject = {"crd/a.b"}, .usages = {"client"}}, "needs a server certificate"},
+      {{.tlsSecret = "a", .usages = {"client"}}, "--common-name: the certificate has no name"},
+      {{.tlsSecret = "a", .commonName = "a"}, "--service: the certificate has no name"},
+      {{.service = "a", .commonName = std::string(65, 'a')}, "--common-name: "},
+      {{.service = "a", .organizations = {"a\tb"}}, "--organization: "},
+      {{.service = "a", .organizations = std::vector<std::string>(65, "a")}, "at most 64"},
+      {{.service = "a", .uris = {"example.org/web"}}, "--uri: "},
+      {{.service = "a", .uris = {"spiffe://a b/c"}}, "--uri: "},
+      {{.service = "a", .caPermittedNames = {"*.svc"}}, "--ca-permitted-name: \"*.svc\" is no domain"},
+      {{.service = "a", .caPermittedNames = {"svc", "local"}}, "exclude \"a, a.shop\" (permitted: local, svc)"},
+      {{.service = "a", .caExcludedNames = {"10.0.0.0/33"}}, "is no IP range"},
+      {{.service = "a", .externalCa = true, .caExcludedNames = {"b"}}, "makes no CA"},
+      {{.service = "a", .pkcs12PasswordSecret = "a/b/c"}, "--pkcs12-password-secret: "},
+      {{.service = "a", .pkcs12Profile = "legacy"}, "it needs --pkcs12-password-secret"},
   };
   for (const auto& [settings, expected] : rows) {
     const auto spec = resolve(settings, "shop");
