@@ -20,6 +20,7 @@ void CertificateState::respecify(secrets::Spec spec) {
     memory_.usersLeaf = false;
   }
   spec_ = std::move(spec);
+  unstored_.reset();
   backoffs_.clear();
 }
 

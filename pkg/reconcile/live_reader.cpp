@@ -97,13 +97,22 @@ Task<kube::Reply<>> LiveReader::read(kube::ObjectRef ref) {
   co_return kube::Reply<>();
 }
 
+void LiveReader::viewSecret(const kube::ObjectRef& ref, const Cached<StoredSecret>& secret) {
+  if (ref == caRef) {
+    view_.ca = secret;
+  }
+  if (ref == tlsRef) {
+    view_.tls = secret;
+  }
+}
+
 Task<bool> LiveReader::readSecret(kube::ObjectRef ref) {
   const auto reply = co_await read(ref);
-  auto& viewed = ref == caRef ? view_.ca : view_.tls;
+  const auto& viewed = ref == caRef ? view_.ca : view_.tls;
   if (reply) {
-    viewed = store_.secret(ref);
+    viewSecret(ref, store_.secret(ref));
   } else if (viewed.uncertain) {
-    viewed.unreadable = kube::explainUnreadable(reply.error());
+    viewSecret(ref, {viewed.value, kube::explainUnreadable(reply.error()), true});
   } else {
     notices_.push_back({rotation::Notice::Severity::Problem,
                         ref == caRef ? rotation::Notice::Phase::Ca : rotation::Notice::Phase::Leaf, "SecretUnreadable",
@@ -129,7 +138,7 @@ Task<bool> LiveReader::refresh(rotation::Reads reads) {
   }
   viewCachedTargets();
   bool readable = true;
-  if (reads.tls) {
+  if (reads.tls && tlsRef != caRef) {
     readable = co_await readSecret(tlsRef);
   }
   if (readable) {
@@ -145,11 +154,9 @@ Task<bool> LiveReader::refresh(rotation::Reads reads) {
 
 void LiveReader::wrote(const kube::ObjectRef& ref, const Json& reply) {
   store_.put(ref, reply);
-  if (ref == caRef) {
-    view_.ca = store_.secret(ref);
-    view_.live.ca = true;
-  } else if (ref == tlsRef) {
-    view_.tls = store_.secret(ref);
+  if (ref == caRef || ref == tlsRef) {
+    viewSecret(ref, store_.secret(ref));
+    view_.live.ca |= ref == caRef;
   } else {
     replaceTarget(targets::Name::of(ref));
   }

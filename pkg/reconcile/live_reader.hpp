@@ -43,6 +43,8 @@ public:
 private:
   void viewCachedTargets();
   void replaceTarget(const targets::Name& name);
+  /// For a self-signed certificate, one Secret is both.
+  void viewSecret(const kube::ObjectRef& ref, const Cached<StoredSecret>& secret);
   Task<bool> readSecret(kube::ObjectRef ref);
 
   const Context& context_;

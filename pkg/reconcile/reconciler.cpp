@@ -65,6 +65,11 @@ void Reconciler::plan() {
       snapshot.targets[index].maxBundleBytes = secrets::maxForeignBytes + context_.store.bytesOfCertificatesIn(name);
     }
   }
+  if (view.ca.value) {
+    state_.unstored_.reset();
+  } else if (state_.unstored_) {
+    snapshot.ca.secret = state_.unstored_.get();
+  }
   if (context_.ignoresTlsSecret) {
     snapshot.tls = {};
   }

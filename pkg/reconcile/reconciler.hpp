@@ -41,6 +41,8 @@ private:
   void unlockTarget();
   Task<> writeTargets();
   Task<bool> writeTarget(rotation::WriteTarget step);
+  /// The switch of a self-signed certificate stores its successor, which this puts in `issued`.
+  [[nodiscard]] secrets::SecretChange contentsOfStep(std::optional<issuer::Pair>& issued);
   Task<> writeSecret(std::optional<issuer::Pair> issued);
 
   CertificateState& state_;

@@ -1,6 +1,7 @@
 // Turns the plan's step into writes.
 
 #include "reconcile/reconciler.hpp"
+#include "secrets/self_signed.hpp"
 
 namespace certkeeper::reconcile {
 namespace {
@@ -94,18 +95,35 @@ Task<bool> Reconciler::writeTarget(rotation::WriteTarget step) {
   co_return stored;
 }
 
+secrets::SecretChange Reconciler::contentsOfStep(std::optional<issuer::Pair>& issued) {
+  const auto* ca = std::get_if<rotation::WriteCa>(&*plan_.step);
+  const auto* tls = std::get_if<rotation::WriteTls>(&*plan_.step);
+  if (spec_.selfSigned && ca != nullptr) {
+    return secrets::stagedContents(spec_, observation_, *ca, *issued);
+  }
+  if (spec_.selfSigned && tls->leaf) {
+    issued = observation_.signers.at(tls->leaf->signer.id);
+  }
+  auto change = ca != nullptr ? secrets::caContents(spec_, observation_, *ca, issued)
+                              : secrets::tlsContents(spec_, observation_, *tls, issued);
+  if (issued) {
+    cache_.know(issued->chain.front());
+    cache_.know(*change.data.at(ca != nullptr ? secrets::privateKeyKey : spec_.keys.key), issued->key);
+  }
+  return change;
+}
+
 Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
   const auto* ca = std::get_if<rotation::WriteCa>(&*plan_.step);
   const bool isCa = ca != nullptr;
   const auto reason = std::visit([](const auto& step) { return step.reason; }, *plan_.step);
-  const auto change =
-      isCa ? secrets::caContents(spec_, observation_, *ca, issued)
-           : secrets::tlsContents(spec_, observation_, std::get<rotation::WriteTls>(*plan_.step), issued);
-  if (issued) {
-    cache_.know(issued->chain.front());
-    cache_.know(*change.data.at(isCa ? secrets::privateKeyKey : spec_.keys.key), issued->key);
-  }
+  const auto change = contentsOfStep(issued);
   const auto judged = (isCa ? reader_.view().ca : reader_.view().tls).value;
+  // Pods would mount a Secret that holds only a successor, so that waits in memory. A crash leaves an unused root.
+  if (spec_.selfSigned && isCa && !judged) {
+    state_.unstored_ = std::make_unique<const secrets::SecretData>(secrets::asNewSecret(change));
+    co_return;
+  }
   Write write{isCa ? reader_.caRef : reader_.tlsRef,
               judged,
               reason,

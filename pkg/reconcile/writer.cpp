@@ -168,7 +168,9 @@ std::vector<rotation::Notice> Writer::refusals() const {
       notices.push_back({holdsUpSwitch ? severity : Notice::Severity::Warning, phase, refusal.code, refusal.message});
     }
   };
-  add(reader_.caRef, Notice::Phase::Ca, true);
+  if (reader_.caRef != reader_.tlsRef) {
+    add(reader_.caRef, Notice::Phase::Ca, true);
+  }
   for (const auto& [name, target] : reader_.view().targets) {
     add(name.ref(), Notice::Phase::Trust, name.holdsUpSwitchOf(state_.spec().ns));
   }

@@ -214,7 +214,7 @@ WallTime CaState::leafDue(const Leaf& stored) const {
     return WallTime::max();
   }
   if (policy.adopt == Adoption::InPlace) {
-    const auto lifetime = stored.notAfter - stored.notBefore;
+    const auto lifetime = stored.notAfter - stored.notBefore - backdatedBy;
     const auto window = policy.renewShare > 0 ? std::chrono::floor<std::chrono::seconds>(lifetime * policy.renewShare)
                                               : policy.renewBefore;
     return stored.notAfter - (window < lifetime ? window : lifetime / 3);

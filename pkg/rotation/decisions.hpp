@@ -32,6 +32,9 @@ struct LeafDecision : Decision<WriteTls> {
 /// Decides whether the TLS Secret needs a new leaf, or an update of its bundle and history.
 [[nodiscard]] LeafDecision planLeaf(const CaState& state);
 
+/// Why the usable leaf should give way to one from the same CA that ends at `newEnd`, if it should.
+[[nodiscard]] std::optional<Reason> whyRenewLeaf(const CaState& state, WallTime newEnd);
+
 /// Returns the write that takes our CAs out of one target, except those in `spared`, if it holds any.
 [[nodiscard]] std::optional<WriteTarget> planWithdrawal(const CaState& state, std::size_t index,
                                                         const std::set<Fingerprint>& spared);

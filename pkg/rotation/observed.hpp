@@ -90,7 +90,7 @@ struct CaFacts : SecretFacts {
   Duration ownersRenewBefore{};
   /// It is the TLS Secret of a certificate that is a CA, so only that certificate ever writes it.
   bool isTlsSecret = false;
-  /// Set if our CA, or the successor of a self-signed certificate, no longer matches the spec.
+  /// Set if our CA no longer matches the spec.
   std::optional<Reason> offSpec;
 };
 

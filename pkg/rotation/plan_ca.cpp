@@ -14,7 +14,7 @@ std::optional<Reason> whyNewCa(const CaState& state) {
     return Reason::Adopted;
   }
   if (!ca.signer || !ca.defect.empty()) {
-    return Reason::Unreadable;
+    return state.policy.selfSigned && state.leaf ? Reason::SignerChanged : Reason::Unreadable;
   }
   if (!state.valid(ca.signer->notBefore, ca.signer->notAfter)) {
     return state.now < ca.signer->notBefore ? Reason::NotYetValid : Reason::Expired;
@@ -24,6 +24,11 @@ std::optional<Reason> whyNewCa(const CaState& state) {
   }
   if (!state.pending(Request::Kind::Ca).empty()) {
     return Reason::Requested;
+  }
+  if (state.policy.selfSigned) {
+    // A successor that is waiting already answers every reason to renew.
+    const bool stored = state.phase == CaPhase::Steady;
+    return stored ? whyRenewLeaf(state, state.endAfter(state.policy.caValidity)) : std::nullopt;
   }
   if (ca.offSpec) {
     return ca.offSpec;
@@ -101,7 +106,12 @@ CaDecision planCa(const CaState& state) {
   }
   case CaRole::Own: {
     const auto reason = whyNewCa(state);
-    decision.write = reason ? newCa(state, *reason) : updateCa(state);
+    decision.write = reason ? std::optional(newCa(state, *reason)) : std::nullopt;
+    // With one Secret for both, `planLeaf` keeps the bundle, the history and the deadline.
+    if (state.policy.selfSigned) {
+      return decision;
+    }
+    decision.write = reason ? decision.write : updateCa(state);
     break;
   }
   }

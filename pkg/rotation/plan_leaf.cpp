@@ -35,23 +35,11 @@ std::optional<Reason> whyNewLeaf(const CaState& state, const Signer& signer) {
   if (const auto reason = whyUnusable(state)) {
     return reason;
   }
-  const auto& leaf = *state.leaf;
   if (state.phase == CaPhase::Ready) {
     return Reason::SignerChanged;
   }
-  if (!state.pending(Request::Kind::Leaf).empty()) {
-    return Reason::Requested;
-  }
-  if (leaf.missesName) {
-    return Reason::MissingName;
-  }
-  if (leaf.offSpec && !state.seen.memory.sawLeafMatchingSpec) {
-    return leaf.offSpec;
-  }
-  if (state.now >= state.leafDue(leaf) && leafEnd(state, signer) > leaf.notAfter) {
-    return Reason::Due;
-  }
-  return std::nullopt;
+  // A self-signed certificate is renewed by `planCa`, since its successor is a new root.
+  return state.policy.selfSigned ? std::nullopt : whyRenewLeaf(state, leafEnd(state, signer));
 }
 
 /// A CA's key in the TLS Secret may be removed once the CA Secret has it, or once its CA has expired.
@@ -112,6 +100,23 @@ std::optional<WriteTls> updateTls(const CaState& state) {
 
 } // namespace
 
+std::optional<Reason> whyRenewLeaf(const CaState& state, WallTime newEnd) {
+  const auto& leaf = *state.leaf;
+  if (!state.pending(Request::Kind::Leaf).empty()) {
+    return Reason::Requested;
+  }
+  if (leaf.missesName) {
+    return Reason::MissingName;
+  }
+  if (leaf.offSpec && !state.seen.memory.sawLeafMatchingSpec) {
+    return leaf.offSpec;
+  }
+  if (state.now >= state.leafDue(leaf) && newEnd > leaf.notAfter) {
+    return Reason::Due;
+  }
+  return std::nullopt;
+}
+
 LeafDecision planLeaf(const CaState& state) {
   if (state.role == CaRole::Ignore) {
     return reviewOthersLeaf(state);
@@ -132,7 +137,7 @@ LeafDecision planLeaf(const CaState& state) {
   const auto& signer = newestCaSigns(state) ? state.signer : state.previous;
   const auto reason = signer ? whyNewLeaf(state, *signer) : std::nullopt;
   decision.write = reason ? newLeaf(state, *signer, *reason) : updateTls(state);
-  if (signer && !reason && leaf->notAfter < signer->notAfter) {
+  if (signer && !reason && (leaf->notAfter < signer->notAfter || state.policy.selfSigned)) {
     decision.expect(std::max(decision.lifetime->renewAt, firstLongerLived(leaf->notAfter, state.policy.tlsValidity)),
                     Deadline::Event::RenewLeaf);
   }

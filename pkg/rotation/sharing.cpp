@@ -180,15 +180,13 @@ std::optional<WriteCa> planNoticeToOwner(const CaState& state, const NewLeaf& le
 }
 
 std::optional<Member> describeAsMember(const CaState& state) {
-  if (!state.managesLeaf && state.seen.tls.owner != Owner::Unknown) {
+  // A self-signed root has no leaf that others must trust, and its own switch already waits for its holders.
+  if (state.policy.selfSigned || (!state.managesLeaf && state.seen.tls.owner != Owner::Unknown)) {
     return std::nullopt;
   }
   Member member{.reported = true, .foreign = state.policy.caIsForeign(), .delay = state.policy.propagationDelay};
-  // A self-signed root is no leaf that others must trust, and is stored before them if it was lost.
-  if (!state.policy.selfSigned) {
-    member.leafRoot = state.leaf ? state.leaf->root.id : "";
-    member.rootsInUse = rootsInUseOf(state);
-  }
+  member.leafRoot = state.leaf ? state.leaf->root.id : "";
+  member.rootsInUse = rootsInUseOf(state);
   const auto next = nextRootOf(state);
   if (next.empty()) {
     // It cannot sign. A missing CA Secret is about to come back, but any other cause keeps it from taking part.

@@ -75,13 +75,17 @@ std::optional<issuer::Request> signingRequest(const Spec& spec, const Observatio
   if (const auto* ca = std::get_if<rotation::WriteCa>(&step);
       ca != nullptr && ca->signer == rotation::WriteCa::SignerFrom::New) {
     const auto notAfter = ca->history.find(rotation::Fingerprint(rotation::WriteCa::newCa))->notAfter;
+    if (spec.selfSigned) {
+      return leafRequest(spec, observation, std::nullopt, now, notAfter);
+    }
     return issuer::Request{.caSecret = spec.ns + '/' + spec.caSecret,
                            .profile = {.nameConstraints = spec.extras->caNameConstraints},
                            .now = now,
                            .notAfter = notAfter};
   }
   const auto* tls = std::get_if<rotation::WriteTls>(&step);
-  return tls != nullptr && tls->leaf ? std::optional(requestFor(spec, observation, *tls->leaf, now)) : std::nullopt;
+  const bool signs = tls != nullptr && tls->leaf && !spec.selfSigned;
+  return signs ? std::optional(requestFor(spec, observation, *tls->leaf, now)) : std::nullopt;
 }
 
 SecretChange caContents(const Spec& spec, const Observation& observation, rotation::WriteCa write,
@@ -142,6 +146,11 @@ SecretChange tlsContents(const Spec& spec, const Observation& observation, const
     const auto& signer = write.leaf->signer;
     change.data[spec.keys.certificate] = pki::encodeBundle(withoutRoot(issued->chain));
     change.data[spec.keys.key] = issued->key.pem(spec.extras->keyEncoding);
+    if (spec.selfSigned || spec.adopt == rotation::Adoption::InPlace) {
+      // A successor has either become this leaf, or is not wanted since the issuer has changed.
+      change.data[nextCertificateKey].reset();
+      change.data[nextPrivateKeyKey].reset();
+    }
     std::tie(state.certificate, state.signer, state.root) =
         std::tie(issued->chain.front().fingerprint(), signer.id, signer.root.id);
   } else {

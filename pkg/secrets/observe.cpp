@@ -102,16 +102,22 @@ Observation Observer::observe() && {
   for (const auto& target : snapshot_.targets) {
     observeTarget(target);
   }
-  observeCa();
-  observeTls();
-  observeCaConstraints();
+  if (spec_.selfSigned) {
+    observeTls();
+    observeSelfSigned();
+  } else {
+    observeCa();
+    observeTls();
+    observeCaConstraints();
+  }
   observeKeptKey();
   observeFormats();
   for (const auto& caller : snapshot_.callers) {
     observeCaller(caller);
   }
   // A request on a shared CA Secret is for the certificate that owns it.
-  const bool caIsOthers = result_.facts.ca.owner == rotation::Owner::OtherCertificate || spec_.caIsForeign();
+  const bool caIsOthers =
+      result_.facts.ca.owner == rotation::Owner::OtherCertificate || spec_.caIsForeign() || spec_.selfSigned;
   for (const auto& [view, name] : {std::tie(snapshot_.ca, spec_.caSecret), std::tie(snapshot_.tls, spec_.tlsSecret)}) {
     if (view.secret != nullptr && (&view != &snapshot_.ca || !caIsOthers)) {
       observeRequests(view.secret->annotations, fmt::format("secret {}/{}", spec_.ns, name));

@@ -66,6 +66,10 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
   if (state && state->certificate == leaf.id && state->signer == state->root && result_.roots.contains(state->root)) {
     leaf.signer = state->signer;
     leaf.root = rootOf(result_.roots.at(state->root));
+  } else if (certificate.isSelfSigned()) {
+    offer({certificate});
+    leaf.signer = leaf.id;
+    leaf.root = rootOf(certificate);
   } else {
     pki::Certificates anchors;
     for (const auto& [id, root] : result_.roots) {
@@ -83,8 +87,10 @@ void Observer::observeOurLeaf(const SecretData& secret, const pki::Certificate& 
     result_.facts.targets[target].callsMissingName |= leaf.missesName && !certificate.covers(host);
   }
   const auto signer = result_.signers.find(leaf.signer);
-  const auto signerEnd =
-      signer == result_.signers.end() ? std::nullopt : std::optional(validityOf(signer->second.chain).second);
+  auto signerEnd = spec_.selfSigned ? std::optional(WallTime::max()) : std::nullopt;
+  if (signer != result_.signers.end()) {
+    signerEnd = validityOf(signer->second.chain).second;
+  }
   if (const auto difference = compareWithSpec(spec_, secret, certificate, signerEnd)) {
     leaf.offSpec = reasonFor(difference->kind);
   }

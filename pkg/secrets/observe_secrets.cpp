@@ -3,6 +3,7 @@
 #include "secrets/observer.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace certkeeper::secrets {
 namespace {
@@ -108,7 +109,11 @@ const SecretData* Observer::open(const SecretView& view, const rotation::SecretK
         fmt::format("has format {}, and this certkeeper knows format {}: upgrade it", state->version, formatVersion));
   }
   const bool asCa = &view == &snapshot_.ca;
-  if (state && !(asCa ? state->signer : state->tlsSecret).empty()) {
+  const auto holdsCa = [&] {
+    return std::ranges::any_of(certificatesIn(valueAt(view.secret->data, certificateKey)) | std::views::take(1),
+                               &pki::Certificate::isCa);
+  };
+  if (state && (asCa ? !state->signer.empty() && !holdsCa() : !state->tlsSecret.empty())) {
     return misconfigured(fmt::format("is the {} Secret of a certificate, and cannot be a {} Secret too: name another",
                                      asCa ? "TLS" : "CA", asCa ? "CA" : "TLS"));
   }
@@ -243,6 +248,13 @@ void Observer::observeCa() {
   if (shared) {
     readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
     observePreviousCa(*secret);
+    facts.isTlsSecret = state && !state->layout.empty();
+    // A self-signed root keeps the pair that signs in `tls.*`, and the newest in `next.*`.
+    if (const auto successor = facts.isTlsSecret ? successorIn(*secret) : std::nullopt) {
+      facts.previous = facts.defect.empty() ? facts.signer : std::nullopt;
+      facts.signer = successor;
+      facts.defect = whyCannotSign(*successor);
+    }
     result_.ownersState = std::move(state);
   } else if (facts.owner == rotation::Owner::Us) {
     readRecords(value(bundleKey), state, certificatesIn(chainText), facts);
@@ -311,8 +323,9 @@ void Observer::observeTls() {
   const auto& key = cache_.key(valueAt(secret->data, keys.key));
   const auto subject = subjectOf(certificatesIn(chainText), key);
   offer(certificatesIn(bundleText));
-  facts.owner =
-      secret->managed && (!subject || isOurLeaf(*subject, state)) ? rotation::Owner::Us : rotation::Owner::User;
+  const bool ours =
+      spec_.adopt == rotation::Adoption::InPlace || (secret->managed && (!subject || isOurLeaf(*subject, state)));
+  facts.owner = ours ? rotation::Owner::Us : rotation::Owner::User;
   facts.defect = whyNoPair(*secret, keys, subject, key);
   if (facts.defect.empty()) {
     result_.leaf.key = *key;

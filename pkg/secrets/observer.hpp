@@ -52,6 +52,11 @@ private:
   [[nodiscard]] bool isOurLeaf(const pki::Certificate& leaf, const std::optional<State>& state) const;
   void observeStrayCa(const SecretData& secret);
 
+  // self_signed.cpp
+  [[nodiscard]] std::optional<rotation::Signer> successorIn(const SecretData& secret);
+  /// Fills in the CA's facts from the TLS Secret, which has been observed.
+  void observeSelfSigned();
+
   // observe_leaf.cpp
   rotation::Leaf leafFacts(const pki::Certificates& chain);
   void observeOurLeaf(const SecretData& secret, const pki::Certificate& certificate, const std::optional<State>& state);

@@ -38,6 +38,9 @@ inline constexpr auto privateKeyKey = "tls.key";
 inline constexpr auto bundleKey = "ca.crt";
 inline constexpr auto previousCertificateKey = "previous.crt";
 inline constexpr auto previousPrivateKeyKey = "previous.key";
+/// The successor of a self-signed certificate, until the holders of its bundle trust it.
+inline constexpr auto nextCertificateKey = "next.crt";
+inline constexpr auto nextPrivateKeyKey = "next.key";
 /// Where other tools keep a CA's key in the TLS Secret, and a CA's certificate in the CA Secret.
 inline constexpr auto strayCaKeyKey = "ca.key";
 inline constexpr auto legacyCaCertificateKey = "rootCA.crt";
