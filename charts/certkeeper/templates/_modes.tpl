@@ -60,6 +60,11 @@
   {{- end -}}
 {{- end -}}
 
+{{- $controllers := include "certkeeper.controllers" . | default "certificates" | splitList "," -}}
+{{- if and $values.refreshMounts (not (has "certificates" $controllers)) -}}
+  {{- fail "refreshMounts has no effect without the certificates controller: remove it, or add that to operator.controllers" -}}
+{{- end -}}
+
 {{- if and (omit $values.certManager "aggregateRoles" | values | compact) (not (include "certkeeper.standsIn" .)) -}}
   {{- fail "certManager has no effect without the cert-manager controller: remove it, or set mode to cert-manager" -}}
 {{- end -}}
