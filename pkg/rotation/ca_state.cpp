@@ -27,6 +27,22 @@ std::optional<Duration> heldFor(const Target& target, const Fingerprint& root) {
   return shortest;
 }
 
+/// Under a shared CA, a sweep ends while the others still hold up the retirement. It is stored with that retirement,
+/// since a write of its own would be one more for every member.
+CaHistory worthStoring(const CaState& state, const CaHistory& stored, CaHistory wanted) {
+  const auto retiresEarly = [&state](const auto& entry) {
+    const auto& record = entry.second;
+    return record.switchedAt && !record.retired && (record.retireBy || state.policy.retireAfter);
+  };
+  if ((state.followsOwner() || state.seen.members) && std::ranges::any_of(wanted.records, retiresEarly)) {
+    for (auto& [root, record] : wanted.records) {
+      const auto* known = stored.find(root);
+      record.swept = known != nullptr && known->swept;
+    }
+  }
+  return wanted;
+}
+
 bool managesLeaf(const Policy& policy, const Observed& seen, WallTime now) {
   switch (seen.tls.owner) {
   case Owner::Nobody:
@@ -294,7 +310,7 @@ std::optional<Reason> CaState::whyOutdated(const SecretFacts& secret, const CaHi
   if (secret.bundle != std::set(bundle.begin(), bundle.end())) {
     return Reason::BundleChanged;
   }
-  if (secret.needsRewrite || secret.history != wanted) {
+  if (secret.needsRewrite || secret.history != worthStoring(*this, secret.history, wanted)) {
     return Reason::RecordsChanged;
   }
   return secret.otherSettings ? std::optional(Reason::SettingsChanged) : std::nullopt;
