@@ -277,7 +277,7 @@ def test_a_sidecar_holds_back_the_server_but_never_makes_it_unready():
         ({"mode": "operator"}, "certificate has no effect in mode operator"),
         ({"mode": "cert-manager"}, "certificate has no effect in mode cert-manager"),
         ({"certManager": {"propagationDelay": "1m"}}, "certManager has no effect"),
-        ({"mode": "cert-manager", "refreshMounts": True}, "refreshMounts has no effect without"),
+        ({"mode": "cert-manager", "certificate": {}, "refreshMounts": True}, "refreshMounts has no effect without"),
         ({"mode": "job", "probe": {"enabled": True}}, "probe has no effect in mode job"),
         ({"mode": "sidecar"}, "serviceAccount.name"),
         ({"mode": "sidecar", "serviceAccount": {"name": "a"}, "files": {"mode": 0o640}}, "mode"),
