@@ -74,7 +74,7 @@ TEST_CASE("bad YAML, and YAML past a limit, is refused with the cause") {
 
 TEST_CASE("YAML is printed in kubectl's layout") {
   const std::string yaml = "a:\n- b: 1\n  c:\n  - \"\"\n  - \"true\"\n  - \"0640\"\n- - system:masters\n  - null\n"
-                           "d:\n  e: {}\n  f: []\n\"y\": \"\\u001b[0m\\n\"\n";
+                           "d:\n  e: {}\n  f: []\n\"y\": \"\\e[0m\\n\"\n";
   CHECK(dumpYaml(parseYaml(yaml).value()) == yaml);
 }
 
