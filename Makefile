@@ -36,10 +36,10 @@ ctest_in = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tes
 # Each build is parallel in itself, and apt takes one caller at a time.
 .NOTPARALLEL:
 .PHONY: help build dev demo test test-unit test-e2e build-sanitized test-sanitized soak lint lint-style lint-tidy \
-	format clean build-tools unit-tools demo-tools test-tools lint-tools
+	demo-cert-manager format clean build-tools unit-tools demo-tools test-tools lint-tools
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: build-tools ## The optimised, static build/certkeeper
 	$(call cmake_build,build/release,$(RELEASE_OPTIONS),certkeeper)
@@ -51,6 +51,10 @@ dev: build-tools ## Unoptimised build in build/dev, quick to rebuild; TARGETS=pk
 
 demo: demo-tools build ## Rotate and break certificates under traffic on a local control plane; KEEP=1 leaves it up
 	@$(WITH_TOOLS) hack/demo.py $(if $(KEEP),--keep)
+
+demo-cert-manager: demo-tools build ## Install a project that requires cert-manager, unchanged, and renew it under traffic
+	@hack/install-tools.sh $(TOOLS) helm
+	@$(WITH_TOOLS) hack/demo_cert_manager.py
 
 test: test-tools test-unit test-e2e ## Unit and end-to-end tests; KUBERNETES_VERSION=1.29 picks the API server
 

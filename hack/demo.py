@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from typing import Protocol
 
 from support import certs
 from support.control_plane import ControlPlane
@@ -13,7 +14,7 @@ from support.process import find_program
 from support.product import BINARY, Certkeeper
 from support.site import CA_SECRET, SERVICE, TLS_SECRET, Site
 from support.wait import eventually, in_background
-from support.webhook import Traffic
+from support.webhook import Traffic, Webhook
 
 CALL_INTERVAL = 0.02
 
@@ -36,8 +37,14 @@ def echoing(process: Certkeeper) -> Iterator[None]:
         yield
 
 
+class Served(Protocol):
+    webhook: Webhook
+
+    def bundle(self) -> bytes: ...
+
+
 @contextlib.contextmanager
-def step(site: Site, title: str) -> Iterator[Traffic]:
+def step(site: Served, title: str) -> Iterator[Traffic]:
     heading(title)
     with site.webhook.counted_traffic(CALL_INTERVAL) as traffic:
         yield traffic

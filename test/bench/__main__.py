@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import figures, many, single
+from bench import figures, many, single, stand_in
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
 
@@ -18,6 +18,7 @@ SUITES: dict[str, list[Benchmark]] = {
     "rest": [single.rest],
     **{str(count): [functools.partial(many.scale, count=count)] for count in (100, 1000, 10_000)},
     "clutter": [many.clutter],
+    "cert-manager": [stand_in.clutter],
 }
 
 
