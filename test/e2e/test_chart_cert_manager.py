@@ -1,13 +1,20 @@
 """The chart in place of cert-manager: whose CRDs it writes, and the roles that it gives to users."""
 
 import copy
+import os
+import re
+import subprocess
+import textwrap
+from pathlib import Path
 
 import pytest
 import yaml
 
 from support.api import path_of, path_to
-from support.cert_manager_crds import crds
+from support.cert_manager_crds import crds, install_cert_manager_crds
 from support.helm import CHART, HelmError, container_of, deploy, documents, helm, only, pod_of, render, uninstall
+from support.process import REPOSITORY, find_program
+from support.wait import PATIENCE
 
 STAND_IN = {"mode": "cert-manager"}
 OUR_CRDS = {crd["metadata"]["name"] for crd in crds().values()}
@@ -84,3 +91,49 @@ def test_no_crd_of_another_is_written_and_no_certificate_is_deleted(control_plan
     assert live.keys() == crds().keys() and not any("deletionTimestamp" in each["metadata"] for each in live.values())
     assert all(f"their{kind.lower()}" in live[kind]["spec"]["names"]["shortNames"] for kind in live.keys() - {"Issuer"})
     assert site.api.get(path_of(certificate)) == certificate
+
+
+def follow_steps(heading, cluster, directory):
+    """Runs the commands of the page's numbered steps, but for those that need a running Pod. Returns their output."""
+    section = (REPOSITORY / "docs/cert-manager.md").read_text().split(f"### {heading}\n")[1].split("\n### ")[0]
+    script = textwrap.dedent("".join(re.findall(r"^   ```sh\n(.*?)^   ```", section, re.DOTALL | re.MULTILINE)))
+    path = os.pathsep.join([*(str(Path(find_program(name)).parent) for name in ("helm", "kubectl")), os.defpath])
+    variables = {"CHART": "theirs", "VERSION": "1.20.0", "REGISTRY": "example.com", "NAMESPACE": "cert-manager"}
+    done = subprocess.run(
+        ["bash", "-c", re.sub(r" --wait|kubectl logs.*", "", script)],
+        env={"PATH": path, "HOME": str(directory), "KUBECONFIG": str(cluster.admin_kubeconfig), **variables},
+        cwd=directory,
+        capture_output=True,
+        text=True,
+        timeout=5 * PATIENCE,
+    )
+    assert done.returncode == 0 and "error" not in done.stderr.lower(), done.stderr
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_the_documented_steps_there_and_back_lose_no_object(control_plane, new_site, tmp_path):
+    # This chart is the worst case: its CRDs are templates, and nothing tells Helm to keep them.
+    theirs = yaml.safe_dump_all(cert_managers_own(kind) for kind in crds())
+    (tmp_path / "theirs/templates").mkdir(parents=True)
+    (tmp_path / "theirs/Chart.yaml").write_text("{apiVersion: v2, name: cert-manager, version: 1.20.0}")
+    (tmp_path / "theirs/templates/crds.yaml").write_text(f"{{{{ if .Values.crds.enabled }}}}\n{theirs}{{{{ end }}}}")
+    (tmp_path / "cert-manager.crds.yaml").write_text(theirs)
+    (tmp_path / "charts").symlink_to(CHART.parent)
+    release = ["cert-manager", tmp_path / "theirs", "--namespace=cert-manager", "--create-namespace"]
+    helm("install", *release, "--set=crds.enabled=true", cluster=control_plane)
+    site = new_site(control_plane)
+    install_cert_manager_crds(site.api)
+    spec = {"secretName": "web", "commonName": "web", "issuerRef": {"name": "pca", "group": "example.com"}}
+    objects = [
+        site.create({"kind": "Certificate", "metadata": {"name": "web"}, "spec": spec}),
+        site.create({"kind": "Issuer", "metadata": {"name": "self"}, "spec": {"selfSigned": {}}}),
+        site.create({"kind": "ClusterIssuer", "metadata": {"name": "public"}, "spec": {"acme": {}}}),
+    ]
+
+    said = follow_steps("From cert-manager", control_plane, tmp_path)
+    assert said.startswith(f"acme\n{site.namespace} web\n") and "\n0\n" in said
+    assert helm("list", "--all-namespaces", "--short", cluster=control_plane).split() == ["certkeeper"]
+    follow_steps("Back to cert-manager", control_plane, tmp_path)
+    assert helm("list", "--all-namespaces", "--short", cluster=control_plane).split() == ["cert-manager"]
+    assert [site.api.get(path_of(each)) for each in objects] == objects
