@@ -29,7 +29,7 @@ std::string protectForJks(const std::string& key, const std::string& password) {
   auto block = salt;
   for (std::size_t index = 0; index < key.size(); ++index) {
     if (index % block.size() == 0) {
-      block = openssl::sha1(password + block);
+      block = openssl::sha1(block.insert(0, password));
     }
     encrypted[index] = static_cast<char>(key[index] ^ block[index % block.size()]);
   }

@@ -32,8 +32,9 @@ struct Protected {
 /// RFC 7292, appendix B.
 std::string derivePkcs12Key(std::string_view password, std::string salt, int purpose, int length, const EVP_MD* hash) {
   std::string key(static_cast<std::size_t>(length), '\0');
-  openssl::require(PKCS12_key_gen_utf8(password.data(), lengthOf(password), writableBytes(salt), lengthOf(salt),
-                                       purpose, pkcs12Iterations, length, writableBytes(key), hash) == 1,
+  openssl::require(PKCS12_key_gen_utf8(password.data(), static_cast<int>(password.size()), writableBytes(salt),
+                                       lengthOf(salt), purpose, pkcs12Iterations, length, writableBytes(key),
+                                       hash) == 1,
                    "derive a key");
   return key;
 }
@@ -67,8 +68,8 @@ Protected encryptFor(Pkcs12Profile profile, std::string_view password, std::stri
   unsigned char* bytes = nullptr;
   int length = 0;
   openssl::require(algorithm &&
-                       PKCS12_pbe_crypt(algorithm.get(), password.data(), lengthOf(password), openssl::bytesOf(plain),
-                                        lengthOf(plain), &bytes, &length, 1) != nullptr,
+                       PKCS12_pbe_crypt(algorithm.get(), password.data(), static_cast<int>(password.size()),
+                                        openssl::bytesOf(plain), lengthOf(plain), &bytes, &length, 1) != nullptr,
                    "encrypt a keystore");
   const openssl::Buffer bytesOwner(bytes);
   unsigned char* identifier = nullptr;
@@ -81,8 +82,8 @@ Protected encryptFor(Pkcs12Profile profile, std::string_view password, std::stri
 std::string hmacOf(const EVP_MD* hash, std::string_view key, std::string_view contents) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> code{};
   unsigned length = 0;
-  openssl::require(HMAC(hash, key.data(), lengthOf(key), openssl::bytesOf(contents), contents.size(), code.data(),
-                        &length) != nullptr,
+  openssl::require(HMAC(hash, key.data(), static_cast<int>(key.size()), openssl::bytesOf(contents), contents.size(),
+                        code.data(), &length) != nullptr,
                    "compute an HMAC");
   return std::string(openssl::view(code.data(), length));
 }
@@ -91,8 +92,8 @@ std::string hmacOf(const EVP_MD* hash, std::string_view key, std::string_view co
 Protected authenticateWithPbmac1(std::string_view password, std::string_view salt, std::string_view contents) {
   constexpr int keyBytes = 32;
   std::string key(keyBytes, '\0');
-  openssl::require(PKCS5_PBKDF2_HMAC(password.data(), lengthOf(password), openssl::bytesOf(salt), lengthOf(salt),
-                                     pkcs12Iterations, EVP_sha256(), keyBytes, writableBytes(key)) == 1,
+  openssl::require(PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), openssl::bytesOf(salt),
+                                     lengthOf(salt), pkcs12Iterations, EVP_sha256(), keyBytes, writableBytes(key)) == 1,
                    "derive a key");
   const auto hmac = der::sequence(der::oid(NID_hmacWithSHA256) + der::null());
   const auto parameters = der::octets(salt) + der::integer(pkcs12Iterations) + der::integer(keyBytes) + hmac;

@@ -30,7 +30,7 @@ std::map<rotation::Fingerprint, rotation::Arrival> ArrivalClock::see(const rotat
   for (const auto& root : rootsYetToSign(facts)) {
     const auto known = std::ranges::find(timed_, root, &Timed::root);
     auto& timed = present.emplace_back(known == timed_.end() ? Timed{root, now} : *known);
-    const auto holder = facts.tls.bundle.contains(root) ? tlsUid : std::string();
+    const auto holder = facts.tls.bundle.contains(root) && !facts.tls.truststoreIsStuck ? tlsUid : std::string();
     if (holder.empty() || holder != timed.heldBy) {
       timed.heldBy = holder;
       timed.heldSince = now;

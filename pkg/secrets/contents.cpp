@@ -24,6 +24,7 @@ SecretChange derivedChange(const Spec& spec, const Observation& observation, con
     return {};
   }
   pki::Certificates roots;
+  roots.reserve(bundle.size());
   for (const auto& id : bundle) {
     roots.push_back(observation.roots.at(id));
   }

@@ -56,6 +56,8 @@ EVERY_SETTING = {
         "retireAfter": "0",
         "keyAlgorithm": "rsa-2048",
         "adopt": "tls",
+        "usages": ["server", "client"],
+        "pkcs12PasswordSecret": "{{ .Release.Name }}-java/pass",
         "secretKeys": {"cert": "cert", "key": "key", "ca": "ca"},
     },
     "restart": ["deploy/a", "statefulsets.apps/b", "DaemonSet/c"],
@@ -182,14 +184,20 @@ def test_every_value_of_the_certificate_becomes_its_flag():
     certificate = {**EVERY_SETTING["certificate"], "caSecret": "a", "tlsSecret": "b", "externalCa": True}
     certificate["secretLabels"] = {"example.com/team": "{{ .Release.Namespace }}", "backup": ""}
     certificate["secretAnnotations"] = {"note": "a=b, c"}
-    assert certificate.keys() == defaults.keys()
-    arguments = container_of(pod_of(only(render({"certificate": certificate}), "Deployment")))["args"]
-    assert {word for word in arguments if not word.startswith("--inject")} == {
+    certificate |= {"commonName": "a b", "organizations": ["c, d"], "uris": ["e:f"]}
+    certificate |= {"combinedPem": True, "pkcs12Profile": "legacy"}
+    constrained = {**certificate, "externalCa": False, "caPermittedNames": ["g"], "caExcludedNames": ["h"]}
+    assert constrained.keys() == defaults.keys()
+    pods = [pod_of(only(render({"certificate": each}), "Deployment")) for each in (certificate, constrained)]
+    assert {word for pod in pods for word in container_of(pod)["args"] if not word.startswith("--inject")} == {
         *("run", "--listen=:9402", "--service=Hook", "--cluster-domain=corp.example", "--ip=10.0.0.1", "--ip=fd00::1"),
         *("--dns-name=*.example.com", "--dns-name=keeper.example.com", "--ca-secret=a", "--tls-secret=b"),
         *("--ca-validity=100d", "--tls-validity=30d", "--renew-before=10d", "--ca-renew-before=40d"),
         *("--propagation-delay=1m30s", "--retire-after=0", "--key-algorithm=rsa-2048", "--adopt=tls", "--external-ca"),
         *("--secret-label=example.com/team=team", "--secret-label=backup=", "--secret-annotation=note=a=b, c"),
+        *("--usage=server", "--usage=client", "--common-name=a b", "--organization=c, d", "--uri=e:f"),
+        *("--combined-pem", "--pkcs12-password-secret=keeper-java/pass", "--pkcs12-profile=legacy"),
+        *("--ca-permitted-name=g", "--ca-excluded-name=h"),
         "--secret-keys=ca=ca,cert=cert,key=key",
     }
 

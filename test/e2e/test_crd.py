@@ -31,6 +31,9 @@ ACCEPTED = [
     {"propagationDelay": "49d23h"},
     {"caSecret": "hook-tls", "tlsSecret": "a.b"},
     {"secretKeys": {"cert": "cert", "key": "key", "ca": "tls.crt"}, "adopt": "all"},
+    {"service": None, "usages": ["client"], "commonName": "ä" * 64, "organizations": ["Acme, Inc."]},
+    {"service": None, "uris": ["spiffe://a.b/c,d"], "caPermittedNames": ["uri:.b", "fd00::/8", "email:a.b"]},
+    {"combinedPem": True, "pkcs12PasswordSecret": "a.b/c_d", "pkcs12Profile": "legacy"},
     {"keyAlgorithm": "rsa-4096", "externalCa": True, "adopt": "tls"},
 ]
 
@@ -68,6 +71,16 @@ REFUSED = [
     ({"secretKeys": {"key": "..data"}}, "data key"),
     ({"keyAlgorithm": "rsa-1024"}, "Unsupported value"),
     ({"adopt": "ca"}, "Unsupported value"),
+    ({"usages": ["peer"]}, "Unsupported value"),
+    ({"service": None, "usages": ["client"]}, "has no name"),
+    ({"service": None, "commonName": "a"}, "has no name"),
+    ({"usages": ["client"], "probe": True}, "needs a server certificate"),
+    ({"commonName": "a" * 65}, "spec.commonName"),
+    ({"uris": ["example.org/web"]}, "spec.uris"),
+    ({"caPermittedNames": ["*.svc"]}, "spec.caPermittedNames"),
+    ({"caExcludedNames": ["a"], "externalCa": True}, "makes no CA"),
+    ({"pkcs12PasswordSecret": "a/b/c"}, "NAME/KEY"),
+    ({"pkcs12Profile": "legacy"}, "needs pkcs12PasswordSecret"),
 ]
 
 

@@ -65,6 +65,12 @@ spec:
                 - message: a probe needs a server certificate; add the usage server
                   fieldPath: .usages
                   rule: "!has(self.probe) || !self.probe || !has(self.usages) || size(self.usages) == 0 || 'server' in self.usages"
+                - message: with externalCa, certkeeper makes no CA; leave out caPermittedNames and caExcludedNames
+                  fieldPath: .externalCa
+                  rule: >-
+                    !has(self.externalCa) || !self.externalCa ||
+                    ((!has(self.caPermittedNames) || size(self.caPermittedNames) == 0) &&
+                    (!has(self.caExcludedNames) || size(self.caExcludedNames) == 0))
                 - message: it needs pkcs12PasswordSecret
                   fieldPath: .pkcs12Profile
                   rule: '!has(self.pkcs12Profile) || has(self.pkcs12PasswordSecret)'

@@ -119,6 +119,11 @@
 {{- if ne (merge dict ($certificate.secretKeys | default dict) (dict "cert" "tls.crt" "key" "tls.key" "ca" "ca.crt") | values | uniq | len) 3 -}}
   {{- fail "certificate.secretKeys: cert, key and ca (default tls.crt, tls.key and ca.crt) need three different keys" -}}
 {{- end -}}
+{{- if and $certificate.usages (not (has "server" $certificate.usages)) -}}
+  {{- $called := or $values.probe.enabled $values.register.manifests -}}
+  {{- range $certificate.inject }}{{ $called = or $called (regexMatch `^(?i:validating|mutating|customresource|crd|apiservice)` (tpl . $)) }}{{ end -}}
+  {{- if $called }}{{ fail "a webhook, an APIService or a probe needs a server certificate: add server to certificate.usages" }}{{ end -}}
+{{- end -}}
 {{- if and $certificate.pkcs12Profile (not $certificate.pkcs12PasswordSecret) -}}
   {{- fail "certificate.pkcs12Profile needs certificate.pkcs12PasswordSecret" -}}
 {{- end -}}

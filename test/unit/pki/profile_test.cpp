@@ -68,8 +68,8 @@ TEST_CASE("a self-signed leaf without a subject has critical names, and verifies
 }
 
 TEST_CASE("a profile that no certificate can hold is refused by its value") {
-  const auto [profile, cause] = GENERATE(table<Profile, std::string>({
-      {{}, "neither a subject nor"},
+  const std::vector<std::pair<Profile, std::string>> rows{
+      {Profile(), "neither a subject nor"},
       {{.subject = {{{"2.5.4.3", "\xFF"}}}}, "is no UTF-8"},
       {{.otherNames = {{"1.40", "a"}}}, "\"1.40\" is no object identifier"},
       {{.names = {.dnsNames = {"bü.example"}}}, "is no DNS name"},
@@ -77,9 +77,11 @@ TEST_CASE("a profile that no certificate can hold is refused by its value") {
       {{.names = {.uris = {"https://a/%zz"}}}, "is no URI"},
       {{.names = {.dnsNames = {"a"}}, .nameConstraints = {.excluded = {.uris = {"10.0.0.1"}}}}, "is no domain"},
       {{.names = {.dnsNames = {"a"}}, .ocspServers = {"a b"}}, "is no URL"},
-  }));
-  CHECK_THAT(errorOf(issueSelfSigned(profile, PrivateKey::generate(KeyAlgorithm::Ed25519), epoch, epoch + 1h)),
-             Mentions(cause));
+  };
+  const auto key = PrivateKey::generate(KeyAlgorithm::Ed25519);
+  for (const auto& [profile, cause] : rows) {
+    CHECK_THAT(errorOf(issueSelfSigned(profile, key, epoch, epoch + 1h)), Mentions(cause));
+  }
 }
 
 TEST_CASE("a chain is judged for the usage that it is to have") {

@@ -109,6 +109,41 @@ TEST_CASE_METHOD(FormatsRig, "a missing password holds up no leaf, and takes no 
   CHECK(opens("keystore.p12", "first", chain()));
 }
 
+TEST_CASE_METHOD(FormatsRig, "a truststore that cannot get the new CA holds up the switch") {
+  settings.pkcs12PasswordSecret = "passwords";
+  putSecret(passwords, {{"password", "first"}});
+  reconcile();
+  const auto leaf = chain();
+  api.set(passwords, nullptr);
+  askForCa("one");
+  reconcile();
+  reconcileAfter(1h);
+  CHECK((chain() == leaf && trusted().size() == 2));
+  CHECK_THAT(notice("RotationHeld"), Mentions("since secret shop/hook-tls does not hold"));
+
+  putSecret(passwords, {{"password", "first"}});
+  reconcile();
+  CHECK((chain() == leaf && opens("truststore.p12", "first", trusted())));
+  reconcileAfter(3min);
+  CHECK(chain() != leaf);
+}
+
+TEST_CASE_METHOD(FormatsRig, "the user's CA must allow each usage that is asked for") {
+  const auto key = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
+  const pki::Profile clientsOnly{.subject = pki::makeSubject({.commonName = "clients"}),
+                                 .extendedUsages = {pki::ExtendedUsage::ClientAuth},
+                                 .isCa = true};
+  const auto root = valueOf(pki::issueSelfSigned(clientsOnly, key, loop.now(), loop.now() + 10'000h));
+  putSecret(ca, {{"tls.crt", root.pem()}, {"tls.key", key.pem()}});
+  settings = {.service = "hook", .usages = {"client", "server"}};
+  CHECK(reconcile().empty());
+  CHECK_THAT(notice("CaUnusable"), Mentions("without serverAuth"));
+  settings.usages = {"client"};
+  restart();
+  reconcile();
+  CHECK(pki::verifyClient(chain(), {root}, loop.now()).has_value());
+}
+
 TEST_CASE_METHOD(FormatsRig, "formats come and go without a new leaf, and replicas do not undo each other's") {
   putSecret(passwords, {{"password", "first"}});
   settings.combinedPem = true;
