@@ -108,6 +108,12 @@ operator:
   selector: ""
   workers: null
   clusterDomain: "" # cluster.local
+  # Lets a CA be shared with namespaces by their labels, and not only by their names.
+  readNamespaceLabels: false
+  # The namespaces whose ServingCertificates may put their CA in a ConfigMap of every other (spec.publishCa), and
+  # whether in a ClusterTrustBundle too.
+  publishCaFrom: []
+  clusterTrustBundles: false
   loadBalancerArn: ""
   class: "" # certificate-controller
   # Live settings, each a string: logLevel, excludedNamespaces (a comma list) and loadBalancerClasses (lines of

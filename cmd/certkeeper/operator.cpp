@@ -42,9 +42,10 @@ public:
     FlagChecker check;
     auto options = operator_.resolve(check, daemon_, homeNamespace(config), true);
     options.manager.client = cluster_.clientOptions(check, 0);
-    const controllers::CertificateOptions declared{
-        clusterDomain_.empty() ? "" : check.take("cluster-domain", pki::normalizeDnsName(clusterDomain_)),
-        check.duration("probe-interval", probeInterval_, controllers::defaultProbeInterval)};
+    auto declared = options.certificates.value_or(controllers::CertificateOptions());
+    declared.clusterDomain =
+        clusterDomain_.empty() ? "" : check.take("cluster-domain", pki::normalizeDnsName(clusterDomain_));
+    declared.probeInterval = check.duration("probe-interval", probeInterval_, controllers::defaultProbeInterval);
     if (!check.result()) {
       return usageError(check.result().error());
     }

@@ -33,16 +33,39 @@ bool looksLikeSelector(const std::string& text) {
          text.find("===") == std::string::npos && !hasStrayWord(text);
 }
 
-controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& check, const std::string& home) {
-  controllers::ScopeOptions scope{.selector = std::string(trim(flags.selector)),
-                                  .workers = check.count("workers", flags.workers, 8)};
-  for (const auto& ns : split(join(flags.namespaces), ',')) {
+std::vector<std::string> namespacesIn(const std::vector<std::string>& values, std::string_view flag,
+                                      FlagChecker& check) {
+  std::vector<std::string> namespaces;
+  for (const auto& ns : split(join(values), ',')) {
     if (!kube::isDnsLabel(ns)) {
-      check.require(fail("--namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
-    } else if (std::ranges::count(scope.namespaces, ns) == 0) {
-      scope.namespaces.push_back(ns);
+      check.require(fail("--{}: {} is no namespace: use lower-case letters, digits and '-'", flag, quote(ns)));
+    } else if (std::ranges::count(namespaces, ns) == 0) {
+      namespaces.push_back(ns);
     }
   }
+  return namespaces;
+}
+
+controllers::CertificateOptions resolveSharing(const OperatorFlags& flags, FlagChecker& check,
+                                               const controllers::ScopeOptions& scope) {
+  controllers::CertificateOptions options;
+  options.publish = {namespacesIn(flags.publishCaFrom, "publish-ca-from", check), flags.clusterTrustBundles};
+  options.readsNamespaces = flags.readNamespaceLabels || !options.publish.from.empty();
+  if (flags.clusterTrustBundles && options.publish.from.empty()) {
+    check.require(fail("--cluster-trust-bundles: say whose certificates may write them, with --publish-ca-from"));
+  }
+  for (const auto& ns : options.publish.from) {
+    if (!scope.covers(ns)) {
+      check.require(fail("--publish-ca-from: this operator does not serve {}: add it to --namespace", ns));
+    }
+  }
+  return options;
+}
+
+controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& check, const std::string& home) {
+  controllers::ScopeOptions scope{.namespaces = namespacesIn(flags.namespaces, "namespace", check),
+                                  .selector = std::string(trim(flags.selector)),
+                                  .workers = check.count("workers", flags.workers, 8)};
   if (!looksLikeSelector(scope.selector)) {
     check.require(
         fail("--selector: {} is no label selector, such as shard=a or 'shard in (a,b)'", quote(flags.selector)));
@@ -84,14 +107,20 @@ FlagGroup OperatorFlags::group() {
        {"selector", &selector, "LABELS", "Serve only the certificates and Services with these labels", 'l'},
        {"workers", &workers, "N", "Objects that each controller works on at once (default 8)"},
        {"settings", &settings, "[NS/]NAME", "A ConfigMap of settings that apply without a restart"},
+       {"read-namespace-labels", &readNamespaceLabels, "", "Let a CA be shared with namespaces by their labels"},
+       {"publish-ca-from", &publishCaFrom, "NAME",
+        "Let this namespace's certificates put their CA in any other (repeatable)"},
+       {"cluster-trust-bundles", &clusterTrustBundles, "", "Let them put it in a ClusterTrustBundle too"},
        {"load-balancer-arn", &arn, "ARN", "For the Services of our class (or CERTIFICATE_CONTROLLER_CERT_ARN)"},
        {"class", &className, "NAME", "Our class (or CERTIFICATE_CONTROLLER_CLASS; default certificate-controller)"},
        {"cluster-resource-namespace", &clusterResourceNamespace, "NAME",
         "Where the Secrets of ClusterIssuers are (default kube-system)"}}};
 }
 
+bool OperatorFlags::sharesCas() const { return readNamespaceLabels || !publishCaFrom.empty() || clusterTrustBundles; }
+
 bool OperatorFlags::given() const {
-  return !controllers.empty() || namespaces.size() > 1 ||
+  return !controllers.empty() || sharesCas() || namespaces.size() > 1 ||
          !(selector + workers + settings + arn + className + clusterResourceNamespace).empty();
 }
 
@@ -107,7 +136,7 @@ OperatorOptions OperatorFlags::resolve(FlagChecker& check, const DaemonFlags& da
   }
   for (const auto& name : wanted) {
     if (name == "certificates") {
-      options.certificates.emplace();
+      options.certificates = resolveSharing(*this, check, options.scope);
     } else if (name == "services") {
       options.services = true;
     } else if (name == "load-balancer") {
@@ -123,6 +152,10 @@ OperatorOptions OperatorFlags::resolve(FlagChecker& check, const DaemonFlags& da
     check.require(
         fail("--{} applies only to cert-manager's Certificates: add cert-manager to --controllers, or drop it",
              propagationDelay.empty() ? "cluster-resource-namespace" : "propagation-delay"));
+  }
+  if (!options.certificates && sharesCas()) {
+    check.require(fail("--read-namespace-labels, --publish-ca-from and --cluster-trust-bundles apply only to "
+                       "ServingCertificates: add certificates to --controllers, or drop them"));
   }
   if (options.loadBalancer && needsArn) {
     if (arns.empty()) {

@@ -22,6 +22,7 @@ struct OperatorFlags {
   [[nodiscard]] FlagGroup group();
   /// Whether any flag that only the operator has is set.
   [[nodiscard]] bool given() const;
+  [[nodiscard]] bool sharesCas() const;
   /// `home` is the namespace of the Lease and the settings, unless their flags name another. `rbac` needs no ARN.
   [[nodiscard]] OperatorOptions resolve(FlagChecker& check, const DaemonFlags& daemon, const std::string& home,
                                         bool needsArn) const;
@@ -33,6 +34,9 @@ struct OperatorFlags {
   std::string settings;
   std::string arn;
   std::string className;
+  bool readNamespaceLabels = false;
+  std::vector<std::string> publishCaFrom;
+  bool clusterTrustBundles = false;
   std::string clusterResourceNamespace;
   /// `rbac` reads this flag as one of `run`, so it is not in `group`.
   std::string propagationDelay;

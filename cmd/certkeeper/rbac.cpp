@@ -83,6 +83,18 @@ rbac::Roles rolesOfRun(const RunOptions& options) {
   return roles;
 }
 
+void allowSharingCas(rbac::Roles& roles, const controllers::CertificateOptions& options, const std::string& ns) {
+  if (options.readsNamespaces) {
+    roles.allowAll(kube::resources::namespaces, "", {"list", "watch"});
+  }
+  if (!options.publish.from.empty()) {
+    roles.allowAll(kube::resources::configMap, ns, {"create", "delete"});
+  }
+  if (options.publish.clusterTrustBundles) {
+    roles.allowAll(targets::clusterTrustBundles, "", {"get", "list", "watch", "create", "patch", "delete"});
+  }
+}
+
 void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const std::string& ns, bool probes) {
   using api::servingCertificates;
   const rbac::Verbs readAndPatch{"get", "list", "watch", "patch"};
@@ -95,6 +107,7 @@ void allowOperatorIn(rbac::Roles& roles, const OperatorOptions& options, const s
         roles.allowAll(kind.resource, ns, readAndPatch);
       }
     }
+    allowSharingCas(roles, *options.certificates, ns);
   }
   if (options.certificates && probes) {
     roles.allowAll(kube::resources::endpointSlice, ns, {"list"});

@@ -1,5 +1,6 @@
 #include "api/settings.hpp"
 #include "base/text.hpp"
+#include "kube/labels.hpp"
 #include "pki/constraint_text.hpp"
 #include "pki/names.hpp"
 #include "secrets/derived.hpp"
@@ -41,18 +42,6 @@ bool isDataKey(std::string_view key) {
   return !key.empty() && key.size() <= 253 && key != "." && !key.starts_with("..") && hasOnlyNameCharacters(key);
 }
 
-bool isLabelValue(std::string_view text) {
-  return !text.empty() && text.size() <= 63 && hasOnlyNameCharacters(text) && std::isalnum(text.front()) != 0 &&
-         std::isalnum(text.back()) != 0;
-}
-
-bool isQualifiedName(std::string_view key) {
-  const auto slash = key.find('/');
-  return slash == std::string_view::npos
-             ? isLabelValue(key)
-             : kube::isDnsSubdomain(key.substr(0, slash)) && isLabelValue(key.substr(slash + 1));
-}
-
 bool hasScheme(std::string_view uri) {
   const auto colon = uri.find_first_of(":/?#");
   return colon != std::string_view::npos && uri[colon] == ':' && colon + 1 < uri.size();
@@ -69,6 +58,7 @@ public:
 
   Result<secrets::Spec> resolve(const std::string& ns) {
     spec_.ns = ns;
+    spec_.caNamespace = settings_.caNamespace == ns ? "" : settings_.caNamespace;
     spec_.externalCa = settings_.externalCa;
     spec_.probe = settings_.probe;
     require(kube::isDnsLabel(ns), "namespace", quote(ns) + " is no namespace: use lower-case letters, digits and '-'");
@@ -135,6 +125,10 @@ private:
       const auto called = fmt::format("{}.{}.svc", spec_.service, spec_.ns);
       spec_.dnsNames = {called, spec_.service, fmt::format("{}.{}", spec_.service, spec_.ns),
                         take("cluster-domain", pki::normalizeDnsName(fmt::format("{}.{}", called, domain)))};
+      // The short names could be another's, such as `kubernetes.default`, or `example.com` in a namespace `com`.
+      if (spec_.caIsForeign()) {
+        spec_.dnsNames = {spec_.dnsNames.front(), spec_.dnsNames.back()};
+      }
     }
     const bool withinLimit = settings_.dnsNames.size() + settings_.ips.size() <= secrets::maxNames;
     require(withinLimit, "dns-name",
@@ -215,10 +209,10 @@ private:
       const auto key = trim(pair.substr(0, equals));
       const auto value = trim(pair.substr(std::min(equals + 1, pair.size())));
       require(equals < pair.size(), flag, quote(pair) + " is not KEY=VALUE");
-      require(isQualifiedName(key), flag,
+      require(kube::isQualifiedName(key), flag,
               quote(key) + " is no key: use at most 63 letters, digits, '-', '_' and '.', after an optional DOMAIN/");
       require(!key.starts_with(secrets::namePrefix), flag, quote(key) + " is reserved for certkeeper: use another key");
-      require(kind != "labels" || value.empty() || isLabelValue(value), flag,
+      require(kind != "labels" || kube::isLabelValue(value), flag,
               quote(value) + " is no label value: use at most 63 letters, digits, '-', '_' and '.'");
       spec_.metadata[kind][std::string(key)] = value;
       bytes += pair.size();

@@ -6,15 +6,52 @@
 #include <algorithm>
 
 namespace certkeeper::api {
+namespace {
+
+Result<CaPublication> readCaPublication(const Json& publishCa) {
+  auto selector = kube::readLabelSelector(at(publishCa, {"configMap", "namespaceSelector"}));
+  if (!selector) {
+    return fail("spec.publishCa.configMap.namespaceSelector: {}", selector.error().message);
+  }
+  return CaPublication{stringAt(publishCa, {"configMap", "name"}), std::move(*selector),
+                       stringAt(publishCa, {"clusterTrustBundle", "name"})};
+}
+
+std::shared_ptr<const CaDistribution> readCaDistribution(const Json& object) {
+  CaDistribution distribution;
+  if (const auto& shareCa = at(object, {"spec", "shareCa"}); shareCa.is_object()) {
+    distribution.share = readCaGrant(shareCa);
+  }
+  if (const auto& publishCa = at(object, {"spec", "publishCa"}); publishCa.is_object()) {
+    distribution.publish = readCaPublication(publishCa);
+  }
+  if (!distribution.share && !distribution.publish) {
+    return nullptr;
+  }
+  distribution.conditions = at(object, {"status", "conditions"});
+  return std::make_shared<const CaDistribution>(std::move(distribution));
+}
+
+} // namespace
 
 std::size_t statusHashOf(Json status) {
-  if (!itemsAt(status, {"conditions"}).empty() && status["conditions"][0].is_object()) {
-    status["conditions"][0].erase("lastTransitionTime");
+  for (std::size_t index = 0; index < itemsAt(status, {"conditions"}).size(); ++index) {
+    if (auto& condition = status["conditions"][index]; condition.is_object()) {
+      condition.erase("lastTransitionTime");
+    }
   }
   return std::hash<std::string>()(dumpJson(status));
 }
 
 bool ServingCertificate::hasFinalizer() const { return std::ranges::count(finalizers, withdrawFinalizer) > 0; }
+
+const CaGrant* ServingCertificate::grant() const {
+  return distribution && distribution->share && *distribution->share ? &**distribution->share : nullptr;
+}
+
+const CaPublication* ServingCertificate::publication() const {
+  return distribution && distribution->publish && *distribution->publish ? &**distribution->publish : nullptr;
+}
 
 ServingCertificate readServingCertificate(const Json& object) {
   const auto& status = at(object, {"status"});
@@ -28,11 +65,15 @@ ServingCertificate readServingCertificate(const Json& object) {
                               .annotations = secrets::ourAnnotations(object),
                               .settings = settingsFromJson(at(object, {"spec"})),
                               .deletesSecrets = stringAt(object, {"spec", "deletionPolicy"}) == "Delete",
+                              .distribution = readCaDistribution(object),
                               .issued = !at(status, {"notAfter"}).is_null(),
                               .statusHash = statusHashOf(status)};
   auto& settings = resource.settings;
   // Targets ask for the bundle themselves, so that an author cannot make us write outside the namespace.
   settings.inject.clear();
+  if (settings.caNamespace == kube::namespaceOf(object)) {
+    settings.caNamespace.clear();
+  }
   settings.caSecret = settings.caSecret.empty() ? kube::nameOf(object) + "-ca" : settings.caSecret;
   settings.tlsSecret = settings.tlsSecret.empty() ? kube::nameOf(object) + "-tls" : settings.tlsSecret;
   resource.holdsSecret = stringAt(status, {"tlsSecret"}) == settings.tlsSecret;

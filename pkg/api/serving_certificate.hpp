@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/ca_grant.hpp"
 #include "api/settings.hpp"
 
 /// The resource `certkeeper.dev/v1alpha1` ServingCertificate.
@@ -9,6 +10,21 @@ inline const kube::Resource servingCertificates{"certkeeper.dev", "v1alpha1", "s
                                                 "ServingCertificate", true};
 inline constexpr auto withdrawFinalizer = "certkeeper.dev/withdraw";
 inline constexpr std::size_t maxTargetsInStatus = 100;
+
+/// `spec.publishCa`. An empty name asks for no object of that kind.
+struct CaPublication {
+  std::string configMap;
+  kube::LabelSelector namespaceSelector;
+  std::string clusterTrustBundle;
+};
+
+/// What a certificate offers to other namespaces.
+struct CaDistribution {
+  std::optional<Result<CaGrant>> share;
+  std::optional<Result<CaPublication>> publish;
+  /// The conditions in its status.
+  Json conditions;
+};
 
 struct ServingCertificate {
   std::string uid;
@@ -22,6 +38,8 @@ struct ServingCertificate {
   /// The names of both Secrets are filled in.
   Settings settings;
   bool deletesSecrets = false;
+  /// Null unless the spec has `shareCa` or `publishCa`.
+  std::shared_ptr<const CaDistribution> distribution;
 
   /// Its status says that it owns the TLS Secret that it names.
   bool holdsSecret = false;
@@ -33,11 +51,14 @@ struct ServingCertificate {
   std::string readySince;
 
   [[nodiscard]] bool hasFinalizer() const;
+  /// These two are null if the field is absent or has a mistake.
+  [[nodiscard]] const CaGrant* grant() const;
+  [[nodiscard]] const CaPublication* publication() const;
 };
 
 [[nodiscard]] ServingCertificate readServingCertificate(const Json& object);
 
-/// Hashes a status, apart from the time of its Ready condition.
+/// Hashes a status, apart from the times of its conditions.
 [[nodiscard]] std::size_t statusHashOf(Json status);
 
 /// `Policy::spread` of the ServingCertificate `namespace/name`. Every process gets the same, so a restart changes no

@@ -153,6 +153,9 @@ Json toJson(const Settings& settings) {
     };
     std::visit(encode, setting.member);
   }
+  if (!settings.caNamespace.empty()) {
+    json["caNamespace"] = settings.caNamespace;
+  }
   return json;
 }
 
@@ -162,6 +165,7 @@ Settings settingsFromJson(const Json& json) {
     std::visit([&](auto member) { decodeSetting(at(json, {setting.field}), setting.isMap, settings.*member); },
                setting.member);
   }
+  settings.caNamespace = stringAt(json, {"caNamespace"});
   return settings;
 }
 

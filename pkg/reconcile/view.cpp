@@ -20,7 +20,8 @@ secrets::Snapshot View::snapshot(const TrustClock& clock, MonotonicTime now) con
         .unreadable = target.unreadable,
         .heldFor = [&clock, &named, now](const auto& config,
                                          const auto& root) { return clock.heldFor(named.first, config, root, now); },
-        .certificates = target.value ? target.value->certificates.size() : 0};
+        .certificates = target.value ? target.value->certificates.size() : 0,
+        .borrowed = target.value && target.value->borrowed};
   };
   std::ranges::transform(targets, std::back_inserter(snapshot.targets), targetViewOf);
   std::ranges::transform(callers, std::back_inserter(snapshot.callers), targetViewOf);

@@ -12,7 +12,9 @@ constexpr std::size_t maxUnknown = 16;
 Bundle wantedIn(const CaState& state, const Target& target, const BundleField& field, std::size_t& crowdedOut) {
   std::vector<const TrustedCa*> unknown;
   for (const auto& ca : field.cas) {
-    const bool stays = state.history.find(ca.id) == nullptr ? !isSwept(state, ca) : isTolerated(state, target, ca.id);
+    const bool isOwners = target.borrowed && ca.maker != TrustedCa::Maker::Us;
+    const bool stays =
+        state.history.find(ca.id) == nullptr ? isOwners || !isSwept(state, ca) : isTolerated(state, target, ca.id);
     if (stays && state.now < ca.notAfter) {
       unknown.push_back(&ca);
     }

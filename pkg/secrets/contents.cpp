@@ -47,7 +47,8 @@ std::vector<std::string> withOldNames(std::vector<std::string> names, const std:
 issuer::Request requestFor(const Spec& spec, const Observation& observation, const rotation::NewLeaf& leaf,
                            WallTime now) {
   auto request = leafRequest(spec, observation, observation.signers.at(leaf.signer.id), now, leaf.notAfter);
-  if (leaf.keepsNames && !spec.extras->certManager) {
+  // Whoever can write the TLS Secret chooses the old leaf, and must not choose what another namespace's CA signs.
+  if (leaf.keepsNames && !spec.extras->certManager && !spec.caIsForeign()) {
     const auto& old = observation.leaf.chain.front();
     auto wider = request.profile;
     wider.names.dnsNames = withOldNames(spec.dnsNames, old.dnsNames(), pki::normalizeDnsName);

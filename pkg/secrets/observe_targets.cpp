@@ -76,7 +76,8 @@ void Observer::observeTarget(const TargetView& view) {
                           .writable = view.writable,
                           .gate = view.gate.value_or(gateOf(spec_, view.name)),
                           .shared = anyName || view.certificates > 1,
-                          .ownsField = view.ownsField};
+                          .ownsField = view.ownsField,
+                          .borrowed = view.borrowed};
   hasReaders_ |= anyName && !target.foreign();
   auto& indices = result_.configsOf.emplace_back();
   if (view.configs == nullptr) {

@@ -150,7 +150,9 @@ std::string_view valueAt(const StringMap& map, std::string_view key) {
 StringMap ourAnnotations(const Json& object) {
   StringMap annotations;
   for (const auto* key : {stateAnnotation, specAnnotation, derivedAnnotation, certificateAnnotation,
-                          createdForAnnotation, rotateLeafAnnotation, rotateCaAnnotation}) {
+                          createdForAnnotation, rotateLeafAnnotation, rotateCaAnnotation, shareWithAnnotation,
+                          shareSelectorAnnotation, allowedDnsNamesAnnotation, allowedIpRangesAnnotation,
+                          allowedCommonNamesAnnotation, allowedOrganizationsAnnotation, allowedUrisAnnotation}) {
     if (const auto& value = at(object, {"metadata", "annotations", key}); value.is_string()) {
       annotations.emplace(key, stringAt(value));
     }

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import figures, many, single, stand_in
+from bench import figures, many, published, single, stand_in
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
 
@@ -19,6 +19,7 @@ SUITES: dict[str, list[Benchmark]] = {
     **{str(count): [functools.partial(many.scale, count=count)] for count in (100, 1000, 10_000)},
     "clutter": [many.clutter],
     "cert-manager": [stand_in.clutter],
+    "published": [published.everywhere],
 }
 
 

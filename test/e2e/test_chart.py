@@ -94,6 +94,8 @@ CASES = {
     "external CA": {"certificate": {**HOOK, "externalCa": True, "caSecret": "corp", "tlsSecret": "served"}},
     "job": {"mode": "job", "certificate": EVERY_SETTING["certificate"], "restart": ["sts/a"], "job": {"timeout": "5m"}},
     "probe": {"certificate": HOOK, "probe": {"enabled": True, "interval": "30s"}},
+    "sharing by labels": operator(readNamespaceLabels=True),
+    "publishing": operator(publishCaFrom=["pki"], clusterTrustBundles=True, namespaces=["pki", "shop"]),
     "fresh mounts": {"certificate": HOOK, "refreshMounts": True},
     "probe request": probe_request("v1", "ConfigMap"),
     "probe request elsewhere": probe_request("networking.k8s.io/v1", "NetworkPolicy", namespace="other"),

@@ -12,14 +12,22 @@ using Target = void (*)(std::string_view);
 
 /// One program serves all targets, since each link of the sanitized packages takes a while.
 Target chosenTarget() {
-  const std::map<std::string_view, Target> targets{
-      {"watch", watch}, {"kubeconfig", kubeconfig}, {"health", health},           {"duration", duration}, {"pem", pem},
-      {"state", state}, {"ingress", ingress},       {"certificate", certificate}, {"subject", subject}};
+  const std::map<std::string_view, Target> targets{{"watch", watch},
+                                                   {"kubeconfig", kubeconfig},
+                                                   {"health", health},
+                                                   {"duration", duration},
+                                                   {"pem", pem},
+                                                   {"state", state},
+                                                   {"grant", grant},
+                                                   {"ingress", ingress},
+                                                   {"certificate", certificate},
+                                                   {"subject", subject}};
   const char* name = std::getenv("FUZZ_TARGET");
   const auto found = targets.find(name == nullptr ? "" : name);
   if (found == targets.end()) {
-    std::fputs("set FUZZ_TARGET to watch, kubeconfig, health, duration, ingress, certificate, subject, pem or state\n",
-               stderr);
+    std::fputs(
+        "set FUZZ_TARGET to watch, kubeconfig, health, duration, grant, ingress, certificate, subject, pem or state\n",
+        stderr);
     std::_Exit(2);
   }
   return found->second;

@@ -6,7 +6,7 @@ set -euo pipefail
 build=$1
 seconds=$2
 shift 2
-(($# > 0)) || set -- watch kubeconfig pem state duration health ingress certificate subject
+(($# > 0)) || set -- watch kubeconfig pem state duration health grant ingress certificate subject
 
 # Made here, so that the repository holds no private key.
 make_pem_seeds() {

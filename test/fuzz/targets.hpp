@@ -15,6 +15,7 @@ void ingress(std::string_view input);
 void subject(std::string_view input);
 void pem(std::string_view input);
 void state(std::string_view input);
+void grant(std::string_view input);
 
 /// Aborts, which makes libFuzzer keep the input.
 void expect(bool holds, std::source_location where = std::source_location::current());

@@ -35,6 +35,7 @@ KINDS = {
         ("batch/v1", True, "CronJob Job"),
         ("cert-manager.io/v1", False, "ClusterIssuer"),
         ("cert-manager.io/v1", True, "Certificate Issuer"),
+        ("certificates.k8s.io/v1beta1", False, "ClusterTrustBundle"),
         ("certkeeper.dev/v1alpha1", True, "ServingCertificate"),
         ("coordination.k8s.io/v1", True, "Lease"),
         ("discovery.k8s.io/v1", True, "EndpointSlice"),

@@ -115,6 +115,8 @@ class Site(contextlib.ExitStack):
         if target.get("kind") == "ConfigMap":
             return str(target.get("data", {}).get("ca.crt", "")).encode()
         spec = target.get("spec", {})
+        if "trustBundle" in spec:
+            return str(spec["trustBundle"]).encode()
         webhook = target["webhooks"][0] if "webhooks" in target else spec.get("conversion", {}).get("webhook", {})
         return base64.b64decode(webhook.get("clientConfig", spec).get("caBundle", ""))
 

@@ -77,6 +77,12 @@ spec:
                 - message: the servers to probe are found through the Service; give service
                   fieldPath: .probe
                   rule: '!has(self.probe) || !self.probe || has(self.service)'
+                - message: name the CA's Secret in that namespace; give caSecret
+                  fieldPath: .caNamespace
+                  rule: '!has(self.caNamespace) || has(self.caSecret)'
+                - message: only a CA's owner can share it; remove shareCa or caNamespace
+                  fieldPath: .shareCa
+                  rule: '!has(self.caNamespace) || !has(self.shareCa)'
                 - message: a certificate takes at most 256 names and addresses; use a wildcard
                   rule: '!has(self.dnsNames) || !has(self.ips) || size(self.dnsNames) + size(self.ips) <= 256'
                 # CEL durations have no days and end at 292 years. So each value is read twice, with days as hours and
@@ -208,6 +214,13 @@ spec:
                   x-kubernetes-validations: &secretName
                     - message: must be a Secret's name, in lower-case letters, digits, '-' and '.'
                       rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                caNamespace:
+                  description: >-
+                    The namespace of caSecret, if it is another. The CA's owner must share it with this namespace, and
+                    service then gives only the two names that have .svc in them.
+                  type: string
+                  maxLength: 63
+                  pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                 tlsSecret:
                   description: The Secret that the server mounts. Defaults to <name>-tls.
                   type: string
@@ -360,6 +373,107 @@ spec:
                 refreshMounts:
                   description: Annotate the Pods that mount the TLS Secret when it changes, so that they get it at once.
                   type: boolean
+                shareCa:
+                  description: >-
+                    Lets certificates of other namespaces sign with the CA that this one keeps. Each namespace gets the
+                    names of its own Services and its own SPIFFE IDs, and what the allowed lists add. In their
+                    patterns, * stands for any text without a slash, and {namespace} for the namespace that asks.
+                  type: object
+                  x-kubernetes-validations:
+                    - message: say whom the CA is shared with; give namespaces or namespaceSelector
+                      rule: has(self.namespaces) || has(self.namespaceSelector)
+                  properties:
+                    namespaces:
+                      description: Names of namespaces, or patterns such as team-*.
+                      type: array
+                      maxItems: 1000
+                      x-kubernetes-list-type: atomic
+                      items: &pattern {type: string, minLength: 1, maxLength: 512}
+                    namespaceSelector:
+                      description: More namespaces, by their labels; {} selects all. The operator needs --read-namespace-labels.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      properties: &labelSelector
+                        matchLabels:
+                          description: Labels that a namespace must have.
+                          type: object
+                          maxProperties: 64
+                          additionalProperties: &labelValue
+                            type: string
+                            maxLength: 63
+                            pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'
+                        matchExpressions:
+                          description: Requirements that a namespace's labels must all meet.
+                          type: array
+                          maxItems: 64
+                          x-kubernetes-list-type: atomic
+                          items:
+                            type: object
+                            required: [key, operator]
+                            x-kubernetes-validations:
+                              - message: In and NotIn need values, and Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                            properties:
+                              key: {description: The label's key., type: string, minLength: 1, maxLength: 317}
+                              operator: {description: How it is tested., type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                              values: {description: For In and NotIn., type: array, maxItems: 1000, items: *labelValue}
+                    allowedDnsNames:
+                      description: Patterns such as *.{namespace}.example.com.
+                      type: array
+                      maxItems: 1000
+                      items: *pattern
+                    allowedIpRanges:
+                      description: Ranges such as 10.0.0.0/8.
+                      type: array
+                      maxItems: 1000
+                      items: {type: string, maxLength: 49, format: cidr}
+                    allowedCommonNames:
+                      description: Patterns such as system:serviceaccount:{namespace}:*.
+                      type: array
+                      maxItems: 1000
+                      items: *pattern
+                    allowedOrganizations:
+                      description: Patterns such as tenants:{namespace}.
+                      type: array
+                      maxItems: 1000
+                      items: *pattern
+                    allowedUris:
+                      description: Patterns such as spiffe://example.com/ns/{namespace}/sa/*.
+                      type: array
+                      maxItems: 1000
+                      items: *pattern
+                publishCa:
+                  description: >-
+                    Where the CA bundle goes, besides the objects that ask for it. The operator's --publish-ca-from must
+                    name this namespace.
+                  type: object
+                  minProperties: 1
+                  properties:
+                    configMap:
+                      description: A ConfigMap in each selected namespace, with the bundle in ca.crt.
+                      type: object
+                      required: [name, namespaceSelector]
+                      x-kubernetes-validations:
+                        - message: Kubernetes keeps kube-root-ca.crt itself; choose another name
+                          fieldPath: .name
+                          rule: self.name != 'kube-root-ca.crt'
+                      properties:
+                        name: &objectName
+                          description: The object's name.
+                          type: string
+                          maxLength: 253
+                          pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+                        namespaceSelector:
+                          description: The namespaces, by their labels; {} selects all.
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          properties: *labelSelector
+                    clusterTrustBundle:
+                      description: A ClusterTrustBundle without a signer. The operator needs --cluster-trust-bundles.
+                      type: object
+                      required: [name]
+                      properties:
+                        name: *objectName
                 deletionPolicy:
                   description: >-
                     What deleting this object does. Retain leaves everything in place. Delete withdraws the CA from its
@@ -376,7 +490,9 @@ spec:
                   type: integer
                   format: int64
                 conditions:
-                  description: Ready is true when a usable leaf is stored and every target trusts it; otherwise its reason names the failing phase.
+                  description: >-
+                    Ready is true when a usable leaf is stored and every target trusts it; otherwise its reason names the
+                    failing phase. Shared reports on shareCa, and Published on publishCa.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

@@ -54,6 +54,7 @@
 {{- with .Values.operator -}}
 {{- include "certkeeper.flags" (dict "controllers" (include "certkeeper.controllers" $) "namespace" .namespaces "selector" .selector
   "workers" .workers "cluster-domain" .clusterDomain "load-balancer-arn" .loadBalancerArn "class" .class
+  "read-namespace-labels" .readNamespaceLabels "publish-ca-from" .publishCaFrom "cluster-trust-bundles" .clusterTrustBundles
   "settings" (include "certkeeper.settingsConfigMap" $) "probe" $.Values.probe.enabled "probe-interval" $.Values.probe.interval) -}}
 {{- end -}}
 {{- if include "certkeeper.standsIn" . -}}

@@ -87,6 +87,7 @@
   (list "files.reloadUrl" (list $values.files.reloadUrl) (printf `https?://([^/\s]*@)?(%s|\[(%s)\])(:%s)?([/?#]\S*)?` $domain $ipv6 $port) 8192 "a URL")
   (list "register.serverAddress" (list $values.register.serverAddress) (printf `(%s|\[(%s)\]):%s` $domain $ipv6 $port) 260 "HOST:PORT")
   (list "operator.namespaces" $values.operator.namespaces $label 63 "a namespace")
+  (list "operator.publishCaFrom" $values.operator.publishCaFrom $label 63 "a namespace")
   (list "operator.selector" (list $values.operator.selector) (printf "%[1]s(,%[1]s)*" $term) 8192 "a label selector")
   (list "operator.loadBalancerArn" (list $values.operator.loadBalancerArn) (printf "%[1]s(,%[1]s)*" $arn) 8192 "an ARN")
   (list "operator.settingsConfigMap" (list $values.operator.settingsConfigMap) $name 253 "a ConfigMap's name")
@@ -129,6 +130,19 @@
 {{- end -}}
 {{- if and $certificate.externalCa (or $certificate.caPermittedNames $certificate.caExcludedNames) -}}
   {{- fail "with certificate.externalCa, certkeeper makes no CA: leave out caPermittedNames and caExcludedNames" -}}
+{{- end -}}
+{{- with $values.operator -}}
+  {{- $controllers := include "certkeeper.controllers" $ | splitList "," | compact | default (list "certificates") -}}
+  {{- if and (or .readNamespaceLabels .publishCaFrom) (not (has "certificates" $controllers)) -}}
+    {{- fail "operator.readNamespaceLabels and operator.publishCaFrom need the certificates controller in operator.controllers" -}}
+  {{- end -}}
+  {{- if and .clusterTrustBundles (not .publishCaFrom) }}{{ fail "operator.clusterTrustBundles needs operator.publishCaFrom" }}{{ end -}}
+  {{- $served := tpl (toYaml (.namespaces | default list)) $ | fromYamlArray -}}
+  {{- range .publishCaFrom -}}
+    {{- if and $served (not (has (tpl . $) $served)) -}}
+      {{- fail (printf "operator.publishCaFrom: %q is not served: add it to operator.namespaces" .) -}}
+    {{- end -}}
+  {{- end -}}
 {{- end -}}
 {{- if ne (empty $values.files.reloadSignal) (empty $values.files.reloadPidFile) -}}
   {{- fail "set both files.reloadSignal and files.reloadPidFile, or neither" -}}

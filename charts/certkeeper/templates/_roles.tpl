@@ -111,6 +111,9 @@ resourceNames: [{{ last $parts | quote }}]
 - { {{ $in }}, apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, patch] }
 - { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates], verbs: [get, list, watch, patch] }
 - { {{ $in }}, apiGroups: [certkeeper.dev], resources: [servingcertificates/status], verbs: [patch] }
+{{- if $operator.publishCaFrom }}
+- { {{ $in }}, apiGroups: [""], resources: [configmaps], verbs: [create, delete] }
+{{- end }}
 {{- if $.Values.refreshMounts }}
 - { {{ $in }}, apiGroups: [""], resources: [pods], verbs: [list, patch] }
 {{- end }}
@@ -126,6 +129,12 @@ resourceNames: [{{ last $parts | quote }}]
 {{- if has "load-balancer" $controllers }}
 - { {{ $in }}, apiGroups: [""], resources: [services], verbs: [list, watch, patch] }
 {{- end }}
+{{- end }}
+{{- if or $operator.readNamespaceLabels $operator.publishCaFrom }}
+- { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
+{{- end }}
+{{- if $operator.clusterTrustBundles }}
+- { apiGroups: [certificates.k8s.io], resources: [clustertrustbundles], verbs: [get, list, watch, create, patch, delete] }
 {{- end }}
 {{- if has "cert-manager" $controllers }}{{ include "certkeeper.rights.certManager" . }}{{ end }}
 {{- if or (has "certificates" $controllers) (has "cert-manager" $controllers) }}

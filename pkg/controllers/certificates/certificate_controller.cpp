@@ -20,17 +20,9 @@ runtime::Query certificatesIn(const Scope& scope) {
   return query;
 }
 
-std::set<std::string> secretsOf(const std::string& key, const api::ServingCertificate* resource) {
-  if (resource == nullptr) {
-    return {};
-  }
-  const auto ns = splitKey(key).first;
-  std::set keys{runtime::objectKey(ns, resource->settings.caSecret),
-                runtime::objectKey(ns, resource->settings.tlsSecret)};
-  if (const auto& password = resource->settings.pkcs12PasswordSecret; !password.empty()) {
-    keys.insert(runtime::objectKey(ns, password.substr(0, password.find('/'))));
-  }
-  return keys;
+/// Null unless the certificate's `shareCa` is in force.
+const api::CaGrant* grantInForce(const api::ServingCertificate* resource) {
+  return resource == nullptr || resource->deleting ? nullptr : resource->grant();
 }
 
 } // namespace
@@ -63,10 +55,45 @@ CertificateController::CertificateController(runtime::Manager& manager, Scope& s
             scrape.gauge(unkept, {{"name", name}, {"namespace", ns}, {"reason", entry.notReady->reason}}, 1);
           }
         }
-      })) {}
+      })) {
+  if (options_.readsNamespaces) {
+    namespaces_.emplace(manager, scope, std::bind_front(&CertificateController::namespaceChanged, this),
+                        [this] { startIfSynced(); });
+  }
+  if (!options_.publish.from.empty()) {
+    publisher_.emplace(manager, scope, options_.publish, *namespaces_, targets_);
+  }
+  if (options_.publish.clusterTrustBundles) {
+    targets_.watch(manager, scope, *targets::kindOf(targets::clusterTrustBundles), [this] {
+      startIfSynced();
+      wakePublishers();
+    });
+  }
+}
 
 std::string CertificateController::caKeyOf(const std::string& key, const api::ServingCertificate* resource) {
-  return resource == nullptr ? "" : runtime::objectKey(splitKey(key).first, resource->settings.caSecret);
+  if (resource == nullptr) {
+    return {};
+  }
+  const auto& settings = resource->settings;
+  return runtime::objectKey(settings.caNamespace.empty() ? splitKey(key).first : settings.caNamespace,
+                            settings.caSecret);
+}
+
+std::set<std::string> CertificateController::secretsOf(const std::string& key,
+                                                       const api::ServingCertificate* resource) const {
+  if (resource == nullptr) {
+    return {};
+  }
+  const auto ns = splitKey(key).first;
+  std::set keys{runtime::objectKey(ns, resource->settings.tlsSecret)};
+  if (const auto& password = resource->settings.pkcs12PasswordSecret; !password.empty()) {
+    keys.insert(runtime::objectKey(ns, password.substr(0, password.find('/'))));
+  }
+  if (const auto ca = caKeyOf(key, resource); scope().options().covers(splitKey(ca).first)) {
+    keys.insert(ca);
+  }
+  return keys;
 }
 
 void CertificateController::resourceChanged(const std::string& key, const api::ServingCertificate* before,
@@ -89,12 +116,51 @@ void CertificateController::resourceChanged(const std::string& key, const api::S
       members_.join(caKeyOf(key, after), key);
     }
   }
+  distributionChanged(key, before, after);
   if (after == nullptr) {
     wake(key);
   } else if (before == nullptr || before->uid != after->uid || before->generation != after->generation ||
              before->deleting != after->deleting || before->annotations != after->annotations ||
              before->finalizers != after->finalizers || !isLastWritten(key, *after)) {
     wakeForChange(key);
+  }
+}
+
+void CertificateController::distributionChanged(const std::string& key, const api::ServingCertificate* before,
+                                                const api::ServingCertificate* after) {
+  if (after != nullptr && after->distribution) {
+    distributors_.insert(key);
+  } else {
+    distributors_.erase(key);
+  }
+  const auto* granted = grantInForce(before);
+  const auto* grants = grantInForce(after);
+  if (granted != nullptr && grants != nullptr && *granted == *grants && before->settings == after->settings) {
+    return;
+  }
+  for (const auto* owner : {before, after}) {
+    if (grantInForce(owner) != nullptr) {
+      std::ranges::for_each(secrets_.users(caKeyOf(key, owner)), [this](const auto& user) { wakeForChange(user); });
+    }
+  }
+}
+
+void CertificateController::namespaceChanged(const std::string& ns) {
+  const auto prefix = ns + '/';
+  for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
+       ++entry) {
+    if (const auto resource = certificates_.get(entry->first); resource && !resource->settings.caNamespace.empty()) {
+      wakeForChange(entry->first);
+    }
+  }
+  wakePublishers();
+}
+
+void CertificateController::wakePublishers() {
+  for (const auto& key : distributors_) {
+    if (const auto resource = certificates_.get(key); publisher_ && resource && resource->publication() != nullptr) {
+      wakeForChange(key, foreignTargetDelay);
+    }
   }
 }
 
@@ -220,6 +286,9 @@ Task<runtime::Outcome> CertificateController::reconcile(std::string key) {
   if (known != entries_.end() && (!wanted || known->second.uid != resource->uid)) {
     entries_.erase(known);
     queue().unschedule(key);
+    if (publisher_) {
+      publisher_->forget(key);
+    }
   }
   auto outcome = runtime::Outcome::done();
   if (wanted) {

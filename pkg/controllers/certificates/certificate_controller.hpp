@@ -5,6 +5,7 @@
 #include "controllers/certificates/patches.hpp"
 #include "controllers/certificates/secret_index.hpp"
 #include "controllers/certificates/target_index.hpp"
+#include "controllers/certificates/trust_publisher.hpp"
 #include "controllers/mounts/mount_refresher.hpp"
 #include "controllers/probe/prober.hpp"
 #include "controllers/scope/queued_controller.hpp"
@@ -16,6 +17,9 @@ struct CertificateOptions {
   /// The cluster domain for certificates that name none.
   std::string clusterDomain;
   Duration probeInterval = defaultProbeInterval;
+  /// Namespaces are watched, so that a selector can match them. Publishing needs this.
+  bool readsNamespaces = false;
+  PublishOptions publish;
 };
 
 /// The controller of ServingCertificates: a CertificateState for each, over caches that all share.
@@ -45,7 +49,8 @@ private:
   };
 
   [[nodiscard]] bool synced(const std::string& ns) const override {
-    return certificates_.synced(ns) && secrets_.synced(ns) && targets_.synced(ns);
+    return certificates_.synced(ns) && secrets_.synced(ns) && targets_.synced(ns) &&
+           (!namespaces_ || namespaces_->synced());
   }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
@@ -56,6 +61,12 @@ private:
   void warnOfOrphans(const std::string& key) const;
   void resourceChanged(const std::string& key, const api::ServingCertificate* before,
                        const api::ServingCertificate* after);
+  /// The keys of the Secrets that this certificate names, as far as we can see them.
+  [[nodiscard]] std::set<std::string> secretsOf(const std::string& key, const api::ServingCertificate* resource) const;
+  void distributionChanged(const std::string& key, const api::ServingCertificate* before,
+                           const api::ServingCertificate* after);
+  void namespaceChanged(const std::string& ns);
+  void wakePublishers();
   [[nodiscard]] bool isLastWritten(const std::string& key, const api::ServingCertificate& resource) const;
   void targetChanged(const targets::Name& name, const TargetIndex::Target* before, const TargetIndex::Target* after);
   /// Whether the target's annotation names a certificate for this host, or one whose names we cannot see.
@@ -76,6 +87,12 @@ private:
   MemberIndex members_;
   SecretIndex secrets_;
   TargetIndex targets_;
+  std::optional<NamespaceIndex> namespaces_;
+  std::optional<TrustPublisher> publisher_;
+  /// The certificates that have `shareCa` or `publishCa`.
+  std::set<std::string> distributors_;
+  /// The version of the CA Secret whose annotations we last warned of, so that its users do not each repeat that.
+  std::string lastBadGrant_;
   ScopedInformer<api::ServingCertificate> certificates_;
   metrics::Registration metrics_;
 };

@@ -28,7 +28,9 @@ bool isInWave(const rotation::Member& changed, const rotation::Members& members)
 } // namespace
 
 void MemberIndex::join(const std::string& ca, const std::string& certificate) {
-  if (!groups_.contains(ca) && alone_.try_emplace(ca, certificate).second) {
+  const auto found = groups_.find(ca);
+  if (found == groups_.end() ? alone_.try_emplace(ca, certificate).first->second == certificate
+                             : found->second.joined.contains(certificate)) {
     return;
   }
   auto& group = groups_[ca];

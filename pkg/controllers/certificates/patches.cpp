@@ -10,16 +10,33 @@ namespace {
 
 constexpr std::size_t maxMessageBytes = 2048;
 
+void addCondition(Json& status, const api::ServingCertificate& resource, const Condition& condition) {
+  status["conditions"].push_back({{"type", condition.type},
+                                  {"status", condition.holds ? "True" : "False"},
+                                  {"reason", condition.reason},
+                                  {"message", shorten(printable(condition.message), maxMessageBytes)},
+                                  {"observedGeneration", resource.generation}});
+}
+
 Json statusWith(const api::ServingCertificate& resource, bool ready, std::string_view reason,
                 const std::string& message) {
   Json status;
   status["observedGeneration"] = resource.generation;
-  status["conditions"].push_back({{"type", "Ready"},
-                                  {"status", ready ? "True" : "False"},
-                                  {"reason", reason},
-                                  {"message", shorten(printable(message), maxMessageBytes)},
-                                  {"observedGeneration", resource.generation}});
+  addCondition(status, resource, {"Ready", ready, std::string(reason), message});
   return status;
+}
+
+/// Returns nothing unless the resource's status has this condition already, with the same value.
+std::string sinceWhen(const api::ServingCertificate& resource, const Json& condition) {
+  if (!resource.distribution) {
+    return stringAt(condition, {"status"}) == resource.readyStatus ? resource.readySince : "";
+  }
+  for (const auto& stored : itemsAt(resource.distribution->conditions)) {
+    if (at(stored, {"type"}) == at(condition, {"type"}) && at(stored, {"status"}) == at(condition, {"status"})) {
+      return stringAt(stored, {"lastTransitionTime"});
+    }
+  }
+  return {};
 }
 
 std::string_view failureOf(rotation::Notice::Phase phase) {
@@ -49,8 +66,12 @@ Json conditionOf(const api::ServingCertificate& resource, const reconcile::Certi
 
 } // namespace
 
-Json statusOf(const api::ServingCertificate& resource, const reconcile::CertificateStatus& current) {
+Json statusOf(const api::ServingCertificate& resource, const reconcile::CertificateStatus& current,
+              const std::vector<Condition>& others) {
   auto status = conditionOf(resource, current);
+  for (const auto& condition : others) {
+    addCondition(status, resource, condition);
+  }
   // Events expire, so the condition repeats the first warning for as long as it holds.
   const auto warning =
       std::ranges::find(current.notices, rotation::Notice::Severity::Warning, &rotation::Notice::severity);
@@ -85,9 +106,10 @@ Json statusOf(const api::ServingCertificate& resource, const NotReadyReason& not
 }
 
 Json statusPatch(const api::ServingCertificate& resource, Json status, WallTime now) {
-  auto& ready = status["conditions"][0];
-  const bool unchanged = stringAt(ready, {"status"}) == resource.readyStatus && !resource.readySince.empty();
-  ready["lastTransitionTime"] = unchanged ? resource.readySince : formatTime(now);
+  for (auto& condition : status["conditions"]) {
+    const auto since = sinceWhen(resource, condition);
+    condition["lastTransitionTime"] = since.empty() ? formatTime(now) : since;
+  }
   for (const auto* field :
        {"caSecret", "tlsSecret", "notAfter", "renewalTime", "caNotAfter", "caRenewalTime", "targets"}) {
     status.emplace(field, nullptr);

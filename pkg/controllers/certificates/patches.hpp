@@ -15,7 +15,16 @@ struct NotReadyReason {
   bool operator==(const NotReadyReason&) const = default;
 };
 
-[[nodiscard]] Json statusOf(const api::ServingCertificate& resource, const reconcile::CertificateStatus& current);
+struct Condition {
+  std::string type;
+  bool holds = false;
+  std::string reason;
+  std::string message;
+};
+
+/// `others` follow the Ready condition.
+[[nodiscard]] Json statusOf(const api::ServingCertificate& resource, const reconcile::CertificateStatus& current,
+                            const std::vector<Condition>& others);
 [[nodiscard]] Json statusOf(const api::ServingCertificate& resource, const NotReadyReason& notReady);
 
 /// A guarded merge patch to this status.

@@ -12,6 +12,9 @@ constexpr std::size_t longBacklog = 100;
 /// Other namespaces could keep putting the CA back, so a deletion waits only this long for their targets.
 constexpr Duration foreignWithdrawalTime = 20s;
 
+/// The same for the objects that it has published, of which there may be thousands.
+constexpr Duration unpublishingTime = 5min;
+
 runtime::Outcome doneIf(bool succeeded) { return succeeded ? runtime::Outcome::done() : runtime::Outcome::failed(); }
 
 } // namespace
@@ -26,25 +29,15 @@ Reconciliation::Reconciliation(CertificateController& controller, std::string ke
 
 Task<runtime::Outcome> Reconciliation::run() {
   if (controller_.scope().excludes(ref_.ns) && !resource_->deleting) {
-    reportStuck(true);
+    reportStuck(!usesForeignCa());
     co_return co_await reportExclusion();
   }
-  auto notReady = prepareState();
-  if (!notReady) {
-    const auto holder = co_await findTlsSecretOwner();
-    if (!holder) {
-      log::warning(holder.error().message, {{"object", ref_.text()}});
-      co_return runtime::Outcome::failed();
-    }
-    contested_ = !holder->empty();
-    if (contested_ && !resource_->deleting) {
-      notReady = NotReadyReason{
-          "SecretConflict",
-          fmt::format(
-              "secret {} is kept by servingcertificate {}, which came first: set spec.tlsSecret to another name",
-              runtime::objectKey(ref_.ns, resource_->settings.tlsSecret), *holder)};
-    }
+  const auto obstacle = co_await findObstacle();
+  if (!obstacle) {
+    log::warning(obstacle.error().message, {{"object", ref_.text()}});
+    co_return runtime::Outcome::failed();
   }
+  const auto& notReady = *obstacle;
   if (notReady) {
     entry_.state.reset();
     entry_.prober.reset();
@@ -57,6 +50,39 @@ Task<runtime::Outcome> Reconciliation::run() {
   }
   auto work = resource_->deleting ? withdraw() : (notReady ? reportNotReady(*notReady) : maintain());
   co_return co_await std::move(work);
+}
+
+Task<Result<std::optional<NotReadyReason>>> Reconciliation::findObstacle() {
+  auto obstacle = prepareState();
+  if (!obstacle && usesForeignCa()) {
+    const auto refusal = co_await askForForeignCa();
+    if (!refusal) {
+      co_return refusal;
+    }
+    obstacle = *refusal;
+  }
+  // Only a certificate that the CA of another namespace has accepted has a say in its rotation.
+  if (usesForeignCa() && obstacle) {
+    controller_.members_.leave(caKey(), key_);
+  } else if (usesForeignCa() &&
+             CertificateController::caKeyOf(key_, controller_.certificates_.get(key_).get()) == caKey()) {
+    controller_.members_.join(caKey(), key_);
+  }
+  if (obstacle) {
+    co_return obstacle;
+  }
+  const auto holder = co_await findTlsSecretOwner();
+  if (!holder) {
+    co_return holder.error();
+  }
+  contested_ = !holder->empty();
+  if (contested_ && !resource_->deleting) {
+    obstacle = NotReadyReason{
+        "SecretConflict",
+        fmt::format("secret {} is kept by servingcertificate {}, which came first: set spec.tlsSecret to another name",
+                    runtime::objectKey(ref_.ns, resource_->settings.tlsSecret), *holder)};
+  }
+  co_return obstacle;
 }
 
 void Reconciliation::reportStuck(bool keepsSecret) {
@@ -106,24 +132,19 @@ Task<Result<std::string>> Reconciliation::findTlsSecretOwner() {
   std::tuple<bool, bool, WallTime> best;
   for (const auto& user : controller_.secrets_.users(reconcile::cacheKey(tlsRef))) {
     const auto other = controller_.certificates_.get(user);
-    if (other && other->settings.tlsSecret == wanted) {
+    if (other && other->settings.tlsSecret == wanted && splitKey(user).first == ref_.ns) {
       if (const std::tuple rank(user != marked, !other->holdsSecret, other->createdAt); holder.empty() || rank < best) {
         std::tie(holder, best) = std::tie(user, rank);
       }
     }
   }
-  const kube::ObjectRef markedRef(api::servingCertificates, ref_.ns, splitKey(marked).second);
-  const bool mayBeInOtherShard = !controller_.scope().options().selector.empty() &&
-                                 kube::isDnsSubdomain(markedRef.name) && !controller_.certificates_.get(marked);
-  if (mayBeInOtherShard) {
-    const auto live = co_await manager_.client().get(markedRef);
-    if (!live && !live.error().notFound()) {
-      co_return fail("cannot tell who owns {}, since {} {}; retrying", tlsRef.text(), markedRef.text(),
-                     kube::explainUnreadable(live.error()));
-    }
-    if (live && api::readServingCertificate(*live).settings.tlsSecret == wanted) {
-      holder = marked;
-    }
+  const auto read = co_await readKeeperOf(tlsRef);
+  if (!read) {
+    co_return read.error();
+  }
+  if (const auto keeper = otherShards_.find(marked);
+      keeper != otherShards_.end() && keeper->second->settings.tlsSecret == wanted) {
+    holder = marked;
   }
   co_return holder == key_ ? "" : holder;
 }
@@ -176,12 +197,13 @@ Task<runtime::Outcome> Reconciliation::maintain() {
     controller_.wake(key_, entry_.changed ? runtime::Priority::Urgent : runtime::Priority::Normal);
     co_return outcome;
   }
+  co_await publish();
   const bool owned = co_await updateOwnerReferences();
   // The finalizer stays until the owner references are gone, or a deletion would take the Secrets with it.
   if (owned && !resource_->deletesSecrets) {
     written = co_await setFinalizer(false);
   }
-  auto status = statusOf(*resource_, *entry_.state->status());
+  auto status = statusOf(*resource_, *entry_.state->status(), distributionConditions());
   const bool reported = co_await writeStatus(std::move(status));
   if (!written || !owned || !reported) {
     const auto& leaf = entry_.state->status()->leaf;
@@ -203,12 +225,19 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
   if (!informed) {
     co_return runtime::Outcome::failed();
   }
+  const auto now = manager_.loop().monotonic();
+  entry_.withdrawingSince = entry_.withdrawingSince.value_or(now);
+  if (resource_->deletesSecrets) {
+    const auto progress = co_await publish();
+    const auto waited = now - *entry_.withdrawingSince;
+    if ((progress.outOfTime && waited < unpublishingTime) || (progress.retryAfter && waited < foreignWithdrawalTime)) {
+      co_return runtime::Outcome::requeueAfter(progress.outOfTime ? 1ms : *progress.retryAfter);
+    }
+  }
   if (entry_.state && resource_->deletesSecrets) {
-    const auto now = manager_.loop().monotonic();
-    entry_.withdrawingSince = entry_.withdrawingSince.value_or(now);
     bool withdrawn = false;
     auto inputs = context();
-    inputs.intent = {rotation::Intent::Goal::Withdraw, neighboursRoots(),
+    inputs.intent = {rotation::Intent::Goal::Withdraw, neighboursRoots(targets()),
                      now < *entry_.withdrawingSince + foreignWithdrawalTime};
     inputs.onPlan = [&withdrawn](const secrets::Observation&, const rotation::Plan& plan) {
       withdrawn = !plan.blocked;

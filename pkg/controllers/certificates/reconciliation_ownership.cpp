@@ -35,6 +35,27 @@ Task<bool> Reconciliation::readOtherShards() {
   co_return true;
 }
 
+Task<Result<>> Reconciliation::readKeeperOf(kube::ObjectRef secretRef) {
+  const auto stored = secret(secretRef).value;
+  if (!stored || controller_.scope().options().selector.empty()) {
+    co_return Result<>();
+  }
+  const std::string name(secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation));
+  const kube::ObjectRef ref(api::servingCertificates, secretRef.ns, name);
+  if (!kube::isDnsSubdomain(name) || controller_.certificates_.get(reconcile::cacheKey(ref))) {
+    co_return Result<>();
+  }
+  const auto live = co_await manager_.client().get(ref);
+  if (live) {
+    otherShards_[reconcile::cacheKey(ref)] =
+        std::make_shared<const api::ServingCertificate>(api::readServingCertificate(*live));
+  } else if (!live.error().notFound()) {
+    co_return fail("cannot tell who owns {}, since {} {}; retrying", secretRef.text(), ref.text(),
+                   kube::explainUnreadable(live.error()));
+  }
+  co_return Result<>();
+}
+
 std::shared_ptr<const api::ServingCertificate> Reconciliation::neighbour(const std::string& key) const {
   if (key == key_ || !controller_.scope().options().covers(splitKey(key).first)) {
     return nullptr;
@@ -46,11 +67,13 @@ std::shared_ptr<const api::ServingCertificate> Reconciliation::neighbour(const s
 bool Reconciliation::neighbourUses(const std::string& secret) const {
   auto users = controller_.secrets_.users(runtime::objectKey(ref_.ns, secret));
   for (const auto& [key, other] : otherShards_) {
-    if (splitKey(key).first == ref_.ns && (other->settings.caSecret == secret || other->settings.tlsSecret == secret)) {
+    if (controller_.secretsOf(key, other.get()).contains(runtime::objectKey(ref_.ns, secret))) {
       users.push_back(key);
     }
   }
-  return std::ranges::any_of(users, [this](const std::string& user) { return neighbour(user) != nullptr; });
+  // Anyone can name our CA from another namespace, and must not keep it from being deleted.
+  return std::ranges::any_of(
+      users, [this](const std::string& user) { return splitKey(user).first == ref_.ns && neighbour(user) != nullptr; });
 }
 
 std::map<std::string, SecretUse> Reconciliation::secretsToUpdate() const {
@@ -64,7 +87,9 @@ std::map<std::string, SecretUse> Reconciliation::secretsToUpdate() const {
   }
   if (entry_.state) {
     const auto& current = entry_.state->status();
-    uses[settings.caSecret] = SecretUse::Other;
+    if (!usesForeignCa()) {
+      uses[settings.caSecret] = SecretUse::Other;
+    }
     // Without a leaf of ours in it, it may be another certificate's CA Secret.
     uses[settings.tlsSecret] = current && current->leaf && !current->leaf->external ? SecretUse::Tls : SecretUse::Other;
   }

@@ -40,6 +40,14 @@ std::vector<reconcile::NamedTarget> Reconciliation::callers() const {
   return {found.begin(), found.end()};
 }
 
+rotation::Gate Reconciliation::gateOf(const secrets::Spec& spec, const targets::Name& name) const {
+  const auto gate = secrets::gateOf(spec, name);
+  // The spec decides, and not the target's marks, which any namespace can forge.
+  const auto& publisher = controller_.publisher_;
+  const bool published = publisher && publisher->publishes(key_, resource_->publication(), name);
+  return published && gate == rotation::Gate::None ? rotation::Gate::Bounded : gate;
+}
+
 std::size_t Reconciliation::bytesOfCertificatesIn(const targets::Name& name) const {
   // Anyone can make up the names of certificates that we cannot see, so those get only a limited allowance.
   constexpr std::size_t bytesOfUnseenBundle = 4096;
@@ -87,6 +95,9 @@ reconcile::Context Reconciliation::context() {
   context.surroundings = {ref_.name, resource_->annotations, entry_.servers};
   context.surroundings.members = controller_.members_.membersOf(caKey());
   context.surroundings.self = key_;
+  if (usesForeignCa()) {
+    context.issuer = this;
+  }
   context.ignoresTlsSecret = contested_;
   context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
   context.metadata["annotations"][secrets::certificateAnnotation] = ref_.name;
@@ -153,26 +164,29 @@ void Reconciliation::refreshMounts(const rotation::Plan& plan) {
   mounts->review(entry_.lastRefresh, spec, stored->content, plan, onEvent);
 }
 
-std::set<rotation::Fingerprint> Reconciliation::neighboursRoots() const {
+std::set<rotation::Fingerprint> Reconciliation::rootsOf(const std::string& key,
+                                                        const api::ServingCertificate& resource) const {
+  // After a restart the certificate may not have been reconciled yet, so its Secret is read too.
+  const auto stored = secret({kube::resources::secret, splitKey(key).first, resource.settings.tlsSecret}).value;
+  auto state =
+      secrets::decodeState(stored ? secrets::valueAt(stored->content.annotations, secrets::stateAnnotation) : "")
+          .value_or(secrets::State());
+  if (const auto entry = controller_.entries_.find(key); entry != controller_.entries_.end() && entry->second.state) {
+    state.history.merge(entry->second.state->history());
+  }
   std::set<rotation::Fingerprint> roots;
-  for (const auto& name : targets()) {
+  for (const auto& [root, record] : state.history.records) {
+    roots.insert(root);
+  }
+  return roots;
+}
+
+std::set<rotation::Fingerprint> Reconciliation::neighboursRoots(const std::vector<targets::Name>& names) const {
+  std::set<rotation::Fingerprint> roots;
+  for (const auto& name : names) {
     for (const auto& other : controller_.targets_.certificatesOf(name)) {
-      const auto ns = splitKey(other).first;
-      const auto resource = neighbour(other);
-      if (!resource) {
-        continue;
-      }
-      // After a restart the other certificate may not have been reconciled yet, so its Secret is read too.
-      const auto stored = secret({kube::resources::secret, ns, resource->settings.tlsSecret}).value;
-      auto state =
-          secrets::decodeState(stored ? secrets::valueAt(stored->content.annotations, secrets::stateAnnotation) : "")
-              .value_or(secrets::State());
-      if (const auto entry = controller_.entries_.find(other);
-          entry != controller_.entries_.end() && entry->second.state) {
-        state.history.merge(entry->second.state->history());
-      }
-      for (const auto& [root, record] : state.history.records) {
-        roots.insert(root);
+      if (const auto resource = neighbour(other)) {
+        roots.merge(rootsOf(other, *resource));
       }
     }
   }

@@ -185,8 +185,13 @@ void SecretIndex::put(const kube::ObjectRef& ref, const Json& object) {
     auto& entry = found->second;
     // Of two reads that crossed, the older one may answer last.
     if (!entry.certain || !entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) <= version) {
+      // The watch will find this version known, and wake nobody.
+      const bool isNews = entry.certain && (!entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) < version);
       entry.unlabelled = std::make_shared<const reconcile::StoredSecret>(reconcile::readSecret(object));
       entry.certain = version >= entry.metadataVersion;
+      if (isNews) {
+        wakeUsers(entry);
+      }
     }
   }
 }

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "pki/bundle.hpp"
 #include "reconcile/informers.hpp"
+#include "targets/published.hpp"
 
 namespace certkeeper::controllers {
 namespace {
@@ -24,7 +25,10 @@ std::vector<std::string> certificatesAskedFor(const targets::Kind& kind, const J
   std::set<std::string> certificates;
   std::string firstIgnored;
   std::size_t ignored = 0;
-  for (const auto& source : split(stringAt(object, {"metadata", "annotations", targets::injectAnnotation}), ',')) {
+  auto sources = targets::publishersOf(kind, object);
+  std::ranges::move(split(stringAt(object, {"metadata", "annotations", targets::injectAnnotation}), ','),
+                    std::back_inserter(sources));
+  for (const auto& source : sources) {
     const auto parts = split(source, '/');
     if (parts.size() == 2 && kube::isDnsLabel(parts[0]) && kube::isDnsSubdomain(parts[1]) &&
         certificates.size() < pki::maxCertificates) {
@@ -48,6 +52,10 @@ std::optional<reconcile::StoredTarget> readWatched(TargetIndex::AskedFor askedFo
   auto certificates = (askedFor == nullptr ? certificatesAskedFor : askedFor)(*kind, object);
   if (!certificates.empty()) {
     auto target = reconcile::readTarget(kind, object);
+    auto publishers = targets::publishersOf(*kind, object);
+    std::ranges::sort(publishers);
+    std::ranges::set_intersection(publishers, certificates, std::back_inserter(target.publishers));
+    target.borrowed = !target.publishers.empty() && !targets::wasCreatedByUs(object);
     target.certificates = std::move(certificates);
     return target;
   }

@@ -26,7 +26,8 @@ TEST_CASE("the CRD's spec has each setting, with its type") {
        membersAt(version, {"schema", "openAPIV3Schema", "properties", "spec", "properties"})) {
     inCrd[field] = stringAt(schema, {"type"});
   }
-  std::map<std::string, std::string> declared{{"deletionPolicy", "string"}};
+  std::map<std::string, std::string> declared{
+      {"deletionPolicy", "string"}, {"caNamespace", "string"}, {"shareCa", "object"}, {"publishCa", "object"}};
   for (const auto& setting : allSettings()) {
     declared.emplace(setting.field, schemaTypeOf(setting));
   }
