@@ -107,18 +107,21 @@ openssl::Handle<T, Release> decodeExtension(const X509* raw, int nid) {
   return openssl::Handle<T, Release>(static_cast<T*>(X509_get_ext_d2i(raw, nid, nullptr, nullptr)));
 }
 
-std::vector<Attribute> decodeOtherNames(const X509* raw) {
-  std::vector<Attribute> others;
+/// Reads what a certificate's facts lack: the other names, and the DNS names in the case in which they are written.
+void decodeNames(const X509* raw, Profile& profile) {
+  profile.names.dnsNames.clear();
   const auto names = decodeExtension<GENERAL_NAMES, GENERAL_NAMES_free>(raw, NID_subject_alt_name);
   for (int index = 0; index < sk_GENERAL_NAME_num(names.get()); ++index) {
     ASN1_OBJECT* type = nullptr;
     ASN1_TYPE* value = nullptr;
-    if (GENERAL_NAME_get0_otherName(sk_GENERAL_NAME_value(names.get(), index), &type, &value) == 1) {
-      others.push_back(
+    const GENERAL_NAME* entry = sk_GENERAL_NAME_value(names.get(), index);
+    if (entry->type == GEN_DNS) {
+      profile.names.dnsNames.emplace_back(openssl::view(entry->d.dNSName));
+    } else if (GENERAL_NAME_get0_otherName(entry, &type, &value) == 1) {
+      profile.otherNames.push_back(
           {dottedOid(type), value->type == V_ASN1_UTF8STRING ? openssl::utf8(value->value.utf8string) : ""});
     }
   }
-  return others;
 }
 
 void decodeUsages(const X509* raw, Profile& profile) {
@@ -180,9 +183,9 @@ Profile Certificate::profile() const {
   openssl::require(raw != nullptr, "read a certificate again");
   Profile read{.subject = decodeSubject(X509_get_subject_name(raw.get())),
                .names = facts_->names,
-               .otherNames = decodeOtherNames(raw.get()),
                .isCa = facts_->isCa,
                .nameConstraints = nameConstraints()};
+  decodeNames(raw.get(), read);
   decodeUsages(raw.get(), read);
   return read;
 }

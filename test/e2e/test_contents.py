@@ -2,10 +2,11 @@
 
 import subprocess
 
+import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs12
 
-from support import certs, declared
+from support import certs, declared, stand_in
 from support.product import QUICK
 from support.site import TLS_SECRET
 from support.wait import eventually
@@ -99,3 +100,46 @@ def test_the_operator_issues_clients_under_a_constrained_ca(site, tmp_path):
         "the keystore has the new password",
         lambda: leaf_in(site.secret("web-tls")["keystore.p12"], b"second") == web["tls.crt"],
     )
+
+
+@pytest.mark.usefixtures("cert_manager_crds")
+@pytest.mark.parametrize("issuer", ["self", "ca"])
+def test_a_certificates_formats_and_template_follow_its_spec_and_its_renewal(site, issuer, tmp_path):
+    stand_in.start_stand_in(site)
+    stand_in.add_issuer(site, "self", selfSigned={})
+    stand_in.add_issuer(site, "ca", ca={"secretName": "root-tls"})
+    stand_in.add_certificate(site, "root", "self", isCA=True, commonName="root")
+    store = {"create": True, "passwordSecretRef": {"name": "java", "key": "pass"}}
+    stand_in.add_certificate(
+        site,
+        "hook",
+        issuer,
+        commonName="hook",
+        dnsNames=["Hook.Example"],
+        privateKey={**stand_in.FAST_KEY, "rotationPolicy": "Never"},
+        keystores={"jks": {**store, "alias": "web"}, "pkcs12": {**store, "profile": "LegacyDES"}},
+        additionalOutputFormats=[{"type": "DER"}, {"type": "CombinedPEM"}],
+        secretTemplate={"labels": {"team": "a"}},
+    )
+    site.wait_new_leaf(b"")
+    site.create_secret("java", {"pass": b"s3cret"}, "Opaque")
+    eventually("the keystores appear", lambda: "keystore.jks" in site.secret())
+    stand_in.wait_revision(site, "hook", 1)
+    first = site.secret()
+
+    stand_in.renew(site, "hook")
+    stand_in.wait_revision(site, "hook", 2)
+    second = site.secret()
+    assert leaf_in(second["keystore.p12"], b"s3cret") == second["tls.crt"] != first["tls.crt"]
+    assert (second["tls.key"], second["key.der"]) == (first["tls.key"], first["key.der"])
+    (tmp_path / "jks").write_bytes(second["keystore.jks"])
+    command = ["keytool", "-exportcert", "-alias", "web", "-storepass", "s3cret", "-keystore", tmp_path / "jks"]
+    exported = subprocess.run(command, capture_output=True, check=True).stdout
+    assert exported == certs.first(second["tls.crt"]).public_bytes(Encoding.DER)
+
+    stand_in.edit_certificate(site, "hook", keystores=None, additionalOutputFormats=None, secretTemplate=None)
+    stand_in.wait_revision(site, "hook", 2)
+    assert site.secret() == {key: second[key] for key in ("tls.crt", "tls.key", "ca.crt")}
+    metadata = site.api.get(site.path("Secret", TLS_SECRET))["metadata"]
+    assert "team" not in metadata["labels"]
+    assert metadata["annotations"]["cert-manager.io/alt-names"] == "Hook.Example"
