@@ -11,10 +11,12 @@ from support.declared import status_of, wait_event
 from support.mutual import Peers
 from support.shared_ca import Declared, Running, secret_of
 from support.site import CA_SECRET, SERVICE, TLS_SECRET, Site
-from support.wait import eventually
+from support.wait import consistently, eventually
 
 DELAY_SECONDS = 2
 DELAY = f"{DELAY_SECONDS}s"
+# `run` cannot see whether another process has published a CA, so its delay must also cover a busy machine.
+SAFE_DELAY_SECONDS = {Declared: DELAY_SECONDS, Running: 5}
 # How late each Pod sees its Secret.
 LAGS = {SERVICE: 0.5, "quick": 0, "slow": 1}
 SECRETS = [secret_of(name) for name in LAGS]
@@ -47,12 +49,14 @@ def stored_since(site, began, name):
     return [write.time for write in site.audit.writes(name) if write.time > began and write.status < 300]
 
 
-def assert_trusted_first(site, began, holders, leaves):
+def assert_trusted_first(site, kept_by, began):
     """Since `began`, a holder's first write has given it the new CA, and a TLS Secret's second the new leaf."""
-    eventually("the audit log has each switch", lambda: all(stored_since(site, began, each)[1:] for each in leaves))
-    last_trust = max(stored_since(site, began, holder)[0] for holder in holders)
-    first_switch = min(stored_since(site, began, leaf)[1] for leaf in leaves)
-    assert first_switch - last_trust >= DELAY_SECONDS
+    eventually("the audit log has each switch", lambda: all(stored_since(site, began, each)[1:] for each in SECRETS))
+    holders_of = {TLS_SECRET: [site.namespace, TLS_SECRET], "quick-tls": ["quick-tls"], "slow-tls": ["slow-tls"]}
+    for leaf, own in holders_of.items():
+        awaited = [site.namespace, *SECRETS] if kept_by is Declared else own
+        last_trust = max(stored_since(site, began, holder)[0] for holder in awaited)
+        assert stored_since(site, began, leaf)[1] - last_trust >= SAFE_DELAY_SECONDS[kept_by], leaf
 
 
 def freeze(site, kind, name):
@@ -79,19 +83,18 @@ def ready_message(site):
 
 @either_controller
 def test_a_rotation_is_three_writes_for_each_leaf_and_fails_no_handshake(site, kept_by):
-    peers = start(kept_by(site, DELAY))
+    delay = f"{SAFE_DELAY_SECONDS[kept_by]}s"
+    peers = start(kept_by(site, delay))
     with peers.traffic():
         site.wait_silent(1)
         old, began = peers.signers(), time.time()
 
-        site.request_rotation("ca", retire_after="3s", on=CA_SECRET)
+        site.request_rotation("ca", retire_after=delay, on=CA_SECRET)
 
         wait_switched(peers, old)
         eventually("the old CA has left every Pod", lambda: peers.trust(1))
     site.wait_silent(1)
-    # `run` publishes at once, but cannot see whether another process has.
-    for leaves in [SECRETS] if kept_by is Declared else [[each] for each in SECRETS]:
-        assert_trusted_first(site, began, [site.namespace, *leaves], leaves)
+    assert_trusted_first(site, kept_by, began)
     assert [len(stored_since(site, began, secret)) for secret in SECRETS] == [3, 3, 3]
     assert not site.audit.forbidden()
 
@@ -137,9 +140,7 @@ def test_a_member_that_cannot_be_written_is_named_and_holds_the_switch(site):
 
         assert "slow-tls" in wait_event(site, "RotationHeld", SERVICE)["note"]
         eventually("the owner's status names the member", lambda: "slow-tls" in ready_message(site))
-        members_seen = time.time()
-        eventually("the delay has passed", lambda: time.time() > members_seen + DELAY_SECONDS + 1)
-        assert {signer(site, secret) for secret in SECRETS} == old
+        consistently("no leaf switches", lambda: {signer(site, each) for each in SECRETS} == old, DELAY_SECONDS + 1)
 
         site.delete_secret("slow-tls")
         wait_switched(peers, old)
@@ -183,7 +184,7 @@ def test_the_old_ca_stays_for_a_member_whose_leaves_outlast_the_owners(site, kep
 @either_controller
 def test_a_replaced_external_ca_is_trusted_by_all_before_it_signs(site, kept_by):
     site.create_secret(CA_SECRET, certs.make_ca("first").secret_data)
-    peers = start(kept_by(site, DELAY), externalCa=True)
+    peers = start(kept_by(site, f"{SAFE_DELAY_SECONDS[kept_by]}s"), externalCa=True)
     second = certs.make_ca("second")
     with peers.traffic():
         site.wait_silent(1)
@@ -193,8 +194,7 @@ def test_a_replaced_external_ca_is_trusted_by_all_before_it_signs(site, kept_by)
 
         wait_switched(peers, old)
     assert peers.signers() == {certs.key_id(second.certificate)} and peers.trust(2)
-    for leaves in [SECRETS] if kept_by is Declared else [[each] for each in SECRETS]:
-        assert_trusted_first(site, began, leaves, leaves)
+    assert_trusted_first(site, kept_by, began)
     assert not site.audit.writes(CA_SECRET)
 
 
@@ -217,6 +217,7 @@ def test_a_config_map_that_inject_names_in_another_namespace_is_waited_for(site,
 def test_the_secrets_of_the_first_release_open_whole(cluster):
     with Site(cluster, "released-at-rest") as site:
         before = continue_from_release(site, RELEASED["at-rest"])
+        eventually("the member has the owner's CAs", lambda: trusted(site, "member-tls") == trusted(site))
         site.wait_silent()
 
         assert not site.audit.writes(site.namespace)
