@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import figures, many, published, single, stand_in
+from bench import figures, many, published, shared_ca, single, stand_in
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
 
@@ -17,6 +17,7 @@ SUITES: dict[str, list[Benchmark]] = {
     "run": [single.start, single.repairs, single.files, single.hand_over],
     "rest": [single.rest],
     **{str(count): [functools.partial(many.scale, count=count)] for count in (100, 1000, 10_000)},
+    "shared-ca": [functools.partial(shared_ca.rotation, count=1000)],
     "clutter": [many.clutter],
     "cert-manager": [stand_in.clutter],
     "published": [published.everywhere],
