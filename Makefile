@@ -36,7 +36,7 @@ ctest_in = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tes
 # Each build is parallel in itself, and apt takes one caller at a time.
 .NOTPARALLEL:
 .PHONY: help build dev demo test test-unit test-e2e build-sanitized test-sanitized soak lint lint-style lint-tidy \
-	demo-cert-manager format clean build-tools unit-tools demo-tools test-tools lint-tools
+	demo-cert-manager demo-etcd format clean build-tools unit-tools demo-tools test-tools lint-tools
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +56,9 @@ demo-cert-manager: demo-tools build ## Install a project that requires cert-mana
 	@hack/install-tools.sh $(TOOLS) helm
 	@$(WITH_TOOLS) hack/demo_cert_manager.py
 
+demo-etcd: demo-tools build ## Rotate the CA of a three-member etcd with peer and client TLS, under traffic
+	@$(WITH_TOOLS) examples/etcd_rotation.py
+
 test: test-tools test-unit test-e2e ## Unit and end-to-end tests; KUBERNETES_VERSION=1.29 picks the API server
 
 test-unit: unit-tools ## Unit tests only
@@ -73,8 +76,8 @@ test-sanitized: test-tools build-sanitized ## All tests under AddressSanitizer a
 	$(call ctest_in,build/sanitized)
 	CERTKEEPER=build/sanitized/certkeeper $(PYTEST)
 
-soak: test-tools build ## 1,000 CA rotations under random faults; SOAK='--rotations 50 --seed 7' changes that
-	$(WITH_TOOLS) test/soak/soak.py $(SOAK)
+soak: test-tools build ## 1,200 CA rotations under random faults; SOAK='--rotations 50 --seed 7' changes that
+	$(WITH_TOOLS) -m soak $(SOAK)
 
 lint: lint-style lint-tidy ## clang-format, shellcheck, ruff, mypy and clang-tidy
 

@@ -1,0 +1,1 @@
+"""Many CA rotations under traffic and random faults: `make soak`."""
