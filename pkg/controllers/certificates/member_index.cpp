@@ -5,12 +5,17 @@
 namespace certkeeper::controllers {
 namespace {
 
+/// A wave may never end: its last member may be waiting itself, or new ones keep joining. So news is held back for
+/// this long at most, which is about the time that a wave takes.
+constexpr Duration leastPatience = 500ms;
+constexpr Duration patiencePerMember = 10ms;
+
 bool inOtherNamespace(std::string_view ca, std::string_view certificate) {
   return ca.substr(0, ca.find('/')) != certificate.substr(0, certificate.find('/'));
 }
 
-/// Members publish a root, and later switch to it, one after the other. Only the last of each wave can end a wait, and
-/// waking a thousand members for every one would keep them from their writes.
+/// Members publish a root, and later switch to it, one after the other. As a rule only the last of each wave ends a
+/// wait, and waking a thousand members for every one would keep them from their writes.
 bool isInWave(const rotation::Member& changed, const rotation::Members& members) {
   const auto& root = changed.nextRoot.empty() ? changed.leafRoot : changed.nextRoot;
   const auto isBehind = [&](const auto& entry) {
@@ -35,7 +40,7 @@ void MemberIndex::join(const std::string& ca, const std::string& certificate) {
   }
   auto& group = groups_[ca];
   const auto add = [&](const std::string& name, MonotonicTime joinedAt) {
-    group.joined.emplace(name, joinedAt);
+    group.joined.emplace(name, Times{joinedAt});
     group.members->emplace(name, rotation::Member{.foreign = inOtherNamespace(ca, name), .joinedAt = joinedAt});
   };
   add(certificate, loop_.monotonic());
@@ -107,14 +112,34 @@ void MemberIndex::store(const std::string& ca, const std::string& certificate, s
     return;
   }
   member->foreign = inOtherNamespace(ca, certificate);
-  member->joinedAt = group.joined.at(certificate);
+  auto& times = group.joined.at(certificate);
+  if (member->nextRoot != times.nextRoot && (!member->nextRoot.empty() || member->holdout.empty())) {
+    times = {times.joinedAt, member->nextRoot, member->sawNextRootAt};
+  }
+  member->joinedAt = times.joinedAt;
+  member->sawNextRootAt = times.sawNextRootAt;
   auto& stored = (*group.members)[certificate];
   if (stored == *member) {
     return;
   }
   stored = std::move(*member);
-  if (!group.waiting.empty() && !isInWave(stored, *group.members)) {
+  if (group.waiting.empty()) {
+    return;
+  }
+  if (isInWave(stored, *group.members)) {
+    wakeWaitingLater(group);
+  } else {
     wakeWaiting(group, certificate);
+  }
+}
+
+void MemberIndex::wakeWaitingLater(Group& group) {
+  if (!group.lateWake) {
+    const auto patience = leastPatience + patiencePerMember * std::ssize(group.joined);
+    group.lateWake = loop_.after(patience, [this, &group] {
+      wakeWaiting(group, {});
+      group.lateWake.reset();
+    });
   }
 }
 

@@ -27,15 +27,25 @@ public:
   void reportStuck(const std::string& ca, const std::string& certificate, const std::string& holder);
 
 private:
+  struct Times {
+    MonotonicTime joinedAt{};
+    /// The root that it is to switch to, and when it first reported that. A tenant can make its certificate start
+    /// afresh, which must not start its bounded wait again.
+    rotation::Fingerprint nextRoot;
+    MonotonicTime sawNextRootAt{};
+  };
+
   struct Group {
-    /// When each certificate joined.
-    std::map<std::string, MonotonicTime> joined;
+    std::map<std::string, Times> joined;
     /// Those of them that hold the CA's bundle, or have not reported yet.
     std::shared_ptr<rotation::Members> members = std::make_shared<rotation::Members>();
     std::set<std::string> waiting;
+    /// Set while there is news that the waiting have not been woken for.
+    async::Timer lateWake;
   };
 
   void store(const std::string& ca, const std::string& certificate, std::optional<rotation::Member> member);
+  void wakeWaitingLater(Group& group);
   void wakeWaiting(Group& group, const std::string& except) const;
 
   async::Loop& loop_;
