@@ -153,10 +153,8 @@ Plan maintain(const CaState& state) {
     builder.propose(ca.write, seen.ca.writable);
   }
   builder.expect(state.switchAt);
-  if (leaf.write && leaf.write->leaf && seen.tls.writable) {
-    auto notice = planNoticeToOwner(state, *leaf.write->leaf);
-    builder.propose(notice, true);
-  }
+  auto notice = planNoticeToOwner(state, leaf.write && seen.tls.writable ? leaf.write->leaf : std::nullopt);
+  builder.propose(notice, true);
   builder.propose(leaf.write, seen.tls.writable);
   if (state.phase == CaPhase::Publishing && !plan.step) {
     reportWait(state, plan);
@@ -187,6 +185,8 @@ Plan withdraw(const CaState& state, const Intent& intent, Plan plan) {
   plan.reads = {};
   plan.blocked = false;
   plan.notices.clear();
+  // It publishes no more roots, so the others must not wait for it.
+  plan.member.reset();
   for (std::size_t index = 0; index < state.seen.targets.size(); ++index) {
     const auto& target = state.seen.targets[index];
     auto write = planWithdrawal(state, index, intent.spared);

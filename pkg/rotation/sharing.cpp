@@ -29,10 +29,11 @@ Fingerprint nextRootOf(const CaState& state) {
 }
 
 std::string stuckHolder(const CaState& state, const Trust& trust) {
+  const bool secretIsStuck = !state.seen.tls.writable || state.seen.tls.truststoreIsStuck;
   for (const auto& name : trust.holdouts) {
     const auto target = std::ranges::find(state.seen.targets, name, &Target::name);
     const bool isTarget = target != state.seen.targets.end();
-    if (isTarget ? isStuck(*target) : name != state.tlsName() || !state.seen.tls.writable) {
+    if (isTarget ? isStuck(*target) : name != state.tlsName() || secretIsStuck) {
       return name;
     }
   }
@@ -94,12 +95,14 @@ bool awaitsOwner(const CaState& state, const Fingerprint& root) {
 }
 
 bool membersUseOtherRoot(const CaState& state, const Fingerprint& root) {
+  const auto sawRootAt = state.seen.monotonicNow - (root.empty() ? 0ms : state.arrivalOf(root).seenFor);
   bool found = false;
   for (const auto& [name, member] : membersOf(state)) {
-    if (member.leafRoot.empty() || name == state.seen.self) {
+    const bool mayHaveLeaf = member.reported ? !member.leafRoot.empty() : member.joinedAt <= sawRootAt;
+    if (!mayHaveLeaf || name == state.seen.self) {
       continue;
     }
-    if (member.leafRoot == root) {
+    if (member.reported && member.leafRoot == root) {
       return false;
     }
     found = true;
@@ -161,22 +164,29 @@ WallTime membersNeedUntil(const CaState& state, const Fingerprint& root, std::op
   return std::min(until, ours.notAfter);
 }
 
-std::optional<WriteCa> planNoticeToOwner(const CaState& state, const NewLeaf& leaf) {
+std::optional<WriteCa> planNoticeToOwner(const CaState& state, const std::optional<NewLeaf>& leaf) {
   const auto& [policy, ca] = std::tie(state.policy, state.seen.ca);
-  const auto& root = leaf.signer.root.id;
   const bool mayWrite = !policy.externalCa && !policy.caIsForeign() && !ca.isTlsSecret && ca.writable;
-  if (state.role != CaRole::Borrow || !state.followsOwner() || !mayWrite || ca.history.find(root) == nullptr) {
+  if (state.role != CaRole::Borrow || !state.followsOwner() || !mayWrite || !state.signer) {
     return std::nullopt;
   }
-  WriteCa write{.history = ca.history, .onlyHistory = true};
-  auto& record = write.history.records.at(root);
-  if (leaf.signer.id == ca.signer->id) {
-    record.longestLeaf = std::max(record.longestLeaf, policy.tlsValidity);
-  } else if (record.leavesUntil < leaf.notAfter) {
-    // The owner may have switched already, and counts its longest leaf from then. The margin covers the next members.
-    record.leavesUntil = leaf.notAfter + std::max<Duration>(policy.propagationDelay, 1s);
+  auto history = ca.history;
+  for (auto& [root, record] : history.records) {
+    const bool isNewest = root == state.signer->root.id;
+    const bool signs = leaf && leaf->signer.root.id == root;
+    // An outgoing root's notice may have been lost with the CA Secret, or its leaves be from an earlier release.
+    if (const auto* ours = state.history.find(root); ours != nullptr && !record.retired && (signs || !isNewest)) {
+      record.longestLeaf = std::max(record.longestLeaf, ours->longestLeaf);
+    }
+    if (signs && leaf->signer.id != state.signer->id && record.leavesUntil < leaf->notAfter) {
+      // The owner may have switched already, and counts its longest leaf from then. The margin covers the next members.
+      record.leavesUntil = leaf->notAfter + std::max<Duration>(policy.propagationDelay, 1s);
+    }
   }
-  return write.history == ca.history ? std::nullopt : std::optional(std::move(write));
+  if (history == ca.history) {
+    return std::nullopt;
+  }
+  return WriteCa{.history = std::move(history), .onlyHistory = true};
 }
 
 std::optional<Member> describeAsMember(const CaState& state) {

@@ -14,7 +14,7 @@ void inheritRequests(CaState& state);
 
 /// Whether the CA's owner has staged this root and has not switched to it yet.
 [[nodiscard]] bool awaitsOwner(const CaState& state, const Fingerprint& root);
-/// Whether other members have leaves, and none of those is from this root.
+/// Whether other members have leaves, or have yet to report, and no leaf is known to be from this root.
 [[nodiscard]] bool membersUseOtherRoot(const CaState& state, const Fingerprint& root);
 /// Adds the other members' holders to `trust`.
 void addMembers(const CaState& state, const Fingerprint& root, Trust& trust);
@@ -22,8 +22,9 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust);
 /// Until when the other members need this root. `grace` is set for an early retirement, and counts from their switch.
 [[nodiscard]] WallTime membersNeedUntil(const CaState& state, const Fingerprint& root, std::optional<Duration> grace);
 
-/// The write that tells the CA's owner how long to trust the signer of this leaf, unless its history covers the leaf.
-[[nodiscard]] std::optional<WriteCa> planNoticeToOwner(const CaState& state, const NewLeaf& leaf);
+/// The write that tells the CA's owner how long our leaves last, unless its history covers them. `leaf` is the one that
+/// we are about to store.
+[[nodiscard]] std::optional<WriteCa> planNoticeToOwner(const CaState& state, const std::optional<NewLeaf>& leaf);
 
 /// What the other members need to know of us. Empty if we do not sign with the CA.
 [[nodiscard]] std::optional<Member> describeAsMember(const CaState& state);

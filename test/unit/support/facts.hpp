@@ -75,7 +75,7 @@ struct Facts {
   /// With `history` in each Secret that is ours.
   [[nodiscard]] Observed observed() const {
     auto all = seen;
-    all.ca.history = seen.ca.owner == Owner::Us ? history : CaHistory();
+    all.ca.history = seen.ca.owner == Owner::Us ? history : seen.ca.history;
     all.tls.history = seen.tls.owner == Owner::Us ? history : CaHistory();
     return all;
   }
