@@ -2,20 +2,17 @@
 #include "model.hpp"
 
 namespace certkeeper::model {
-namespace {
 
 std::string describeObjects(ObjectSet objects) {
-  constexpr std::array names{"target 1", "target 2", "the TLS Secret", "the CA Secret"};
+  constexpr std::array names{"target 1", "target 2", "the TLS Secret", "the member's Secret", "the CA Secret"};
   std::vector<std::string> named;
-  for (const auto object : {FirstTarget, SecondTarget, TlsSecret, CaSecret}) {
+  for (const auto object : allObjects) {
     if (has(objects, object)) {
       named.emplace_back(names[object]);
     }
   }
   return objects == bothSecrets ? "both Secrets" : join(named);
 }
-
-} // namespace
 
 std::string describeCas(CaSet cas) {
   std::string text;
@@ -25,7 +22,7 @@ std::string describeCas(CaSet cas) {
   return text;
 }
 
-std::string describe(Move move) {
+std::string describe(Move move, const World& world) {
   // In the order of `Move::Kind`.
   constexpr std::array texts{"{0} reads {1}",
                              "{0} reads the rest, and plans",
@@ -33,6 +30,7 @@ std::string describe(Move move) {
                              "{0} writes, and loses the reply",
                              "{0} crashes",
                              "time passes",
+                             "the member joins",
                              "someone deletes {1}",
                              "someone wipes {1}",
                              "{1} refuses writes",
@@ -44,14 +42,21 @@ std::string describe(Move move) {
                              "someone recreates {1}",
                              "{1} takes writes again"};
   static_assert(texts.size() == static_cast<std::size_t>(Move::Kind::Permit) + 1);
-  return fmt::format(fmt::runtime(texts[static_cast<std::size_t>(move.kind)]), move.replica == 0 ? 'A' : 'B',
-                     describeObjects(move.objects));
+  std::string actor = move.replica < world.certificates ? "A" : "B";
+  if (world.certificates > 1) {
+    actor += world.slots[move.replica].view.certificate == Owner ? "'s owner" : "'s member";
+  }
+  return fmt::format(fmt::runtime(texts[static_cast<std::size_t>(move.kind)]), actor, describeObjects(move.objects));
 }
 
 std::string describe(const Cluster& cluster) {
   const auto& [tls, ca, targets] = cluster.objects;
-  auto text = fmt::format("t={} signer={} previous={} [{}]  leaf={} until {} [{}]  targets", cluster.now, ca.signer,
-                          ca.previous, describeCas(ca.bundle), tls.signer, tls.leafEnd, describeCas(tls.bundle));
+  const auto leafIn = [](const Secret& secret) {
+    return fmt::format("{} until {} [{}]", secret.signer, secret.leafEnd, describeCas(secret.bundle));
+  };
+  auto text = fmt::format("t={} signer={} previous={} [{}]  leaf={}{}  targets", cluster.now, ca.signer, ca.previous,
+                          describeCas(ca.bundle), leafIn(tls[Owner]),
+                          cluster.memberExists ? "  member=" + leafIn(tls[Member]) : "");
   for (const auto& target : targets) {
     text += target.exists ? fmt::format(" [{}]", describeCas(target.bundle())) : "";
   }

@@ -5,57 +5,21 @@
 
 #include <cstdio>
 #include <fstream>
-#include <map>
 
 namespace certkeeper::model {
 namespace {
 
 constexpr auto usage = R"(usage: model_check FILE, with a scenario on each line
-       model_check [faults=N] [crashes=N] [pauses=N] [stalls=N] [from=N] [ticks=N] [delay=1|2] [targets=1|2]
-                   [retire-after=N] [users-ca=1] [requests-only=1] [without-rule=1|2|3|5]
-255 pauses or stalls means any number.
+       model_check NAME=VALUE..., such as: from=4 ticks=2 faults=1 member=operator
+docs/guarantees.md lists the names.
 )";
 
-std::optional<Scenario> parseScenario(const std::vector<std::string>& arguments) {
-  std::map<std::string, std::uint8_t> values{
-      {"from", 0},  {"faults", 0},  {"crashes", 0},      {"pauses", 0},   {"stalls", 0},        {"ticks", 6},
-      {"delay", 1}, {"targets", 1}, {"retire-after", 0}, {"users-ca", 0}, {"requests-only", 0}, {"without-rule", 0}};
-  for (const auto& argument : arguments) {
-    const auto parts = split(argument, '=');
-    const auto value = parts.size() == 2 ? parseUnsigned(parts[1]) : std::nullopt;
-    if (!value || *value > Budget::unlimited || !values.contains(parts[0])) {
-      return std::nullopt;
-    }
-    values[parts[0]] = static_cast<std::uint8_t>(*value);
-  }
-  const auto within = [&values](const char* name, int least, int most) {
-    return least <= values[name] && values[name] <= most;
-  };
-  if (!within("delay", 1, maxDelay) || !within("targets", 1, maxTargets) || !within("faults", 0, 4) ||
-      !within("from", 0, 16) || !within("ticks", 0, 16) || !within("retire-after", 0, 16) ||
-      !within("without-rule", 0, 5) || values["without-rule"] == 4) {
-    return std::nullopt;
-  }
-  return Scenario{.name = join(arguments, " "),
-                  .budget = {values["faults"], values["crashes"], values["pauses"], values["stalls"]},
-                  .from = values["from"],
-                  .horizon = static_cast<Tick>(values["from"] + values["ticks"]),
-                  .delay = values["delay"],
-                  .targets = values["targets"],
-                  .retireAfter = values["retire-after"],
-                  .usersCa = values["users-ca"] != 0,
-                  .requestsOnly = values["requests-only"] != 0,
-                  .disabled = static_cast<Disabled>(values["without-rule"])};
-}
-
-/// With every rule in force the promise must hold, and with one disabled a call must fail.
 bool check(const Scenario& scenario, std::size_t& states) {
   const auto outcome = explore(scenario);
-  const bool holds = outcome.violation.empty();
-  const bool expected = scenario.disabled == Disabled::Nothing ? holds : outcome.failsCall;
+  const bool expected = outcome.breach == scenario.expected;
   states += outcome.states;
   fmt::print("{:<4} {:>9} states  {}\n", expected ? "ok" : "FAIL", outcome.states, scenario.name);
-  if (!holds) {
+  if (outcome.breach != Breach::None) {
     fmt::print("       counterexample: {}\n         {}\n", outcome.violation, join(outcome.trace, "\n         "));
   }
   std::fflush(stdout);

@@ -7,34 +7,43 @@ namespace certkeeper::model {
 namespace {
 
 constexpr int mostWritesInPass = 16;
+constexpr int mostRoundsInTick = 6;
 
-bool exists(const Objects& objects, Object object) {
-  if (object < TlsSecret) {
-    return objects.targets[object].exists;
-  }
-  return (object == TlsSecret ? objects.tls : objects.ca).holder != Holder::Nobody;
+void restart(Replica& replica) { replica = {.view = {.certificate = replica.view.certificate}}; }
+
+/// How a member reads the Secret of a self-signed root.
+Secret asCaSecret(const Secret& root, CaId newest) {
+  return {.history = root.history,
+          .keeper = root.keeper,
+          .signer = newest,
+          .previous = newest == root.signer ? CaId{0} : root.signer,
+          .bundle = root.bundle};
 }
 
 } // namespace
 
 void endPass(Replica& replica) {
   auto view = replica.view;
-  view.objects.ca = view.objects.tls = {};
+  view.objects.ca = {};
+  view.objects.tls = {};
   view.refused = 0;
-  replica = {
-      .view = view, .outdated = static_cast<ObjectSet>(replica.outdated & ~bothSecrets), .skipped = replica.skipped};
+  replica = {.view = view,
+             .report = replica.report,
+             .outdated = static_cast<ObjectSet>(replica.outdated & allTargets),
+             .skipped = replica.skipped,
+             .misreported = replica.misreported};
 }
 
 void Model::touch(World& world, Object object) const {
-  for (auto& replica : world.replicas) {
-    if (object < TlsSecret) {
+  for (auto& replica : world.replicas()) {
+    if (isTarget(object) && scenario_.keeperOf(object) == replica.view.certificate) {
       replica.skipped |= replica.outdated & only(object);
     } else if (!has(replica.read, object)) {
       continue;
     }
     replica.outdated |= only(object);
     // Its write can only end in a conflict now, so there is no need to try each moment for that.
-    if (replica.pending.object == object && exists(replica.view.objects, object) &&
+    if (replica.pending.object == object && replica.view.objects.exists(object) &&
         scenario_.disabled != Disabled::FreshReads) {
       endPass(replica);
     }
@@ -42,18 +51,22 @@ void Model::touch(World& world, Object object) const {
 }
 
 void Model::read(World& world, Replica& replica, Object object) const {
-  auto& live = world.cluster.objects;
-  if (object < TlsSecret) {
-    auto& seen = replica.view.objects.targets[object];
-    if (has(replica.skipped, object)) {
-      seen.hold(0);
-    }
-    seen.hold(live.targets[object].bundle());
-    seen.exists = live.targets[object].exists;
+  const auto& live = world.cluster.objects;
+  auto& view = replica.view;
+  if (has(replica.skipped, object)) {
+    (isTarget(object) ? view.objects.targets[object] : view.inOwnBundle).hold(0);
+  }
+  if (isTarget(object)) {
+    view.objects.targets[object].hold(live.targets[object].bundle());
+    view.objects.targets[object].exists = live.targets[object].exists;
   } else {
-    replica.view.objects.secret(object) = live.secret(object);
-    const ObjectSet earlier = (scenario_.allTargets() | bothSecrets) & (only(object) - 1);
+    view.objects.secret(object) = live.secret(object);
+    const ObjectSet earlier = scenario_.readBy(view.certificate) & (only(object) - 1);
     replica.readInOrder |= (replica.read & earlier) == earlier ? only(object) : 0;
+  }
+  if (object == TlsSecret && scenario_.selfSigned) {
+    view.objects.ca = live.ca;
+    replica.readInOrder |= has(replica.readInOrder, object) ? only(CaSecret) : 0;
   }
   replica.read |= only(object);
   replica.outdated &= ~only(object);
@@ -61,59 +74,82 @@ void Model::read(World& world, Replica& replica, Object object) const {
 }
 
 const Decision& Model::decide(World& world, Replica& replica) {
-  for (const auto object : {FirstTarget, SecondTarget, TlsSecret, CaSecret}) {
-    if (has((scenario_.allTargets() | bothSecrets) & ~replica.read, object)) {
+  auto& view = replica.view;
+  const ObjectSet unread = scenario_.readBy(view.certificate) & ~replica.read;
+  for (const auto object : allObjects) {
+    if (has(unread, object)) {
       read(world, replica, object);
     }
   }
-  auto& view = replica.view;
-  const auto& decision = planner_.decide(view, world.cluster);
+  if (view.tls().exists()) {
+    view.unstored = 0;
+    view.unstoredHistory = 0;
+  }
+  view.arrived.hold(planner_.rootsYetToSign(view));
+  view.inOwnBundle.hold(view.arrived.bundle() & view.tls().bundle);
+  view.arrivedBeforeJoin &= view.arrived.bundle();
+
+  const bool hearsOther = scenario_.sharing == Sharing::Operator && world.cluster.memberExists;
+  const auto& decision = planner_.decide(view, hearsOther ? world.siblingOf(replica).report : alone, world.cluster);
   view.rememberedHistory = decision.rememberedHistory;
   view.rememberedBundle = decision.rememberedBundle;
   view.rememberedExternalSigner = decision.rememberedExternalSigner;
+  replica.report = decision.report;
+  replica.misreported &= replica.overtaken;
 
-  const rotation::Reads live{true, has(replica.readInOrder, TlsSecret), has(replica.readInOrder, CaSecret)};
-  if (decision.write.object == NoObject ||
-      (!live.cover(decision.reads) && scenario_.disabled != Disabled::FreshReads)) {
-    endPass(replica);
-    return decision;
-  }
   replica.pending = decision.write;
-  if (decision.write.object == TlsSecret && decision.write.issues) {
-    replica.pending.urgent = isUrgent(view, world.cluster, decision.write.contents.signer);
+  if (decision.write.issues == Issues::Leaf) {
+    replica.pending.excusedIn = urgentFor(view, world.cluster, decision.write.contents.signer);
+    replica.pending.excusedIn |= hearsOther ? world.siblingOf(replica).misreported : 0;
     replica.pending.needsLiveTargets = decision.reads.targets;
+  }
+  const rotation::Reads live{true, has(replica.readInOrder, secretOf(view.certificate)),
+                             has(replica.readInOrder, CaSecret)};
+  const bool isStale = !live.cover(decision.reads) && scenario_.disabled != Disabled::FreshReads;
+  const bool isDropped =
+      scenario_.disabled == Disabled::LastChance && replica.pending.excusedIn != 0 && view.objects.ca.previous != 0;
+  if (decision.write.object == NoObject || isStale || isDropped) {
+    endPass(replica);
   }
   return decision;
 }
 
-void Model::land(World& world, const Replica& writer) {
+void Model::land(World& world, Replica& writer) {
   auto& cluster = world.cluster;
-  const auto& write = writer.pending;
-  if (write.object < TlsSecret) {
-    auto& target = cluster.objects.targets[write.object];
-    if (const CaSet dropped = target.bundle() & ~write.contents.bundle & served(cluster); dropped != 0) {
-      throw FailedCall(
-          fmt::format("CA {} is taken out of a target while a server may present its leaf", describeCas(dropped)));
-    }
-    target.hold(write.contents.bundle);
-    return;
+  auto& contents = writer.pending.contents;
+  const auto object = writer.pending.object;
+  const auto issues = writer.pending.issues;
+  countWrite(cluster, writer.pending);
+  const CaId made = issues == Issues::Ca ? planner_.makeCa(contents, cluster) : 0;
+  if (object != CaSecret) {
+    hold(cluster, object, contents.bundle);
+  } else if (made != 0) {
+    contents.signer = made;
   }
-  auto& secret = cluster.objects.secret(write.object) = write.contents;
-  if (write.issues && write.object == CaSecret) {
-    if (cluster.casMade == maxCas) {
-      throw Violation("CAs are made without end");
-    }
-    cluster.caMadeAt[cluster.casMade++] = secret.leafIssued;
-    planner_.bind(secret, cluster.casMade);
-  } else if (write.issues) {
-    publish(cluster, write.urgent ? scenario_.allTargets() : (write.needsLiveTargets ? writer.overtaken : 0));
+  if (!isTarget(object)) {
+    cluster.objects.secret(object) = contents;
+  }
+  if (object == TlsSecret && scenario_.selfSigned) {
+    const CaId newest = issues == Issues::Leaf ? contents.signer : cluster.objects.ca.signer;
+    cluster.objects.ca = asCaSecret(contents, made != 0 ? made : newest);
+  }
+  if (issues == Issues::Leaf) {
+    publish(cluster, writer.view.certificate, notWaitedFor(cluster, writer));
   }
 }
 
 void Model::write(World& world, Replica& replica, bool losesReply) {
   const auto object = replica.pending.object;
-  const bool present = exists(world.cluster.objects, object);
-  const bool guardHolds = exists(replica.view.objects, object) ? !has(replica.outdated, object) : !present;
+  if (replica.pending.issues == Issues::Ca && world.cluster.casMade == maxCas) {
+    throw Violation(Breach::Other, "CAs are made without end");
+  }
+  if (replica.pending.issues == Issues::Ca && object == TlsSecret && !replica.view.objects.exists(object)) {
+    replica.view.unstored = planner_.makeCa(replica.pending.contents, world.cluster);
+    replica.view.unstoredHistory = std::exchange(replica.pending, {}).contents.history;
+    return;
+  }
+  const bool present = world.cluster.objects.exists(object);
+  const bool guardHolds = replica.view.objects.exists(object) ? !has(replica.outdated, object) : !present;
   if (!guardHolds && scenario_.disabled != Disabled::FreshReads) {
     endPass(replica);
     return;
@@ -143,31 +179,40 @@ const Decision& Model::runPass(World& world, Replica& replica) {
     }
     write(world, replica, false);
   }
-  throw Violation("a pass writes without end");
+  throw Violation(Breach::Other, "a pass writes without end");
 }
 
-bool Model::act(World& world, Move move) {
-  auto& replica = world.replicas[move.replica];
-  const bool hasPlan = replica.pending.object != NoObject;
+bool Model::runToRest(World& world) {
+  for (int round = 0; round < mostRoundsInTick; ++round) {
+    bool settled = true;
+    bool changed = false;
+    for (auto& replica : world.replicas()) {
+      if (world.hasStarted(replica)) {
+        const auto before = hashOf(world.cluster.objects, replica.report);
+        settled = runPass(world, replica).settled && settled;
+        checkSafety(world);
+        changed |= hashOf(world.cluster.objects, replica.report) != before;
+      }
+    }
+    if (!changed) {
+      return settled;
+    }
+  }
+  throw Violation(Breach::Other, "the replicas undo each other's writes");
+}
+
+void Model::act(World& world, Move move) {
+  auto& replica = world.slots[move.replica];
   switch (move.kind) {
-  case Move::Kind::Read:
-    // Without a pause to follow, it is the same as the reads of a plan.
-    if ((replica.read & move.objects) != 0 || world.cluster.budget.pauses == 0) {
-      return false;
+  case Move::Kind::Read: read(world, replica, static_cast<Object>(std::countr_zero(move.objects))); break;
+  case Move::Kind::Plan: decide(world, replica); break;
+  case Move::Kind::Crash:
+    restart(replica);
+    if (scenario_.sharing == Sharing::Operator) {
+      restart(world.siblingOf(replica));
     }
-    read(world, replica, static_cast<Object>(std::countr_zero(move.objects)));
-    return true;
-  case Move::Kind::Plan:
-    if (!hasPlan) {
-      decide(world, replica);
-    }
-    return !hasPlan;
-  case Move::Kind::Crash: replica = {}; return true;
-  default:
-    if (hasPlan) {
-      write(world, replica, move.kind == Move::Kind::WriteAndLoseReply);
-    }
-    return hasPlan;
+    break;
+  default: write(world, replica, move.kind == Move::Kind::WriteAndLoseReply);
   }
 }
 

@@ -41,6 +41,10 @@ struct Arrival {
   Move move;
 };
 
+std::string traceLine(std::string_view event, const World& world) {
+  return fmt::format("{:<44}{}", event, describe(world.cluster));
+}
+
 std::vector<std::string> replay(Model& model, const std::deque<Arrival>& arrivals, Arrival last) {
   std::vector<Move> moves{last.move};
   for (auto index = last.from; index != 0; index = arrivals[index].from) {
@@ -53,16 +57,18 @@ std::vector<std::string> replay(Model& model, const std::deque<Arrival>& arrival
     try {
       model.apply(world, move);
       model.checkSafety(world);
-      trace.push_back(fmt::format("{:<36}{}", describe(move), describe(world.cluster)));
+      trace.push_back(traceLine(describe(move, world), world));
     } catch (const Violation&) {
-      trace.push_back(describe(move));
+      trace.push_back(describe(move, world));
     }
   }
   return trace;
 }
 
 /// Any pass may run to its end, so every state leads to one of these.
-bool betweenPasses(const World& world) { return world.replicas[0].read == 0 && world.replicas[1].read == 0; }
+bool betweenPasses(const World& world) {
+  return std::ranges::all_of(world.replicas(), [](const Replica& replica) { return replica.read == 0; });
+}
 
 /// Without what matters only to further faults, many states have the same future.
 World leftAlone(World world) {
@@ -85,8 +91,11 @@ Outcome explore(const Scenario& scenario) {
   visited.insert(identity(frontier.front()));
   for (std::uint32_t from = 0; !frontier.empty(); ++from, frontier.pop_front()) {
     for (const auto move : moves) {
+      if (!model.mayApply(frontier.front(), move)) {
+        continue;
+      }
       auto world = frontier.front();
-      std::string_view stage;
+      std::optional<World> undisturbed;
       try {
         if (!model.apply(world, move)) {
           continue;
@@ -95,14 +104,17 @@ Outcome explore(const Scenario& scenario) {
         if (!visited.insert(identity(world))) {
           continue;
         }
-        // With a rule disabled, only a failed call counts as a counterexample.
-        if (betweenPasses(world) && scenario.disabled == Disabled::Nothing && live.insert(identity(leftAlone(world)))) {
-          stage = "left alone from there, ";
-          model.checkLiveness(leftAlone(world));
+        // A control must end in the breach that it names, and not in a side effect.
+        if (betweenPasses(world) && scenario.expected == Breach::None && live.insert(identity(leftAlone(world)))) {
+          undisturbed = leftAlone(world);
+          model.checkLiveness(*undisturbed);
         }
       } catch (const Violation& violation) {
-        return {arrivals.size(), fmt::format("{}{}", stage, violation.what()), replay(model, arrivals, {from, move}),
-                dynamic_cast<const FailedCall*>(&violation) != nullptr};
+        auto trace = replay(model, arrivals, {from, move});
+        if (undisturbed) {
+          trace.push_back(traceLine("the replicas are left alone", *undisturbed));
+        }
+        return {arrivals.size(), violation.what(), std::move(trace), violation.breach};
       }
       frontier.push_back(world);
       arrivals.push_back({from, move});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "world.hpp"
+#include "scenario.hpp"
 
 #include <vector>
 
@@ -12,7 +12,7 @@ struct Outcome {
   std::string violation;
   /// A shortest way to the violation, a line for each move.
   std::vector<std::string> trace;
-  bool failsCall = false;
+  Breach breach = Breach::None;
 };
 
 /// Visits every state of the scenario, breadth first, until one breaks the promise.
