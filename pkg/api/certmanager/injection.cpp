@@ -24,7 +24,7 @@ Result<CaSource> caSourceOf(const Json& object) {
 }
 
 bool allowsDirectInjection(const secrets::SecretData& secret) {
-  return hasAnnotation(secret, allowInjectionAnnotation, "true");
+  return secrets::holdsMetadata(secret, "annotations", allowInjectionAnnotation, "true");
 }
 
 std::optional<std::string> mergeBundle(std::string_view present, const pki::Certificates& source, WallTime now) {

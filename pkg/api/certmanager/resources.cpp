@@ -144,14 +144,8 @@ Json statusPatch(const Certificate& certificate, const Status& status) {
 
 Json statusPatch(const Issuer& issuer, const Status& status) { return conditionsPatch(issuer, status); }
 
-bool hasAnnotation(const secrets::SecretData& secret, std::string_view key, std::string_view value) {
-  Json metadata;
-  metadata["annotations"][std::string(key)] = value;
-  return std::ranges::count(secret.otherMetadata, secrets::hashMetadata(metadata).front()) > 0;
-}
-
 bool isSecretOf(const secrets::SecretData& secret, const Certificate& certificate) {
-  return hasAnnotation(secret, "cert-manager.io/certificate-name", certificate.name);
+  return secrets::holdsMetadata(secret, "annotations", certificateNameAnnotation, certificate.name);
 }
 
 const Certificate* ownerAmong(const std::vector<const Certificate*>& claimants, const secrets::SecretData* secret) {

@@ -13,6 +13,9 @@ inline const kube::Resource certificates{apiGroup, "v1", "certificates", "Certif
 inline const kube::Resource issuers{apiGroup, "v1", "issuers", "Issuer", true};
 inline const kube::Resource clusterIssuers{apiGroup, "v1", "clusterissuers", "ClusterIssuer", false};
 
+/// Names the Certificate for which a Secret was written.
+inline constexpr auto certificateNameAnnotation = "cert-manager.io/certificate-name";
+
 /// The Leases of cert-manager's controller and of its CA injector.
 inline constexpr std::array leaseNames{"cert-manager-controller", "cert-manager-cainjector-leader-election"};
 
@@ -106,9 +109,6 @@ struct Issuer : Object {
 /// A guarded merge patch that gives the object this status.
 [[nodiscard]] Json statusPatch(const Certificate& certificate, const Status& status);
 [[nodiscard]] Json statusPatch(const Issuer& issuer, const Status& status);
-
-/// Whether a Secret has an annotation of another tool's with this value.
-[[nodiscard]] bool hasAnnotation(const secrets::SecretData& secret, std::string_view key, std::string_view value);
 
 /// Whether the Secret says that it was written for this Certificate.
 [[nodiscard]] bool isSecretOf(const secrets::SecretData& secret, const Certificate& certificate);

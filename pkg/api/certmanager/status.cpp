@@ -152,6 +152,17 @@ Progress progressOf(const Certificate& certificate, const secrets::SecretData* s
           .defect = std::move(defect)};
 }
 
+std::optional<Cause> missingKeystore(const secrets::Spec& spec, const secrets::SecretData& secret) {
+  const auto& formats = spec.extras->formats;
+  for (const auto& [wanted, key] : {std::pair(formats.pkcs12.has_value(), secrets::pkcs12KeystoreKey),
+                                    std::pair(formats.jks.has_value(), secrets::jksKeystoreKey)}) {
+    if (wanted && !secret.data.contains(key)) {
+      return issuingAs("MissingData", fmt::format("Secret does not contain {}", key));
+    }
+  }
+  return std::nullopt;
+}
+
 Status nextStatus(const Certificate& certificate, const Progress& progress, WallTime now) {
   auto status = certificate.status;
   const auto& stored = progress.stored;

@@ -50,6 +50,9 @@ struct Progress {
 /// as Ready stays so until it expires. `secret` is null if it does not exist.
 [[nodiscard]] Progress progressOf(const Certificate& certificate, const secrets::SecretData* secret, WallTime now);
 
+/// The pair is stored even while a keystore's password cannot be read, but that does not make the Certificate Ready.
+[[nodiscard]] std::optional<Cause> missingKeystore(const secrets::Spec& spec, const secrets::SecretData& secret);
+
 [[nodiscard]] Status nextStatus(const Certificate& certificate, const Progress& progress, WallTime now);
 
 /// If another client, such as `cmctl renew`, has set Issuing=True, returns the token of that request. The token depends

@@ -26,14 +26,6 @@ std::vector<std::string> caSourceAskedFor(const targets::Kind& kind, const Json&
   return {WorkKey::of(*source).text()};
 }
 
-ScopeOptions scopeOfSecrets(const ScopeOptions& scope, const certmanager::Options& options) {
-  ScopeOptions wider{scope.namespaces};
-  if (!wider.covers(options.clusterResourceNamespace)) {
-    wider.namespaces.push_back(options.clusterResourceNamespace);
-  }
-  return wider;
-}
-
 bool hasSameSpec(const certmanager::Object* before, const certmanager::Object* after) {
   return before != nullptr && after != nullptr && before->uid == after->uid && before->generation == after->generation;
 }
@@ -43,8 +35,8 @@ bool hasSameSpec(const certmanager::Object* before, const certmanager::Object* a
 CertManagerCaches::CertManagerCaches(runtime::Manager& manager, const Scope& scope, certmanager::Options options,
                                      Wake wake, std::function<void()> onStatus)
     : manager_(manager), scope_(scope), options_(std::move(options)), wake_(std::move(wake)),
-      onStatus_(std::move(onStatus)), secretScope_(manager, scopeOfSecrets(scope.options(), options_)),
-      secrets_(manager, secretScope_, std::bind_front(&CertManagerCaches::wake, this), onStatus_),
+      onStatus_(std::move(onStatus)),
+      secrets_(manager, scope, std::bind_front(&CertManagerCaches::wake, this), onStatus_),
       targets_(
           manager, scope, [this](const auto&, const auto* before, const auto* after) { targetChanged(before, after); },
           onStatus_, caSourceAskedFor),
@@ -56,12 +48,7 @@ CertManagerCaches::CertManagerCaches(runtime::Manager& manager, const Scope& sco
           [this](const auto&, const auto* before, const auto* after) { issuerChanged(before, after); }, onStatus_),
       certificates_(manager, scope, certManagerQuery(certmanager::certificates, scope.options().selector),
                     certmanager::readCertificate, std::bind_front(&CertManagerCaches::certificateChanged, this),
-                    [this] { certificatesStatusChanged(); }) {
-  // Nothing waits for this list. Until it has loaded, a Secret that is needed there is read live.
-  if (!scope.options().covers(options_.clusterResourceNamespace)) {
-    secrets_.watchOthers(options_.clusterResourceNamespace);
-  }
-}
+                    [this] { certificatesStatusChanged(); }) {}
 
 void CertManagerCaches::certificatesStatusChanged() {
   if (certificates_.unknownResource()) {
@@ -87,9 +74,11 @@ void CertManagerCaches::wake(const std::string& key) const {
   }
 }
 
-void CertManagerCaches::wakeUsersOf(const kube::ObjectRef& secret) const {
+void CertManagerCaches::wakeUsersOf(const kube::ObjectRef& secret, const std::string& except) const {
   for (const auto& user : secrets_.users(reconcile::cacheKey(secret))) {
-    wake(user);
+    if (user != except) {
+      wake(user);
+    }
   }
 }
 
@@ -124,8 +113,10 @@ void CertManagerCaches::certificateChanged(const std::string& key, const certman
       secrets_.addUser(reconcile::cacheKey(after->secret()), key);
     }
     // Those that sign with its Secret may now be in another chain, and those that claim it may have lost it.
-    wakeUsersOf(after->secret());
-    wake(WorkKey::of(after->issuer()).text());
+    wakeUsersOf(after->secret(), key);
+    if (const auto signer = after->issuer(); signer.ns.empty()) {
+      wake(WorkKey::of(signer).text());
+    }
   }
   wake(key);
 }
@@ -213,7 +204,8 @@ void CertManagerCaches::follow(const std::string& key, const std::vector<kube::O
   std::vector<std::string> wanted;
   for (const auto& ref : secrets) {
     const auto name = reconcile::cacheKey(ref);
-    if (!(owner && owner->secret() == ref) && std::ranges::count(wanted, name) == 0) {
+    if (scope_.options().covers(ref.ns) && !(owner && owner->secret() == ref) &&
+        std::ranges::count(wanted, name) == 0) {
       wanted.push_back(name);
     }
   }
@@ -238,6 +230,9 @@ void CertManagerCaches::follow(const std::string& key, const std::vector<kube::O
 }
 
 reconcile::Cached<reconcile::StoredSecret> CertManagerCaches::secret(const kube::ObjectRef& ref) const {
+  if (!scope_.options().covers(ref.ns)) {
+    return {.unreadable = fmt::format("is outside the operator's namespaces: add --namespace {}", ref.ns)};
+  }
   return secrets_.get(ref);
 }
 

@@ -42,7 +42,7 @@ public:
   /// From now on, changes to these Secrets wake `key`, in place of those that it named before. A Certificate need not
   /// name its own.
   void follow(const std::string& key, const std::vector<kube::ObjectRef>& secrets);
-  void wakeUsersOf(const kube::ObjectRef& secret) const;
+  void wakeUsersOf(const kube::ObjectRef& secret, const std::string& except) const;
   [[nodiscard]] reconcile::Cached<reconcile::StoredSecret> secret(const kube::ObjectRef& ref) const;
   /// Reads the Secret live if the cache cannot tell. It must be followed.
   Task<reconcile::Cached<reconcile::StoredSecret>> load(kube::ObjectRef ref);
@@ -74,8 +74,6 @@ private:
   References byIssuer_;
   References bySecret_;
   std::map<std::string, std::vector<std::string>> followed_;
-  /// The operator's namespaces, and the one of the ClusterIssuers' Secrets.
-  Scope secretScope_;
   SecretIndex secrets_;
   TargetIndex targets_;
   ScopedInformer<certmanager::Issuer> issuers_;

@@ -106,7 +106,7 @@ CertManagerController::Entry& CertManagerController::enrol(const std::string& ke
       members_.join(top, key);
     }
     // Whatever its Secret signs moves to the other chain with it.
-    caches_.wakeUsersOf(certificate.secret());
+    caches_.wakeUsersOf(certificate.secret(), key);
   }
   return entry;
 }
@@ -147,7 +147,8 @@ Task<runtime::Outcome> CertManagerController::syncIssuer(WorkKey key) {
   const auto issuer = caches_.issuer(ref);
   const auto secretRef = issuer ? issuer->secret(caches_.options().clusterResourceNamespace) : kube::ObjectRef();
   // Operators that serve some namespaces each may differ on where a ClusterIssuer's Secret is, and must not fight.
-  const bool ours = issuer && issuer->type != Other && (scope().options().covers(ref.ns) || caches_.isUsed(*issuer));
+  const bool ours = issuer && issuer->type != Other && scope().options().covers(secretRef.ns) &&
+                    (scope().options().covers(ref.ns) || caches_.isUsed(*issuer));
   const bool readsSecret = ours && issuer->type == Ca;
   caches_.follow(key.text(), readsSecret ? std::vector{secretRef} : std::vector<kube::ObjectRef>());
   if (!ours) {

@@ -9,6 +9,13 @@ namespace {
 /// A chart's objects arrive within moments of each other, so a new Certificate waits this long before it reports one as
 /// missing. Its issuer may also turn out to be another controller's.
 constexpr Duration arrivalPatience = 2s;
+/// No event tells when a Certificate of another shard lets go of a Secret, so we look again this often.
+constexpr Duration otherShardInterval = 1min;
+
+certmanager::Cause belongsTo(const kube::ObjectRef& secret, const kube::ObjectRef& owner) {
+  return {"IncorrectCertificate",
+          fmt::format("{} belongs to {}: set spec.secretName to another name", secret.text(), owner.text())};
+}
 
 } // namespace
 
@@ -33,6 +40,9 @@ Task<runtime::Outcome> CertificateSync::run() {
     }
   }
   auto hindrance = prepare();
+  if (!hindrance) {
+    hindrance = co_await findRivalInOtherShard();
+  }
   if (!hindrance) {
     hindrance = co_await awaitCa();
   }
@@ -103,8 +113,7 @@ std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certm
 std::optional<CertificateSync::Hindrance> CertificateSync::findRival() const {
   const auto ref = certificate_->secret();
   if (const auto owner = caches_.ownerOf(ref); owner && owner->name != certificate_->name) {
-    return Hindrance{{"IncorrectCertificate", fmt::format("{} belongs to {}: set spec.secretName to another name",
-                                                          ref.text(), owner->ref().text())}};
+    return Hindrance{belongsTo(ref, owner->ref())};
   }
   const auto stored = secret(ref).value;
   const auto other = stored ? secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation) : "";
@@ -117,19 +126,51 @@ std::optional<CertificateSync::Hindrance> CertificateSync::findRival() const {
   return std::nullopt;
 }
 
+Task<std::optional<CertificateSync::Hindrance>> CertificateSync::findRivalInOtherShard() {
+  const auto ref = certificate_->secret();
+  if (controller_.scope().options().selector.empty() || !secret(ref).value || ownSecret()) {
+    co_return std::nullopt;
+  }
+  // The cache keeps only hashes of the Secret's annotations.
+  auto reply = co_await manager_.client().get(ref);
+  const kube::ObjectRef named(
+      certmanager::certificates, ref.ns,
+      reply ? stringAt(*reply, {"metadata", "annotations", certmanager::certificateNameAnnotation}) : "");
+  if (reply) {
+    if (!kube::isDnsSubdomain(named.name) || named.name == certificate_->name) {
+      co_return std::nullopt;
+    }
+    reply = co_await manager_.client().get(named);
+  }
+  if (reply ? certmanager::readCertificate(*reply).secretName != ref.name : reply.error().notFound()) {
+    co_return std::nullopt;
+  }
+  controller_.queue().addAfter(key_, otherShardInterval);
+  if (reply) {
+    co_return Hindrance{belongsTo(ref, named)};
+  }
+  auto message = fmt::format("cannot tell which Certificate owns {}: {}", ref.text(), reply.error().message);
+  co_return Hindrance{{"SecretUnreadable", std::move(message)}, Hindrance::Kind::Waiting};
+}
+
 Task<std::optional<CertificateSync::Hindrance>> CertificateSync::awaitCa() {
   const auto& spec = entry_.state->spec();
   const auto ref = reconcile::caSecretRef(spec);
   // Once there is something to keep trusted, the reconciler works on without the CA, and reports it as missing.
   const bool hasTrust = secret(certificate_->secret()).value || !entry_.state->history().records.empty();
-  if (spec.selfSigned || hasTrust) {
+  if (spec.selfSigned || (hasTrust && controller_.scope().options().covers(ref.ns))) {
     co_return std::nullopt;
   }
   const auto ca = co_await caches_.load(ref);
-  if (ca.value || ca.uncertain) {
+  const auto issuer = caches_.issuer(certificate_->issuer());
+  if (ca.uncertain || !issuer) {
     co_return std::nullopt;
   }
-  auto message = fmt::format("{} is not ready, since {} does not exist", certificate_->issuer().text(), ref.text());
+  const auto verdict = certmanager::judgeIssuer(*issuer, ref, {ca.value ? &ca.value->content : nullptr, ca.unreadable});
+  if (verdict.ready) {
+    co_return std::nullopt;
+  }
+  auto message = fmt::format("{} is not ready, since {}", issuer->ref().text(), verdict.message);
   co_return Hindrance{{"IssuerNotReady", std::move(message)}, Hindrance::Kind::Waiting};
 }
 

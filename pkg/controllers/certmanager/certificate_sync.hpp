@@ -30,6 +30,8 @@ private:
   [[nodiscard]] std::optional<Hindrance> prepare();
   [[nodiscard]] std::optional<Hindrance> respecify(const certmanager::Issuer* issuer);
   [[nodiscard]] std::optional<Hindrance> findRival() const;
+  /// The same among the Certificates that the selector hides from our cache.
+  Task<std::optional<Hindrance>> findRivalInOtherShard();
   Task<std::optional<Hindrance>> awaitCa();
   Task<runtime::Outcome> maintain();
   Task<runtime::Outcome> standBy(Hindrance hindrance);

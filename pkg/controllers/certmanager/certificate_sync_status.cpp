@@ -27,6 +27,9 @@ certmanager::Progress CertificateSync::finalProgress() const {
     progress.failed =
         problem->severity == rotation::Notice::Severity::Lasting && problem->phase == rotation::Notice::Phase::Leaf;
   }
+  if (const auto stored = secret(certificate_->secret()).value; stored && !progress.defect) {
+    progress.defect = certmanager::missingKeystore(entry_.state->spec(), stored->content);
+  }
   if (renewal.disabled) {
     progress.renewalTime.reset();
   } else if (progress.stored && !renewal.windows.empty()) {

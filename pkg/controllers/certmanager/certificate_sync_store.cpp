@@ -64,7 +64,7 @@ reconcile::Context CertificateSync::context() {
   };
   context.onEvent = [this](runtime::Event event, bool firstIssue) {
     // `announceIssuance` reports a new certificate in cert-manager's words.
-    if (!firstIssue && event.reason != "LeafIssued") {
+    if (!firstIssue && event.reason != "LeafIssued" && event.reason != "CaIssued") {
       event.regarding = certificate_->ref();
       event.uid = certificate_->uid;
       manager_.events().record(std::move(event));
