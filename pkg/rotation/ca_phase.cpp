@@ -36,6 +36,17 @@ bool othersMayLack(const CaState& state, const Fingerprint& root) {
          ((awaitsOwner(state, root) && state.bundle.size() > 1) || membersUseOtherRoot(state, root));
 }
 
+WallTime lastChanceToSwitch(const CaState& state, WallTime end) {
+  const auto usual = end - std::min(state.policy.renewBefore, state.policy.caRenewBefore) / 2;
+  if (!state.signer || !(state.followsOwner() || state.seen.members)) {
+    return usual;
+  }
+  // A leaf that ends with a shared CA can be past that point when the next root appears, since its window is not the
+  // owner's. The holders then get half of the time that is left.
+  const auto sawRootAt = state.now - state.arrivalOf(state.signer->root.id).seenFor;
+  return usual > sawRootAt ? usual : sawRootAt + (end - sawRootAt) / 2;
+}
+
 Deadline whenToSwitch(CaState& state) {
   const auto& root = state.signer->root.id;
   const auto& [leaf, previous, trust] = std::tie(state.leaf, state.previous, state.trust);
@@ -86,7 +97,7 @@ Deadline whenTrusted(const CaState& state, const Trust& trust, WallTime end, boo
     ready.at = since + policy.propagationDelay < end ? since + policy.propagationDelay : since + (end - since) / 2;
   }
   // A holder that never gets the new root must not make the leaf expire for all the others.
-  const auto lastChance = end - std::min(policy.renewBefore, policy.caRenewBefore) / 2;
+  const auto lastChance = lastChanceToSwitch(state, end);
   const auto allReadyAt = trust.holdouts.empty() || forced ? trust.othersReadyAt : WallTime::max();
   if (allReadyAt > lastChance && lastChance > ready.at) {
     return {lastChance, Deadline::Event::ForcedSwitch};
