@@ -16,6 +16,7 @@ struct LookupFlags {
 
   std::string name;
   RunFlags run;
+  std::string clusterResourceNamespace;
 };
 
 } // namespace certkeeper::cmd

@@ -32,9 +32,9 @@ public:
     return lookup_.groups(
         {"Request",
          {{"leaf", &leaf_, "", "A new leaf, with a new key"},
-          {"ca", &ca_, "", "A new CA, and a leaf from it once every target trusts it"},
+          {"ca", &ca_, "", "A new CA, and leaves from it once every holder trusts it"},
           {"force", &force_, "", "With --ca: go on past a target or a server that holds it up"},
-          {"wait", &wait_, "", "Until the new leaf is published or, with --retire-after, the old CA is gone"}}});
+          {"wait", &wait_, "", "Until each new leaf is published or, with --retire-after, the old CA is gone"}}});
   }
 
   std::optional<Flag> argument() override { return lookup_.argument(); }
@@ -83,7 +83,8 @@ private:
       log::warning(fmt::format("ignoring --retire-after: {}", goesWithCa));
     }
     if (!options.query.namesAnything()) {
-      check.require(fail("name the certificate, by its Service, its Secret or its ServingCertificate"));
+      check.require(
+          fail("name the certificate, by its Service, its Secret, its ServingCertificate or its Certificate"));
     }
     return options;
   }

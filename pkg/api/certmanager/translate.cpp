@@ -117,6 +117,8 @@ void setLifetimes(secrets::Spec& spec, Duration duration, const Renewal& renewal
   spec.renews = !renewal.disabled && renewal.windows.empty();
   // One flag serves certificates of any lifetime, and each must switch well before it expires.
   spec.propagationDelay = std::min(options.propagationDelay, spec.renewBefore / 2);
+  // `status` finds everything else in the Certificate.
+  spec.settings = dumpJson({{"propagationDelay", formatDuration(spec.propagationDelay)}});
 }
 
 } // namespace

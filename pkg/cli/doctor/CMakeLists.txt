@@ -1,1 +1,1 @@
-certkeeper_package(doctor PUBLIC pkg::targets pkg::tlsprobe pkg::terminal)
+certkeeper_package(doctor PUBLIC pkg::status pkg::targets pkg::tlsprobe pkg::terminal)

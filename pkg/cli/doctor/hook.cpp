@@ -36,11 +36,17 @@ std::string Hook::object() const {
 }
 
 std::vector<kube::Resource> hookResources() {
-  return {kube::resources::mutatingWebhookConfiguration, kube::resources::validatingWebhookConfiguration,
-          kube::resources::customResourceDefinition, kube::resources::apiService};
+  std::vector<kube::Resource> resources;
+  for (const auto& kind : targets::kinds()) {
+    if (kind.callsServer) {
+      resources.push_back(kind.resource);
+    }
+  }
+  return resources;
 }
 
 std::vector<Hook> hooksOf(const kube::Resource& resource, const Json& object) {
+  const auto source = certmanager::caSourceOf(object);
   std::vector<Hook> hooks;
   for (const auto& config : targets::readClientConfigs(resource, object)) {
     Hook hook{.kind = resource.kind,
@@ -51,6 +57,7 @@ std::vector<Hook> hooksOf(const kube::Resource& resource, const Json& object) {
               .bundlePath = config.bundlePath,
               .skipsVerification = config.skipsVerification};
     hook.bundleOwner = ownerOfBundle(object, hook.object());
+    hook.caSource = source ? *source : certmanager::CaSource();
     if (resource == kube::resources::customResourceDefinition) {
       hook.impact = impactOfConversion(object, hook.bundle);
     } else if (resource == kube::resources::apiService) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/certmanager/injection.hpp"
 #include "cli/doctor/owner.hpp"
 #include "encoding/json.hpp"
 #include "kube/resource.hpp"
@@ -34,9 +35,14 @@ struct Hook {
   std::optional<SecretOwner> bundleOwner;
   /// Why the API server has marked an APIService unavailable. It is empty otherwise.
   std::string unavailability;
+  /// What it asks cert-manager's injector for.
+  certmanager::CaSource caSource;
+  /// The CAs of that source. They are looked for only if there is something to explain, and certkeeper keeps the
+  /// source.
+  std::optional<pki::Certificates> injected;
 };
 
-/// The four kinds that hold hooks.
+/// The kinds that hold hooks.
 [[nodiscard]] std::vector<kube::Resource> hookResources();
 
 /// Returns no hook for a CRD without a conversion webhook, or for an API that the API server serves itself.

@@ -36,6 +36,18 @@ std::string someOf(std::vector<std::string> items, std::string_view separator) {
   return join(items, separator);
 }
 
+/// Says who is behind in the rotation of a shared CA. The text is empty if nobody is.
+std::string describeLag(const status::SharedCa& shared) {
+  const auto lacking = shared.lackingRoot();
+  const auto behind = shared.namesOf(status::Member::State::Behind);
+  if (lacking.empty() && behind.empty()) {
+    return {};
+  }
+  return fmt::format("{} certificates share the CA in secret {}{}{}", shared.members.size(), shared.secret,
+                     lacking.empty() ? "" : "; its newest root has yet to reach " + status::firstFew(lacking),
+                     behind.empty() ? "" : "; yet to switch to it: " + status::firstFew(behind));
+}
+
 /// Collects the findings for one hook.
 class HookCheck {
 public:
@@ -51,6 +63,7 @@ public:
     checkRoute();
     checkClientCertificate();
     checkAvailability();
+    explainBySharedCa();
     return std::move(verdict_);
   }
 
@@ -247,6 +260,17 @@ private:
         std::ranges::count(verdict_.findings, Severity::Error, &Finding::severity) == 0) {
       error("Unavailable", "the API server reports " + shorten(hook_.unavailability, 400),
             remedy::inspectServer(hook_));
+    }
+  }
+
+  void explainBySharedCa() {
+    const auto lag = backend_.sharedCa ? describeLag(*backend_.sharedCa) : "";
+    for (auto& finding : verdict_.findings) {
+      if (!lag.empty() &&
+          (finding.code == "UnknownAuthority" || finding.code == "Expired" || finding.code == "ExpiresSoon")) {
+        finding.message += "; " + lag;
+        finding.sharedCa = backend_.sharedCa;
+      }
     }
   }
 

@@ -19,6 +19,8 @@ struct Finding {
   std::string message;
   /// A command for a shell.
   std::string remedy;
+  /// Set if an unfinished rotation of a shared CA may explain it.
+  std::shared_ptr<const status::SharedCa> sharedCa;
 };
 
 struct Verdict {

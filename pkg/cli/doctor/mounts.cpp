@@ -1,6 +1,7 @@
 #include "cli/doctor/mounts.hpp"
 
 #include "base/text.hpp"
+#include "cli/status/stand_in.hpp"
 #include "kube/listing.hpp"
 #include "kube/pod.hpp"
 #include "pki/bundle.hpp"
@@ -78,7 +79,9 @@ std::optional<MountedSecret> asMountedSecret(const Json& secret) {
   const auto file = [&secret](const std::string& key) { return decoded(at(secret, {"data", key})); };
   MountedSecret mounted{.name = kube::nameOf(secret),
                         .chain = certificatesIn(at(secret, {"data", "tls.crt"})),
-                        .owner = ownerOfSecret(secret)};
+                        .owner = ownerOfSecret(secret),
+                        .certificate = status::certificateNameOn(secret),
+                        .caSecret = status::caSecretOf(secret)};
   const auto hasNames = [](const pki::Certificate& each) { return !each.dnsNames().empty(); };
   for (const auto& [key, value] : membersAt(secret, {"data"})) {
     if (auto chain = certificatesIn(value); mounted.chain.empty() && std::ranges::any_of(chain, hasNames)) {

@@ -23,6 +23,9 @@ struct MountedSecret {
   std::string certificateKey = "tls.crt";
   std::string privateKeyKey = "tls.key";
   std::string bundleKey = "ca.crt";
+  /// The Certificate that it was written for, if any, and its CA Secret if certkeeper wrote it.
+  std::string certificate;
+  std::optional<kube::ObjectRef> caSecret;
 };
 
 struct Mounts {

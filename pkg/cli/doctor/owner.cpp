@@ -72,6 +72,15 @@ std::optional<SecretOwner> ownerOfSecret(const Json& secret) {
   return std::nullopt;
 }
 
+SecretOwner ownerOfCertificate(const std::string& ns, const std::string& name, bool keptByUs) {
+  if (!keptByUs) {
+    return certManager(ns, name);
+  }
+  return {"certkeeper, for the Certificate " + quote(name),
+          fmt::format("certkeeper status -n {} {}  # is the operator running? certkeeper rotate issues it again",
+                      terminal::shellWord(ns), terminal::shellWord(name))};
+}
+
 std::optional<SecretOwner> ownerOfBundle(const Json& object, const std::string& objectName) {
   if (const auto source = split(annotationOf(object, "cert-manager.io/inject-ca-from"), '/'); source.size() == 2) {
     return certManager(source[0], source[1]);

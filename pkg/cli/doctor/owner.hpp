@@ -17,6 +17,9 @@ struct SecretOwner {
 
 [[nodiscard]] std::optional<SecretOwner> ownerOfSecret(const Json& secret);
 
+/// A Certificate of cert-manager's API, which cert-manager keeps or else certkeeper.
+[[nodiscard]] SecretOwner ownerOfCertificate(const std::string& ns, const std::string& name, bool keptByUs);
+
 /// The tool that an object asks to inject its `caBundle`.
 [[nodiscard]] std::optional<SecretOwner> ownerOfBundle(const Json& object, const std::string& objectName);
 

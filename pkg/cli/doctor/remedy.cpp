@@ -47,6 +47,13 @@ std::string nameFlag(const Destination& destination) {
   return (net::isIpAddress(name) ? " --ip " : " --dns-name ") + shellWord(name);
 }
 
+/// Whether the hook's object also has hooks that call another server.
+bool hasOtherServers(const Hook& hook, const Survey& survey) {
+  return std::ranges::any_of(survey.hooks, [&hook](const Hook& other) {
+    return other.object() == hook.object() && other.destination.serverName() != hook.destination.serverName();
+  });
+}
+
 /// Tries the repairs of one hook, from the least invasive on.
 class RepairSearch {
 public:
@@ -55,7 +62,8 @@ public:
         siblings_(findSiblings()), time_(time) {}
 
   [[nodiscard]] Repair run() const {
-    for (const auto attempt : {&RepairSearch::reloadServers, &RepairSearch::repairBundle, &RepairSearch::askOwner}) {
+    for (const auto attempt : {&RepairSearch::reloadServers, &RepairSearch::correctSource, &RepairSearch::repairBundle,
+                               &RepairSearch::askOwner}) {
       if (auto repair = (this->*attempt)()) {
         return *repair;
       }
@@ -95,6 +103,24 @@ private:
     return Repair{fmt::format("kubectl delete pod -n {} {}", shellWord(hook_.destination.ns), join(pods, " ")), reason};
   }
 
+  /// A hook that is injected from another Certificate than its server's would lose its trust with the next CA again.
+  [[nodiscard]] std::optional<Repair> correctSource() const {
+    const auto& secrets = backend_.mounts.secrets;
+    if (!hook_.injected || hook_.caSource.kind != certmanager::CaSource::Kind::Certificate ||
+        hasOtherServers(hook_, survey_) || secrets.empty() || secrets.front().certificate.empty() ||
+        verifies(evidence_, *hook_.injected) || !verifies(evidence_, secrets.front().authorities)) {
+      return std::nullopt;
+    }
+    const auto served = hook_.destination.ns + '/' + secrets.front().certificate;
+    const auto named = hook_.caSource.ns + '/' + hook_.caSource.name;
+    if (served == named) {
+      return std::nullopt;
+    }
+    return Repair{fmt::format("kubectl annotate --overwrite {} {}={}", shellWord(hook_.object()),
+                              certmanager::injectFromAnnotation, shellWord(served)),
+                  fmt::format("it is injected from the Certificate {}, but its server has {}", named, served)};
+  }
+
   /// The right CA may be in the bundle in a form that Go skips, in the server's Secret, or in another hook's bundle.
   [[nodiscard]] std::optional<Repair> repairBundle() const {
     if (const auto all = pki::parseCertificates(hook_.bundle); all && *all != rootsOf(hook_)) {
@@ -107,7 +133,9 @@ private:
       if (verifies(evidence_, secret.authorities) && verifies(secret, secret.authorities)) {
         const auto object = fmt::format("secret -n {} {}", shellWord(hook_.destination.ns), shellWord(secret.name));
         const auto key = secret.bundleKey == "ca.crt" ? R"(ca\.crt)" : secret.bundleKey;
-        return Repair{setBundle(hook_, readField(object, ".data." + key)), ""};
+        const bool isOverdue = hook_.injected && verifies(evidence_, *hook_.injected);
+        return Repair{setBundle(hook_, readField(object, ".data." + key)),
+                      isOverdue ? "certkeeper should have injected its CA: check that the operator runs" : ""};
       }
     }
     std::set<std::string_view> tried{hook_.bundle};
@@ -250,10 +278,7 @@ std::string removeIfAbandoned(const Hook& hook, const Survey& survey) {
     return edit(hook) + "  # name a Service that exists, or reinstall the webhook";
   }
   constexpr auto caution = "  # only if its server is gone for good; else reinstall that";
-  const bool hasOtherServers = std::ranges::any_of(survey.hooks, [&hook](const Hook& other) {
-    return other.object() == hook.object() && other.destination.serverName() != hook.destination.serverName();
-  });
-  if (!hasOtherServers) {
+  if (!hasOtherServers(hook, survey)) {
     return "kubectl delete " + shellWord(hook.object()) + caution;
   }
   const Json patch{{"webhooks", Json::array({{{"name", hook.webhook}, {"$patch", "delete"}}})}};

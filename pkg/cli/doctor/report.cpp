@@ -45,6 +45,11 @@ Json toDocument(const std::vector<Verdict>& verdicts) {
                                               {"message", finding.message},
                                               {"blocking", isBlocking(hook, finding)},
                                               {"remedy", finding.remedy}});
+      if (const auto& shared = finding.sharedCa) {
+        findings.back()["sharedCa"] = {{"secret", shared->secret},
+                                       {"behind", shared->namesOf(status::Member::State::Behind)},
+                                       {"lacking", shared->lackingRoot()}};
+      }
     }
     if (!isWholeKind(hook)) {
       examined.emplace_back(identity).update({{"server", hook.destination.text()},

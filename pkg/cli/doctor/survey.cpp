@@ -2,6 +2,7 @@
 
 #include "async/concurrently.hpp"
 #include "cli/doctor/evidence.hpp"
+#include "cli/doctor/issuers.hpp"
 #include "kube/listing.hpp"
 #include "net/tls.hpp"
 #include "net/url.hpp"
@@ -39,6 +40,7 @@ public:
       return destination.isService() ? visitService(destination) : visitUrl(destination);
     };
     co_await async::concurrently(loop_, destinations.size(), concurrentDestinations, work);
+    co_await addIssuers(loop_, client_, toExplain_, survey_);
     survey_.time = loop_.now();
     co_return std::move(survey_);
   }
@@ -72,6 +74,10 @@ private:
       handshakes.push_back({.endpoint = endpoints.front(), .cause = "that is the API server's own machine"});
     } else {
       handshakes = co_await tlsprobe::shakeHands(loop_, endpoints, destination.host, options_.handshakeTimeout);
+      const auto evidence = evidenceOf(survey_.backends[destination]);
+      if (!evidence.empty() && needsExplaining(destination, evidence)) {
+        toExplain_.insert(destination);
+      }
     }
   }
 
@@ -101,6 +107,10 @@ private:
     if (backend.route != Backend::Route::NoPort && needsExplaining(destination, evidence)) {
       const auto presented = evidence.empty() ? pki::Certificates() : evidence.front().chain;
       backend.mounts = co_await findMounts(client_, *service, destination.serverName(), presented);
+      // From a laptop no server answers, and the Secrets that stand in for them may well be sound.
+      if (needsExplaining(destination, evidenceOf(backend))) {
+        toExplain_.insert(destination);
+      }
     }
   }
 
@@ -153,6 +163,7 @@ private:
   kube::Client& client_;
   SurveyOptions options_;
   Survey survey_;
+  std::set<Destination> toExplain_;
 };
 
 Task<Result<Survey>> takeSurvey(async::Loop& loop, kube::Client& client, SurveyOptions options) {

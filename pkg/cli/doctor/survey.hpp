@@ -3,6 +3,7 @@
 #include "async/loop.hpp"
 #include "cli/doctor/hook.hpp"
 #include "cli/doctor/mounts.hpp"
+#include "cli/status/shared_ca.hpp"
 #include "kube/client.hpp"
 #include "tlsprobe/handshake.hpp"
 #include "tlsprobe/service.hpp"
@@ -34,6 +35,8 @@ struct Backend {
   std::optional<tlsprobe::ServiceFault> serviceFault;
   /// Looked for only if a server gives no answer, does not verify or expires soon.
   Mounts mounts;
+  /// The same. It is null unless several certificates of certkeeper's share the server's CA.
+  std::shared_ptr<const status::SharedCa> sharedCa;
 };
 
 /// All that `judge` needs to know of a cluster.

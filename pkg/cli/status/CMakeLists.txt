@@ -1,1 +1,1 @@
-certkeeper_package(status PUBLIC pkg::api pkg::reconcile pkg::tlsprobe pkg::terminal)
+certkeeper_package(status PUBLIC pkg::api pkg::certmanager pkg::reconcile pkg::tlsprobe pkg::terminal)

@@ -96,10 +96,10 @@ std::vector<DueWork> dueWork(const Inspection& inspection, bool daemon) {
   const bool replacesCa = caWrite != nullptr && caWrite->signer == rotation::WriteCa::SignerFrom::New;
   const bool ownCa = plan.ca && !plan.ca->external;
   std::vector<DueWork> work;
-  if (ownCa && replacesCa) {
+  if (ownCa && replacesCa && spec.renews) {
     work.push_back({"the CA was due for renewal", plan.ca->renewAt, graceIn(spec.caRenewBefore)});
   }
-  if (plan.leaf && !plan.leaf->external && (replacesCa || reason == Reason::Due)) {
+  if (plan.leaf && !plan.leaf->external && spec.renews && (replacesCa || reason == Reason::Due)) {
     work.push_back({"the leaf was due for renewal", plan.leaf->renewAt, graceIn(spec.renewBefore)});
   }
   addRetirements(inspection, graceIn(spec.renewBefore), work);

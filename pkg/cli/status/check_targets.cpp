@@ -1,4 +1,3 @@
-#include "api/serving_certificate.hpp"
 #include "base/text.hpp"
 #include "cli/status/checks.hpp"
 #include "cli/terminal/output.hpp"
@@ -21,11 +20,23 @@ std::string howToInject(const CertificateConfig& config, const Caller& caller) {
     return "give the controller --inject " + caller.name.text();
   }
   const auto source = config.spec.ns + '/' + config.resource;
+  if (config.declarer() == Declarer::Certificate) {
+    return fmt::format("run `kubectl annotate --overwrite {} {}={}`", terminal::shellWord(caller.name.text()),
+                       certmanager::injectFromAnnotation, source);
+  }
   if (!caller.injectFrom.empty()) {
     return fmt::format("add {} to its annotation {}", source, targets::injectAnnotation);
   }
   return fmt::format("run `kubectl annotate {} {}={}`", terminal::shellWord(caller.name.text()),
                      targets::injectAnnotation, source);
+}
+
+/// A Certificate puts its bundle in every webhook of an object, so any that shares the CA will do.
+bool getsCaFromOther(const Inspection& inspection, const Caller& caller) {
+  const auto isCaller = [name = caller.name.text()](const Member& member, const Holder& holder) {
+    return member.declarer == Declarer::Certificate && holder.name == name;
+  };
+  return inspection.sharing.ca && !inspection.sharing.ca->holders(isCaller).empty();
 }
 
 void checkCaller(const Inspection& inspection, const Caller& caller, bool targetsKnown, Checks& checks) {
@@ -34,7 +45,7 @@ void checkCaller(const Inspection& inspection, const Caller& caller, bool target
   const auto untrusting = std::ranges::find_if(
       caller.configs, [&](const targets::ClientConfig& call) { return plan.usable && !trustsLeaf(call, chain); });
   const bool fails = untrusting != caller.configs.end();
-  if (!fails && !targetsKnown) {
+  if (!fails && (!targetsKnown || getsCaFromOther(inspection, caller))) {
     return;
   }
   // Whoever replaces a CA that is not ours may well update the caller too.
@@ -61,12 +72,11 @@ void checkTargets(const Inspection& inspection, Checks& checks) {
                                                      : "create it again with its annotation, if it is still needed"));
     }
   }
+  const bool isCertificate = config.declarer() == Declarer::Certificate;
+  std::ranges::copy(config.notChecked, std::back_inserter(checks.skipped));
   if (!config.unreadable.empty()) {
     checks.add(Severity::Problem, "SettingsUnreadable",
-               config.unreadable + "; its present settings and its targets are unknown");
-  }
-  if (!config.resource.empty() && spec.targets.size() >= api::maxTargetsInStatus) {
-    checks.skipped.push_back(fmt::format("ConfigMaps beyond the {} targets in the status", api::maxTargetsInStatus));
+               config.unreadable + (isCertificate ? "" : "; its present settings and its targets are unknown"));
   }
   if (!inspection.unlistedCallers.empty()) {
     checks.skipped.push_back(
@@ -77,14 +87,18 @@ void checkTargets(const Inspection& inspection, Checks& checks) {
   for (const auto& caller : inspection.otherCallers) {
     checkCaller(inspection, caller, targetsKnown, checks);
   }
-  if (targetsKnown && spec.targets.empty() && inspection.otherCallers.empty()) {
+  // The clients of a shared CA have its bundle in their own Secrets.
+  const bool needsTarget = spec.isForServers() && !spec.profile().isCa && !inspection.sharing.ca;
+  if (needsTarget && targetsKnown && spec.targets.empty() && inspection.otherCallers.empty()) {
     const bool searched = inspection.unlistedCallers.empty();
     checks.add(searched ? Severity::Info : Severity::Warning, "NoTarget",
                fmt::format("it has no target{}, so its clients must read {} from the TLS Secret. To add one, {}",
                            searched ? " and the API server calls none of its names" : "", spec.keys.bundle,
                            config.resource.empty() ? "give the controller --inject"
                                                    : fmt::format("annotate that object with {}={}/{}",
-                                                                 targets::injectAnnotation, spec.ns, config.resource)));
+                                                                 isCertificate ? certmanager::injectFromAnnotation
+                                                                               : targets::injectAnnotation,
+                                                                 spec.ns, config.resource)));
   }
 }
 

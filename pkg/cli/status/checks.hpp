@@ -21,10 +21,14 @@ void checkTargets(const Inspection& inspection, Checks& checks);
 /// Checks that the controller holds its Lease, and has done what was due.
 void checkController(const Inspection& inspection, Checks& checks);
 
+/// Checks that the certificates that share its CA have switched in time.
+void checkMembers(const Inspection& inspection, Checks& checks);
+
 [[nodiscard]] inline Checks runChecks(const Inspection& inspection) {
   Checks checks;
   checkTargets(inspection, checks);
   checkController(inspection, checks);
+  checkMembers(inspection, checks);
   return checks;
 }
 

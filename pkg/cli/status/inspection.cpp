@@ -1,19 +1,14 @@
 #include "cli/status/inspection.hpp"
 
+#include "api/serving_certificate.hpp"
 #include "async/concurrently.hpp"
+#include "cli/status/member_finder.hpp"
+#include "cli/status/stand_in.hpp"
 
 namespace certkeeper::status {
 namespace {
 
 constexpr std::size_t concurrentInspections = 8;
-
-WallTime lastChangeOf(const Json& object) {
-  auto last = parseTime(stringAt(object, {"metadata", "creationTimestamp"}));
-  for (const auto& entry : itemsAt(object, {"metadata", "managedFields"})) {
-    last = std::max(last, parseTime(stringAt(entry, {"time"})));
-  }
-  return last.value_or(WallTime());
-}
 
 /// A forbidden read is passed on to the planner as an unreadable object. Any other error fails the command.
 template <class T>
@@ -64,13 +59,20 @@ secrets::State stateIn(const reconcile::Cached<reconcile::StoredSecret>& secret)
   return secrets::decodeState(text).value_or(secrets::State());
 }
 
-void runPlanner(Inspection& inspection, WallTime now) {
+void runPlanner(Inspection& inspection, WallTime now, std::shared_ptr<const rotation::Members> members = {}) {
   const auto& config = inspection.config;
   auto state = stateIn(inspection.view.tls);
   state.history.merge(stateIn(inspection.view.ca).history);
+  for (const auto& [root, record] : state.history.records) {
+    // An object that came in a list has no `managedFields` to tell when it changed.
+    inspection.changedAt = std::max({inspection.changedAt, record.addedAt, record.activeSince.value_or(WallTime())});
+  }
   const reconcile::TrustClock unused;
   auto snapshot = inspection.view.snapshot(unused, {});
   for (auto& target : snapshot.targets) {
+    if (target.name.name == config.publishedAs && !target.name.holdsUpSwitchOf(config.spec.ns)) {
+      target.gate = rotation::Gate::Bounded;
+    }
     // Only the controller knows how long a target has held a CA, so this counts from the CA's creation.
     target.heldFor = [&](const targets::ClientConfig&, const rotation::Fingerprint& root) {
       const auto* record = state.history.find(root);
@@ -79,11 +81,15 @@ void runPlanner(Inspection& inspection, WallTime now) {
   }
   snapshot.surroundings.resource = config.resource;
   snapshot.surroundings.annotations = config.annotations;
+  snapshot.surroundings.members = std::move(members);
+  snapshot.surroundings.self = config.spec.ns + '/' + config.spec.tlsSecret;
   if (!state.heldBy.empty()) {
     // Mark the servers as not probed, so that the planner keeps the hold that the controller recorded.
     snapshot.surroundings.servers.reset();
   }
   inspection.observation = secrets::observe(config.spec, snapshot, now);
+  // The members are planned at different moments, and need one clock.
+  inspection.observation.facts.monotonicNow = MonotonicTime(now.time_since_epoch());
   inspection.plan = rotation::plan(config.spec, inspection.observation.facts, now);
   inspection.time = now;
 }
@@ -99,7 +105,8 @@ void addCallers(Inspection& inspection, const CallerList& list) {
     if (std::ranges::count(spec.targets, caller.name) > 0) {
       continue;
     }
-    if (!resource.empty() && std::ranges::count(caller.injectFrom, key) > 0) {
+    if (inspection.config.declarer() == Declarer::ServingCertificate &&
+        std::ranges::count(caller.injectFrom, key) > 0) {
       // It is a target, although the operator has not written it to the status: the operator may be down.
       spec.targets.push_back(caller.name);
     } else if (std::ranges::any_of(caller.configs, isOurs)) {
@@ -135,10 +142,13 @@ Task<> addLeases(Reader& reader, Inspection& inspection) {
   }
 }
 
-Task<Result<Inspection>> readAndPlan(async::Loop& loop, Reader& reader, Query query, bool fully) {
-  auto config = co_await findCertificate(reader, query);
+Task<Result<Inspection>> inspectFound(async::Loop& loop, Reader& reader, Query query, Result<CertificateConfig> config,
+                                      bool fully) {
   if (!config) {
     co_return config.error();
+  }
+  if (!config->notKept.empty()) {
+    co_return fail("{}", config->notKept);
   }
   Inspection inspection{.config = std::move(*config), .readAt = reader.createdAt(), .leaseQuery = query.lease};
   if (fully) {
@@ -154,8 +164,91 @@ Task<Result<Inspection>> readAndPlan(async::Loop& loop, Reader& reader, Query qu
   co_return inspection;
 }
 
+Task<Result<Inspection>> readAndPlan(async::Loop& loop, Reader& reader, Query query, bool fully) {
+  auto config = co_await findCertificate(reader, query);
+  auto inspection = co_await inspectFound(loop, reader, query, std::move(config), fully);
+  co_return inspection;
+}
+
+/// Plans again with the certificates that the controller waits for.
+Task<> addMembers(MemberFinder& finder, Inspection& inspection) {
+  const auto& spec = inspection.config.spec;
+  if (!inspection.managesLeaf() || (spec.selfSigned && !spec.profile().isCa)) {
+    co_return;
+  }
+  const auto caSecret = reconcile::caSecretRef(spec);
+  inspection.sharing = co_await finder.find(caSecret, spec.ns, inspection.config.declarer() == Declarer::Certificate);
+  if (const auto& shared = inspection.sharing.ca; shared && shared->peers.contains(inspection.config.declarer())) {
+    runPlanner(inspection, inspection.time, shared->peers.at(inspection.config.declarer()));
+  }
+}
+
+Task<Result<Inspection>> readWithMembers(async::Loop& loop, Reader& reader, Query query, bool fully) {
+  auto inspection = co_await readAndPlan(loop, reader, query, fully);
+  if (inspection) {
+    MemberFinder finder(loop, reader, query);
+    co_await addMembers(finder, *inspection);
+  }
+  co_return inspection;
+}
+
 Task<> inspectInto(async::Loop& loop, Reader& reader, Query query, ListItem& item) {
-  item.inspection = co_await inspectFully(loop, reader, query);
+  auto config = co_await findCertificate(reader, query);
+  item.kept = !config || config->notKept.empty();
+  item.inspection = co_await inspectFound(loop, reader, query, std::move(config), true);
+}
+
+/// By namespace and TLS Secret.
+using Queries = std::map<std::pair<std::string, std::string>, Query>;
+
+Task<Result<>> addServingCertificates(Reader& reader, std::string ns, Queries& queries, Listing& listing) {
+  const auto resources = co_await reader.all(api::servingCertificates, ns);
+  if (!resources && !resources.error().forbidden()) {
+    co_return fail("cannot list ServingCertificates: {}", resources.error().message);
+  }
+  if (!resources) {
+    listing.notChecked.emplace_back("ServingCertificates that have no Secret yet (cannot list servingcertificates)");
+    co_return Result<>();
+  }
+  for (const auto& resource : **resources) {
+    queries[{kube::namespaceOf(resource), declaredSettings(resource).tlsSecret}].resource = kube::nameOf(resource);
+  }
+  co_return Result<>();
+}
+
+Task<> addCertificates(Reader& reader, Query query, Queries& queries, Listing& listing) {
+  const auto certificates = co_await reader.all(certmanager::certificates, query.ns);
+  if (!certificates) {
+    listing.notChecked.emplace_back("Certificates that have no Secret yet (cannot list certificates.cert-manager.io)");
+    co_return;
+  }
+  if ((*certificates)->empty()) {
+    co_return;
+  }
+  const auto lease = co_await findCertManagerLease(reader, query.standIn);
+  const bool standsDown = lease && !lease->empty();
+  for (const auto& certificate : **certificates) {
+    const std::pair key(kube::namespaceOf(certificate), stringAt(certificate, {"spec", "secretName"}));
+    if (queries.contains(key)) {
+      continue;
+    }
+    if (standsDown || !kube::isDnsSubdomain(key.second)) {
+      ++listing.notKept;
+    } else {
+      queries[key].certificate = kube::nameOf(certificate);
+    }
+  }
+  co_await prefetchIssuers(reader, query.standIn, **certificates);
+}
+
+Task<> addMembersToAll(async::Loop& loop, Reader& reader, Query query, Listing& listing) {
+  MemberFinder finder(loop, reader, query);
+  co_await finder.index(query.ns);
+  for (auto& item : listing.items) {
+    if (item.inspection) {
+      co_await addMembers(finder, *item.inspection);
+    }
+  }
 }
 
 } // namespace
@@ -168,6 +261,29 @@ bool Inspection::secretUnknown() const {
   return unknown(facts.tls, view.tls) || (facts.tls.owner != rotation::Owner::User && unknown(facts.ca, view.ca));
 }
 
+bool Inspection::managesLeaf() const {
+  return observation.facts.tls.owner != rotation::Owner::User || config.spec.adopt != rotation::Adoption::None;
+}
+
+bool Inspection::awaitsOwner() const {
+  const auto& ca = observation.facts.ca;
+  return ca.owner == rotation::Owner::OtherCertificate && ca.previous.has_value();
+}
+
+std::string Inspection::caOwner() const {
+  if (sharing.ca) {
+    // An intermediate CA is in the TLS Secret of the certificate that owns it.
+    const auto& members = sharing.ca->members;
+    const auto signer = std::ranges::find(members, config.spec.caKey(), &Member::key);
+    if (const auto* owner = signer == members.end() ? sharing.ca->owner() : &*signer) {
+      return owner->text();
+    }
+  }
+  const auto& state = observation.ownersState;
+  const bool named = state && !state->tlsSecret.empty();
+  return fmt::format("secret {}/{}", config.spec.caNs(), named ? state->tlsSecret : config.spec.caSecret);
+}
+
 bool Inspection::targetUnreadable(std::size_t index) const {
   return index < view.targets.size() && !view.targets[index].second.unreadable.empty();
 }
@@ -176,8 +292,22 @@ Task<Result<Inspection>> inspect(async::Loop& loop, Reader& reader, Query query)
   return readAndPlan(loop, reader, std::move(query), false);
 }
 
+Task<Result<Inspection>> inspectAsMember(async::Loop& loop, Reader& reader, CertificateConfig config) {
+  Inspection inspection{.config = std::move(config), .readAt = reader.createdAt()};
+  const auto read = co_await readObjects(reader, inspection);
+  if (!read) {
+    co_return read.error();
+  }
+  runPlanner(inspection, loop.now(), std::make_shared<const rotation::Members>());
+  co_return inspection;
+}
+
+Task<Result<Inspection>> inspectWithMembers(async::Loop& loop, Reader& reader, Query query) {
+  return readWithMembers(loop, reader, std::move(query), false);
+}
+
 Task<Result<Inspection>> inspectFully(async::Loop& loop, Reader& reader, Query query) {
-  return readAndPlan(loop, reader, std::move(query), true);
+  return readWithMembers(loop, reader, std::move(query), true);
 }
 
 Task<Result<Listing>> inspectAll(async::Loop& loop, kube::Client& client, Query query) {
@@ -186,39 +316,45 @@ Task<Result<Listing>> inspectAll(async::Loop& loop, kube::Client& client, Query 
   if (!secrets) {
     co_return fail("cannot list Secrets: {}", secrets.error().message);
   }
-  const auto resources = co_await reader.servingCertificates(query.ns);
-  if (!resources && !resources.error().forbidden()) {
-    co_return fail("cannot list ServingCertificates: {}", resources.error().message);
-  }
-  // Maps a namespace and a TLS Secret to the name of their ServingCertificate, which may be empty.
-  std::map<std::pair<std::string, std::string>, std::string> names;
+  Listing listing;
+  Queries found;
   for (const auto& secret : **secrets) {
-    names.try_emplace({kube::namespaceOf(secret), tlsSecretOf(secret)});
+    found.try_emplace({kube::namespaceOf(secret), tlsSecretOf(secret)});
+  }
+  const auto listed = co_await addServingCertificates(reader, query.ns, found, listing);
+  if (!listed) {
+    co_return listed.error();
+  }
+  co_await addCertificates(reader, query, found, listing);
+  std::vector<Query> queries;
+  for (const auto& [where, known] : found) {
+    listing.items.push_back({where.first, where.second});
+    queries.push_back({.ns = where.first,
+                       .given = {.tlsSecret = where.second},
+                       .resource = known.resource,
+                       .certificate = known.certificate,
+                       .lease = query.lease,
+                       .standIn = query.standIn});
   }
   // Fill the reader's caches first, or each concurrent inspection would list the same objects.
-  if (resources && !resources->empty()) {
-    for (const auto& resource : *resources) {
-      names[{kube::namespaceOf(resource), declaredSettings(resource).tlsSecret}] = kube::nameOf(resource);
-    }
+  const auto isDeclared = [](const Query& each) { return !each.resource.empty() || !each.certificate.empty(); };
+  const auto isCertificates = [](const Json& secret) { return !certificateNameOn(secret).empty(); };
+  if (std::ranges::any_of(queries, isDeclared) || std::ranges::any_of(**secrets, isCertificates)) {
     co_await reader.operatorLeases();
   }
-  if (!names.empty()) {
+  if (!queries.empty()) {
     co_await reader.callers();
-  }
-  Listing listing;
-  if (!resources) {
-    listing.notChecked.emplace_back("ServingCertificates that have no Secret yet (cannot list servingcertificates)");
-  }
-  std::vector<Query> queries;
-  for (const auto& [where, resource] : names) {
-    listing.items.push_back({where.first, where.second});
-    queries.push_back(
-        {.ns = where.first, .given = {.tlsSecret = where.second}, .resource = resource, .lease = query.lease});
   }
   const async::IndexedWork work = [&](std::size_t index) {
     return inspectInto(loop, reader, queries[index], listing.items[index]);
   };
   co_await async::concurrently(loop, queries.size(), concurrentInspections, work);
+  listing.notKept += std::erase_if(listing.items, std::not_fn(&ListItem::kept));
+  if (listing.notKept > 0) {
+    listing.notChecked.push_back(fmt::format(
+        "{} of cert-manager's Certificates or their Secrets, which certkeeper does not keep", listing.notKept));
+  }
+  co_await addMembersToAll(loop, reader, query, listing);
   co_return listing;
 }
 

@@ -25,6 +25,9 @@ struct Inspection {
   /// The last time that one of the Secrets or targets is known to have changed.
   WallTime changedAt;
 
+  /// `inspect` leaves it empty.
+  Sharing sharing;
+
   // Only `inspectFully` fills in the rest.
 
   /// The objects that call one of the certificate's names and are not its targets, with only those calls.
@@ -37,12 +40,24 @@ struct Inspection {
 
   /// Whether a Secret that decides the state of the rotation is forbidden to us, or has a format that we do not know.
   [[nodiscard]] bool secretUnknown() const;
+  /// Whether the TLS Secret is certkeeper's to write, or may be.
+  [[nodiscard]] bool managesLeaf() const;
+  /// Whether another certificate has made a new CA, and has not switched to it yet.
+  [[nodiscard]] bool awaitsOwner() const;
+  /// Names the certificate that owns the CA, if another does.
+  [[nodiscard]] std::string caOwner() const;
   /// Whether we may not read this element of `Observed::targets`.
   [[nodiscard]] bool targetUnreadable(std::size_t index) const;
 };
 
 /// Reads only the certificate's own objects, which is cheap enough to repeat.
 Task<Result<Inspection>> inspect(async::Loop& loop, Reader& reader, Query query);
+
+/// The same for a certificate that has been found. It also fills in `Plan::member`.
+Task<Result<Inspection>> inspectAsMember(async::Loop& loop, Reader& reader, CertificateConfig config);
+
+/// Also inspects the certificates that share its CA.
+Task<Result<Inspection>> inspectWithMembers(async::Loop& loop, Reader& reader, Query query);
 
 /// Also looks for other callers and for the controller's Lease.
 Task<Result<Inspection>> inspectFully(async::Loop& loop, Reader& reader, Query query);
@@ -51,10 +66,13 @@ struct ListItem {
   std::string ns;
   std::string tlsSecret;
   Result<Inspection> inspection = Error();
+  bool kept = true;
 };
 
 struct Listing {
   std::vector<ListItem> items;
+  /// How many Certificates are left out, since certkeeper does not keep them.
+  std::size_t notKept = 0;
   std::vector<std::string> notChecked;
 };
 

@@ -2,6 +2,10 @@
 
 #include "api/serving_certificate.hpp"
 #include "base/text.hpp"
+#include "cli/status/stand_in.hpp"
+#include "targets/published.hpp"
+
+#include <array>
 
 namespace certkeeper::status {
 namespace {
@@ -12,19 +16,36 @@ struct FoundObjects {
   std::string tlsSecret;
   Json secret;
   Json resource;
+  Json certificate;
   /// Why the ServingCertificate that the TLS Secret names could not be read.
   std::string resourceDenial;
   /// The settings stored in the CA Secret while another tool's leaf is being adopted.
   std::optional<api::Settings> adoption;
 };
 
-std::optional<api::Settings> settingsOn(const Json& secret) {
-  return api::storedSettings({.annotations = secrets::ourAnnotations(secret)});
-}
-
 /// Returns the name of the ServingCertificate that last wrote this Secret.
 std::string resourceNameOn(const Json& secret) {
   return stringAt(secret, {"metadata", "annotations", secrets::certificateAnnotation});
+}
+
+/// Adds the targets for which the status of a ServingCertificate has no room. `configMaps` is null if they are unknown.
+void addConfigMaps(CertificateConfig& config, Reader::List configMaps) {
+  if (configMaps == nullptr) {
+    config.notChecked.push_back(fmt::format("ConfigMaps beyond the {} targets in the status", api::maxTargetsInStatus));
+    return;
+  }
+  auto& known = config.spec.targets;
+  const std::set listed(known.begin(), known.end());
+  const auto key = config.spec.ns + '/' + config.resource;
+  for (const auto& object : *configMaps) {
+    auto name = targets::Name::of({kube::resources::configMap, kube::namespaceOf(object), kube::nameOf(object)});
+    const auto asksFor = split(stringAt(object, {"metadata", "annotations", targets::injectAnnotation}), ',');
+    const bool isTarget =
+        std::ranges::count(asksFor, key) > 0 || std::ranges::count(targets::publishersOf(*name.kind, object), key) > 0;
+    if (isTarget && !listed.contains(name)) {
+      known.push_back(std::move(name));
+    }
+  }
 }
 
 class Finder {
@@ -36,10 +57,25 @@ public:
     if (step && !found_.tlsSecret.empty()) {
       step = co_await readTlsSecret();
     }
+    if (step && found_.resource.is_null()) {
+      step = co_await readCertificateOfSecret();
+    }
+    if (step && !found_.certificate.is_null()) {
+      auto config = co_await describeCertificate(reader_, query_.standIn, found_.certificate, found_.secret);
+      co_return config;
+    }
+    if (step && isManaged(found_.secret) && !certificateNameOn(found_.secret).empty() && !flagsDescribeIt()) {
+      co_return describeLeftOver();
+    }
     if (step && !found_.secret.is_null() && !settingsOn(found_.secret)) {
       step = co_await findAdoption();
     }
-    co_return step ? describe() : step.error();
+    auto config = step ? describe() : step.error();
+    if (config && itemsAt(found_.resource, {"status", "targets"}).size() >= api::maxTargetsInStatus) {
+      const auto* configMaps = co_await reader_.optedInConfigMaps();
+      addConfigMaps(*config, configMaps);
+    }
+    co_return config;
   }
 
 private:
@@ -77,6 +113,8 @@ private:
       step = co_await findByName();
     } else if (!given.tlsSecret.empty()) {
       found_.tlsSecret = trim(given.tlsSecret);
+    } else if (!query_.certificate.empty()) {
+      step = co_await findByCertificate(query_.certificate);
     } else if (!given.service.empty()) {
       step = co_await findByService(lowerCase(trim(given.service)));
     } else {
@@ -101,10 +139,65 @@ private:
     } else if (step && kube::isDnsLabel(query_.name)) {
       step = co_await findByService(query_.name);
     }
+    const bool isOurs = !found_.resource.is_null() || isManaged(secret) || serviceIsStored_;
+    if (step && !isOurs && !flagsDescribeIt()) {
+      step = co_await findByCertificate(query_.name);
+    }
     if (found_.tlsSecret.empty()) {
       found_.tlsSecret = kube::nameOf(secret);
     }
     co_return step;
+  }
+
+  /// `run` may also inject the CA of a leaf that cert-manager issues. Its flags then say how to judge that leaf.
+  [[nodiscard]] bool flagsDescribeIt() const { return !isNameless(query_.given) || !query_.given.inject.empty(); }
+
+  Task<Result<>> findByCertificate(std::string name) {
+    auto step = co_await read(certmanager::certificates, name, found_.certificate);
+    if (step && !found_.certificate.is_null()) {
+      found_.tlsSecret = stringAt(found_.certificate, {"spec", "secretName"});
+      if (!kube::isDnsSubdomain(found_.tlsSecret)) {
+        step = fail("certificate {}/{}: spec.secretName is no name of a Secret", query_.ns, name);
+      }
+    }
+    co_return step;
+  }
+
+  /// Of several Certificates that name one Secret, the one that the Secret names has it.
+  Task<Result<>> readCertificateOfSecret() {
+    const auto asked = kube::nameOf(found_.certificate);
+    const auto marked = certificateNameOn(found_.secret);
+    const bool isUsersLeaf = !isManaged(found_.secret) && (flagsDescribeIt() || !service_.empty());
+    std::set<std::string> tried{"", asked};
+    const std::array names{isUsersLeaf && asked.empty() ? "" : marked, query_.certificate};
+    for (const auto& name : names) {
+      if (!tried.insert(name).second) {
+        continue;
+      }
+      const kube::ObjectRef ref(certmanager::certificates, query_.ns, name);
+      const auto object = co_await reader_.get(ref);
+      if (!object && asked.empty()) {
+        co_return fail("secret {}/{} belongs to {}, which cannot be read: {}", query_.ns, found_.tlsSecret, ref.text(),
+                       object.error().message);
+      }
+      if (!object || stringAt(*object, {"spec", "secretName"}) != found_.tlsSecret) {
+        continue;
+      }
+      if (!asked.empty()) {
+        co_return fail("secret {}/{} is kept for {}, not for {}: set its spec.secretName to another name", query_.ns,
+                       found_.tlsSecret, ref.text(), asked);
+      }
+      found_.certificate = *object;
+      break;
+    }
+    co_return Result<>();
+  }
+
+  [[nodiscard]] CertificateConfig describeLeftOver() const {
+    return {.notKept =
+                fmt::format("secret {0}/{1} is not renewed, since certificate {0}/{2} does not exist any more, or "
+                            "names another Secret: delete it if nothing uses it",
+                            query_.ns, found_.tlsSecret, certificateNameOn(found_.secret))};
   }
 
   Task<Result<>> findByService(std::string service) {
@@ -133,6 +226,7 @@ private:
                      join({names.begin(), names.end()}));
     }
     found_.tlsSecret = names.empty() ? kube::nameOf(usual) : *names.begin();
+    serviceIsStored_ = !names.empty();
     service_ = found_.tlsSecret.empty() ? "" : service;
     co_return step;
   }
@@ -141,6 +235,12 @@ private:
     auto step = co_await read(kube::resources::secret, found_.tlsSecret, found_.secret);
     const auto marked = resourceNameOn(found_.secret);
     const auto resource = marked.empty() ? query_.resource : marked;
+    if (step && !found_.certificate.is_null() && !marked.empty()) {
+      co_return fail(
+          "secret {}/{} is kept for servingcertificate {}, not for certificate {}: set its spec.secretName to "
+          "another name",
+          query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.certificate));
+    }
     if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
       const auto denied = denials_.size();
       step = co_await read(servingCertificates, resource, found_.resource);
@@ -176,6 +276,7 @@ private:
       // The cluster domain may come from the operator's flag, which only the stored settings record.
       settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
       config.source = Resource;
+      config.publishedAs = stringAt(found_.resource, {"spec", "publishCa", "configMap", "name"});
       config.resource = kube::nameOf(found_.resource);
       config.annotations = secrets::ourAnnotations(found_.resource);
     }
@@ -186,9 +287,7 @@ private:
       config.unreadable =
           fmt::format("servingcertificate {}/{} cannot be read: {}", query_.ns, config.resource, found_.resourceDenial);
     }
-    const bool nameless = settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty() &&
-                          settings.uris.empty() && settings.commonName.empty();
-    if (nameless || (!query_.name.empty() && found_.tlsSecret.empty())) {
+    if (isNameless(settings) || (!query_.name.empty() && found_.tlsSecret.empty())) {
       return explainMissingSettings();
     }
     auto spec = api::resolve(settings, query_.ns,
@@ -229,11 +328,23 @@ private:
   FoundObjects found_;
   /// The name of the Service through which the Secret was found.
   std::string service_;
+  bool serviceIsStored_ = false;
   /// The errors of the reads that were forbidden.
   std::vector<std::string> denials_;
 };
 
 } // namespace
+
+bool isManaged(const Json& secret) { return stringAt(secret, {"metadata", "labels", secrets::managedLabel}) == "true"; }
+
+std::optional<api::Settings> settingsOn(const Json& secret) {
+  return api::storedSettings({.annotations = secrets::ourAnnotations(secret)});
+}
+
+bool isNameless(const api::Settings& settings) {
+  return settings.service.empty() && settings.dnsNames.empty() && settings.ips.empty() && settings.uris.empty() &&
+         settings.commonName.empty();
+}
 
 api::Settings overlay(const api::Settings& stored, const api::Settings& given) {
   auto json = api::toJson(stored);
@@ -255,6 +366,19 @@ api::Settings declaredSettings(const Json& servingCertificate) {
 std::string tlsSecretOf(const Json& secret) {
   const auto state = secrets::decodeState(stringAt(secret, {"metadata", "annotations", secrets::stateAnnotation}));
   return state && !state->tlsSecret.empty() ? state->tlsSecret : kube::nameOf(secret);
+}
+
+std::optional<kube::ObjectRef> caSecretOf(const Json& tlsSecret) {
+  const auto state = secrets::decodeState(stringAt(tlsSecret, {"metadata", "annotations", secrets::stateAnnotation}));
+  // The layout is `[namespace/]name/key`.
+  auto parts = split(state ? state->layout : "", '/');
+  if (parts.size() == 2) {
+    parts.insert(parts.begin(), kube::namespaceOf(tlsSecret));
+  }
+  if (parts.size() != 3 || !kube::isDnsLabel(parts[0]) || !kube::isDnsSubdomain(parts[1])) {
+    return std::nullopt;
+  }
+  return kube::ObjectRef(kube::resources::secret, parts[0], parts[1]);
 }
 
 Task<Result<CertificateConfig>> findCertificate(Reader& reader, Query query) {

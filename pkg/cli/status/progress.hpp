@@ -8,6 +8,10 @@ namespace certkeeper::status {
 /// Fails, with a remedy, if the controller would refuse a request of this kind.
 [[nodiscard]] Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind kind);
 
+/// The kind of request that gives a certificate what the user asks for. A self-signed certificate is its own CA, and an
+/// intermediate CA is the leaf of its issuer.
+[[nodiscard]] Result<rotation::Request::Kind> kindFor(const Inspection& inspection, const rotation::Request& request);
+
 struct Progress {
   enum class State {
     /// The controller could handle the request, but has not.
@@ -26,7 +30,12 @@ struct Progress {
   std::string text;
   /// When the planned delay ends, if that is known.
   std::optional<WallTime> until;
+  /// How many certificates or holders of a shared CA are still to come. `--timeout` starts again when this falls.
+  std::size_t remaining = 0;
 };
+
+/// Whether the request replaces a CA, so that the certificates that share it must follow.
+[[nodiscard]] bool concernsMembers(const Inspection& inspection, const rotation::Request& request);
 
 [[nodiscard]] Progress progressOf(const Inspection& inspection, const rotation::Request& request);
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "api/certmanager/injection.hpp"
 #include "targets/name.hpp"
 
 #include <map>
+#include <set>
 
 namespace certkeeper::status {
 
@@ -12,6 +14,8 @@ struct Caller {
   std::vector<targets::ClientConfig> configs;
   /// The entries of its annotation `certkeeper.dev/inject-ca-from`.
   std::vector<std::string> injectFrom;
+  /// What it asks cert-manager's injector for.
+  certmanager::CaSource caSource;
 };
 
 struct CallerList {
@@ -20,11 +24,15 @@ struct CallerList {
   std::vector<std::string> unlisted;
 };
 
+/// When the object was last written, by the API server's clock. Of an object from a list, only the creation is known.
+[[nodiscard]] WallTime lastChangeOf(const Json& object);
+
 /// Reads from the API server and caches the results, so that one command reads no object or list twice.
 class Reader {
 public:
   /// It is valid for as long as the reader is.
   using List = const std::vector<Json>*;
+  using Visitor = std::function<void(const Json&)>;
 
   Reader(kube::Client& client, WallTime now) : client_(client), createdAt_(now) {}
 
@@ -36,7 +44,16 @@ public:
   /// Lists the Secrets with our label in a namespace, or in all namespaces if `ns` is empty.
   Task<kube::Reply<List>> managedSecrets(std::string ns);
   /// Returns none if the resource is not installed.
-  Task<kube::Reply<std::vector<Json>>> servingCertificates(std::string ns);
+  Task<kube::Reply<List>> all(kube::Resource resource, std::string ns);
+  /// These two show what the two above would list, and keep nothing. Of a Secret, they may show only the metadata. They
+  /// return false if the list fails.
+  Task<bool> visitManagedSecrets(std::string ns, Visitor visitor);
+  Task<bool> visit(kube::Resource resource, std::string ns, Visitor visitor);
+  /// Lists the resources of which many objects are wanted, so that `get` needs no request for each. Of Secrets, it
+  /// finds only those with our label.
+  Task<> prefetch(std::set<kube::ObjectRef> refs);
+  /// Lists the ConfigMaps that the operator watches, in all namespaces. Returns null if they cannot be listed.
+  Task<List> optedInConfigMaps();
   /// Lists the callers of every server in the cluster.
   Task<const CallerList*> callers();
   /// Lists the Leases that may be an operator's. Returns none if Leases cannot be listed.
@@ -44,12 +61,18 @@ public:
 
 private:
   Task<kube::Reply<std::vector<Json>>> list(kube::Resource resource, std::string ns, std::string labelSelector);
+  Task<bool> stream(kube::Resource resource, kube::Selection selection, Visitor visitor);
+  Task<bool> fetchByList(std::string ns, std::set<kube::ObjectRef> refs);
 
   kube::Client& client_;
   WallTime createdAt_;
   std::map<kube::ObjectRef, Json> objects_;
+  std::map<kube::ObjectRef, kube::ApiError> denials_;
+  /// By resource and namespace.
+  std::map<std::pair<kube::Resource, std::string>, std::vector<Json>> lists_;
   /// The key is a namespace, or empty for all namespaces.
   std::map<std::string, std::vector<Json>> managedSecrets_;
+  std::optional<kube::Reply<std::vector<Json>>> optedInConfigMaps_;
   std::optional<CallerList> callers_;
   std::optional<std::vector<Json>> operatorLeases_;
 };

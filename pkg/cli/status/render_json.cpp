@@ -5,7 +5,7 @@
 namespace certkeeper::status {
 namespace {
 
-constexpr std::array sourceNames{"flags", "leaf", "resource", "adoption"};
+constexpr std::array sourceNames{"flags", "leaf", "resource", "adoption", "certificate"};
 constexpr std::array stateNames{"InSync", "OutOfSync", "Untrusting", "Defective", "Absent", "Unknown"};
 constexpr std::array severityNames{"info", "warning", "error", "error"};
 
@@ -55,41 +55,62 @@ Json arrayOf(const std::vector<T>& items) {
   return array;
 }
 
-} // namespace
+/// The item of a list names at most so many of those that it waits for, or the list would grow with their square.
+constexpr std::size_t maxWaitedForInList = 10;
 
-Json toJson(const Report& report) {
+Json jsonOf(const Report& report, bool inList) {
   const auto& spec = report.config.spec;
+  const auto profile = spec.profile();
+  auto waitingFor = report.waitingFor;
+  if (inList && report.sharedCa) {
+    waitingFor.resize(std::min(waitingFor.size(), maxWaitedForInList));
+  }
   Json json{{"namespace", spec.ns},
             {"tlsSecret", spec.tlsSecret},
             {"caSecret", spec.caSecret},
+            {"caNamespace", spec.caNs()},
             {"service", spec.service},
             {"dnsNames", spec.dnsNames},
             {"ips", spec.ips},
+            {"uris", profile.names.uris},
+            {"subject", pki::formatSubject(profile.subject)},
+            {"usages", usagesOf(profile)},
             {"settingsFrom", sourceNames.at(static_cast<std::size_t>(report.config.source))},
             {"sound", report.sound()},
             {"stage", name(report.stage)},
-            {"waitingFor", report.waitingFor},
+            {"waitingFor", waitingFor},
             {"next", Json::array()},
             {"certificates", arrayOf(report.certificates)},
             {"targets", arrayOf(report.targets)},
             {"notices", arrayOf(report.notices)},
             {"notChecked", report.notChecked}};
   if (!report.config.resource.empty()) {
-    json["servingCertificate"] = report.config.resource;
+    json[report.config.declarer() == Declarer::Certificate ? "certificate" : "servingCertificate"] =
+        report.config.resource;
   }
   for (const auto& action : report.next) {
     json["next"].push_back({{"time", formatTime(action.at.value_or(report.time))},
                             {"estimated", action.estimated},
                             {"reason", action.reason},
                             {"description", action.description}});
+    if (!action.after.empty()) {
+      json["next"].back()["after"] = action.after;
+    }
+  }
+  if (report.sharedCa) {
+    json["sharedCa"] = toJson(*report.sharedCa, !inList);
   }
   return json;
 }
 
+} // namespace
+
+Json toJson(const Report& report) { return jsonOf(report, false); }
+
 Json toJson(const Listing& list) {
   auto items = Json::array();
   for (const auto& each : list.items) {
-    items.push_back(each.inspection ? toJson(reportOf(*each.inspection))
+    items.push_back(each.inspection ? jsonOf(reportOf(*each.inspection), true)
                                     : Json{{"namespace", each.ns},
                                            {"tlsSecret", each.tlsSecret},
                                            {"sound", false},

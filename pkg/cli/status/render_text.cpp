@@ -13,6 +13,7 @@ using terminal::Row;
 
 constexpr std::size_t barWidth = 30;
 constexpr std::size_t fingerprintWidth = 8;
+constexpr std::size_t maxTargetsShown = 30;
 
 std::string relative(WallTime time, WallTime now) {
   const auto span = formatRoughly(std::chrono::ceil<std::chrono::seconds>(std::chrono::abs(time - now)));
@@ -59,6 +60,9 @@ Cell cellOf(TargetLine::State state) {
 }
 
 std::string whenOf(const Action& action, WallTime now) {
+  if (!action.after.empty()) {
+    return "after " + action.after;
+  }
   if (!action.at) {
     return "now";
   }
@@ -69,6 +73,7 @@ std::string whenOf(const Action& action, WallTime now) {
 std::string sourceOf(const CertificateConfig& config) {
   switch (config.source) {
   case CertificateConfig::Source::Resource: return "from servingcertificate/" + config.resource;
+  case CertificateConfig::Source::Certificate: return "from certificate.cert-manager.io/" + config.resource;
   case CertificateConfig::Source::Leaf: return "as the controller last stored them in the TLS Secret";
   case CertificateConfig::Source::Adoption:
     return "as when the adoption began; the controller needs --adopt until the switch";
@@ -87,19 +92,29 @@ Cell cellOf(Health health) {
   return {"Not sound", Color::Red};
 }
 
-std::vector<Row> summaryOf(const Report& report) {
+std::vector<Row> summaryRows(const Report& report) {
   const auto& spec = report.config.spec;
   auto names = spec.dnsNames;
   names.insert(names.end(), spec.ips.begin(), spec.ips.end());
+  const auto profile = spec.profile();
+  names.insert(names.end(), profile.names.uris.begin(), profile.names.uris.end());
   std::vector<Row> rows;
   const auto add = [&rows](const char* label, std::string text) {
     rows.push_back({Cell(label), Cell(std::move(text))});
   };
-  add("Secrets:", fmt::format("{0}/{1}, {0}/{2}", spec.ns, spec.tlsSecret, spec.caSecret));
-  add("Names:", shorten(join(names), 400));
+  add("Secrets:", fmt::format("{}/{}{}", spec.ns, spec.tlsSecret, spec.selfSigned ? "" : ", " + spec.caKey()));
+  add("Names:", names.empty() ? "<none>" : shorten(join(names), 400));
+  if (spec.extras->profile) {
+    const auto usages = usagesOf(profile);
+    add("Subject:", profile.subject.empty() ? "<none>" : shorten(pki::formatSubject(profile.subject), 400));
+    add("Usages:", usages.empty() ? "not for TLS" : join(usages));
+  }
   add("Settings:", sourceOf(report.config));
   rows.push_back({"Status:", cellOf(report.health)});
   add("Rotation:", fmt::format("{}: {}", name(report.stage), describeStage(report)));
+  if (report.sharedCa) {
+    add("Shared CA:", summaryOf(*report.sharedCa));
+  }
   for (const auto& action : report.next) {
     add(&action == &report.next.front() ? "Next:" : "Then:",
         fmt::format("{}: {}", whenOf(action, report.time), action.description));
@@ -119,7 +134,13 @@ std::vector<Row> certificateRows(const Report& report) {
 
 std::vector<Row> targetRows(const Report& report) {
   std::vector<Row> rows{{"TARGET", "STATE", "UNKNOWN CAS"}};
-  for (const auto& target : report.targets) {
+  auto shown = report.targets;
+  if (shown.size() > maxTargetsShown) {
+    std::ranges::stable_partition(shown,
+                                  [](const TargetLine& line) { return line.state != TargetLine::State::InSync; });
+    shown.resize(maxTargetsShown);
+  }
+  for (const auto& target : shown) {
     const bool read = target.state != TargetLine::State::Unknown && target.state != TargetLine::State::Defective;
     rows.push_back({target.name, cellOf(target.state), read ? "<none>" : "-"});
     for (const auto& ca : target.unknownCas) {
@@ -130,6 +151,9 @@ std::vector<Row> targetRows(const Report& report) {
           fmt::format("{} {}, ends {}", shortId(ca), shorten(ca.subject(), 60), relative(ca.notAfter(), report.time)),
           Color::Yellow);
     }
+  }
+  if (shown.size() < report.targets.size()) {
+    rows.push_back({fmt::format("and {} more, which -o json lists", report.targets.size() - shown.size())});
   }
   return rows;
 }
@@ -187,11 +211,18 @@ std::string lifetimeBar(const CertificateLine& line, WallTime now) {
 }
 
 std::string renderText(const Report& report, terminal::Style style) {
-  auto text = terminal::renderTable(summaryOf(report), style);
+  auto text = terminal::renderTable(summaryRows(report), style);
   if (!report.certificates.empty()) {
     text += '\n' + terminal::renderTable(certificateRows(report), style);
   }
-  text += '\n' + (report.targets.empty() ? "No target is known.\n" : terminal::renderTable(targetRows(report), style));
+  if (!report.targets.empty()) {
+    text += '\n' + terminal::renderTable(targetRows(report), style);
+  } else if (!report.sharedCa) {
+    text += "\nNo target is known.\n";
+  }
+  if (report.sharedCa) {
+    text += '\n' + renderText(*report.sharedCa, style);
+  }
   std::string footer;
   for (const auto& notice : report.notices) {
     footer += renderNotice(notice.severity, notice.message, style);

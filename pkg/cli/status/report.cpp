@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/status/checks.hpp"
+#include "cli/status/switch_wait.hpp"
 #include "pki/issue.hpp"
 
 #include <algorithm>
@@ -47,7 +48,8 @@ Action actionOf(const Inspection& inspection, const rotation::Step& step) {
   if (const auto* target = std::get_if<rotation::WriteTarget>(&step)) {
     what = "write the bundle to " + inspection.observation.facts.targets[target->index].name;
   } else if (const auto* ca = std::get_if<rotation::WriteCa>(&step)) {
-    what = ca->signer == rotation::WriteCa::SignerFrom::New ? "make a new CA" : "update secret " + spec.caSecret;
+    const auto* make = spec.selfSigned ? "make a new self-signed certificate" : "make a new CA";
+    what = ca->signer == rotation::WriteCa::SignerFrom::New ? make : "update secret " + spec.caSecret;
   } else {
     what = std::get<rotation::WriteTls>(step).leaf ? "issue a new leaf" : "update secret " + spec.tlsSecret;
   }
@@ -59,7 +61,7 @@ Action actionOf(const Inspection& inspection, const rotation::Step& step) {
 Action actionOf(const rotation::Deadline& deadline) {
   using enum rotation::Deadline::Event;
   const auto action = [&deadline](const char* reason, const char* description) {
-    return Action{deadline.at, deadline.event == Switch, reason, description};
+    return Action{deadline.at, deadline.event == Switch, reason, description, ""};
   };
   switch (deadline.event) {
   case RenewCa: return action("RenewCa", "make a new CA, since the present one is then due");
@@ -92,8 +94,9 @@ std::vector<CertificateLine> certificatesOf(const Inspection& inspection) {
   const auto& [observation, plan] = std::tie(inspection.observation, inspection.plan);
   const auto& facts = observation.facts;
   std::vector<CertificateLine> lines;
-  const auto add = [&lines](const char* role, const pki::Certificate& certificate, bool ours) -> CertificateLine& {
-    const auto start = certificate.notBefore() + (ours ? pki::backdate : 0ms);
+  const auto backdate = inspection.config.spec.profile().backdatedBy;
+  const auto add = [&](const char* role, const pki::Certificate& certificate, bool ours) -> CertificateLine& {
+    const auto start = certificate.notBefore() + (ours ? backdate : 0ms);
     return lines.emplace_back(CertificateLine{role, certificate, std::min(start, certificate.notAfter())});
   };
   const bool signs = plan.ca && facts.ca.signer && observation.signers.contains(facts.ca.signer->id);
@@ -131,6 +134,24 @@ std::vector<CertificateLine> certificatesOf(const Inspection& inspection) {
     line.external = !ours;
   }
   return lines;
+}
+
+/// A Certificate may be its own root, and may be renewed at times that the planner does not decide.
+void adjustForCertificate(const CertificateConfig& config, std::vector<CertificateLine>& lines) {
+  const auto isLeaf = [](const CertificateLine& line) { return line.role == "leaf"; };
+  if (config.spec.selfSigned && !lines.empty() && isLeaf(lines.back())) {
+    const auto stored = lines.back().certificate;
+    std::erase_if(lines, [&](const CertificateLine& line) { return !isLeaf(line) && line.certificate == stored; });
+  }
+  for (auto& line : lines) {
+    if (config.spec.selfSigned && !isLeaf(line)) {
+      line.role = line.role == "ca" ? "successor" : line.role;
+      line.external = false;
+      line.renewAt.reset();
+    } else if (isLeaf(line) && !config.spec.renews) {
+      line.renewAt = config.renewalTime;
+    }
+  }
 }
 
 TargetLine lineOf(const Inspection& inspection, std::size_t index) {
@@ -171,26 +192,48 @@ std::vector<TargetLine> targetsOf(const Inspection& inspection) {
 }
 
 void findSwitchStage(const Inspection& inspection, Report& report) {
+  auto wait = switchWaitOf(inspection);
+  if (!wait.lacking.empty()) {
+    report.stage = Stage::Publishing;
+    report.waitingFor = std::move(wait.lacking);
+  } else if (!wait.unreadable.empty()) {
+    report.stage = Stage::Unknown;
+    report.waitingFor = std::move(wait.unreadable);
+  } else {
+    report.stage = wait.due ? Stage::Switching : Stage::Propagating;
+    report.waitingFor.assign(!wait.due && inspection.awaitsOwner() ? 1 : 0, inspection.caOwner());
+  }
+}
+
+/// While a certificate waits for others, its planner knows only the time at which it would give up on them.
+void findNext(const Inspection& inspection, Report& report) {
   const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
-  const auto holds = [&root = facts.ca.signer->root.id](const rotation::BundleField& field) {
-    return std::ranges::count(field.cas, root, &rotation::TrustedCa::id) > 0;
-  };
-  std::vector<std::string> unreadable;
-  for (std::size_t index = 0; index < facts.targets.size(); ++index) {
-    const auto& target = facts.targets[index];
-    if (!target.foreign() && (target.fields.empty() || !std::ranges::all_of(target.fields, holds))) {
-      (inspection.targetUnreadable(index) ? unreadable : report.waitingFor).push_back(target.name);
+  if (plan.step) {
+    report.next.push_back(actionOf(inspection, *plan.step));
+  }
+  if (report.stage == Stage::Unknown) {
+    // The planner takes a target that it cannot read for one that lacks the new CA.
+    std::erase_if(report.notices, [](const rotation::Notice& notice) { return notice.code == "RotationHeld"; });
+    return;
+  }
+  const bool shared = report.sharedCa || facts.ca.owner == rotation::Owner::OtherCertificate;
+  const bool waits = report.stage == Stage::Publishing || report.stage == Stage::Propagating;
+  if (shared && waits && !report.waitingFor.empty()) {
+    const auto* record = plan.memory.history.find(facts.ca.signer->root.id);
+    const auto delay = inspection.config.spec.propagationDelay;
+    const bool published = report.stage == Stage::Propagating && record != nullptr;
+    report.next.push_back({std::max(inspection.time, (published ? record->addedAt : inspection.time) + delay), true,
+                           "Switch", "switch to a leaf from the new CA",
+                           fmt::format("{} {}", firstFew(report.waitingFor),
+                                       report.stage == Stage::Propagating
+                                           ? "has switched"
+                                           : (report.waitingFor.size() > 1 ? "hold the new CA" : "holds the new CA"))});
+    if (plan.next && plan.next->event == rotation::Deadline::Event::ForcedSwitch) {
+      return;
     }
   }
-  if (!report.waitingFor.empty()) {
-    report.stage = Stage::Publishing;
-  } else if (!unreadable.empty()) {
-    report.stage = Stage::Unknown;
-    report.waitingFor = std::move(unreadable);
-  } else {
-    const bool waits = plan.next && plan.next->event == rotation::Deadline::Event::Switch;
-    const bool due = !waits && plan.step && std::holds_alternative<rotation::WriteTls>(*plan.step);
-    report.stage = due ? Stage::Switching : Stage::Propagating;
+  if (plan.next) {
+    report.next.push_back(actionOf(*plan.next));
   }
 }
 
@@ -198,8 +241,10 @@ void findStage(const Inspection& inspection, Report& report) {
   const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
   const auto pending = [&inspection](const rotation::Request& request) {
     const auto& ca = inspection.plan.ca;
-    return !inspection.plan.memory.history.requests.contains(request.id) && ca &&
-           (request.kind == rotation::Request::Kind::Leaf ? !leafAwaitsSwitch(inspection) : !ca->external);
+    const bool canBeHonoured =
+        ca && (request.kind == rotation::Request::Kind::Leaf ? !leafAwaitsSwitch(inspection) : !ca->external);
+    return !inspection.plan.memory.history.requests.contains(request.id) &&
+           (canBeHonoured || (inspection.config.spec.selfSigned && !inspection.plan.switchPending));
   };
   if (inspection.secretUnknown()) {
     report.stage = Stage::Unknown;
@@ -275,20 +320,17 @@ Report reportOf(const Inspection& inspection) {
                 .time = inspection.time,
                 .certificates = certificatesOf(inspection),
                 .targets = targetsOf(inspection),
+                .sharedCa = inspection.sharing.ca,
                 .notices = plan.notices};
+  adjustForCertificate(inspection.config, report.certificates);
   findStage(inspection, report);
-  if (plan.step) {
-    report.next.push_back(actionOf(inspection, *plan.step));
-  }
-  // The planner takes a target that it cannot read for one that lacks the new CA.
-  if (report.stage == Stage::Unknown) {
-    std::erase_if(report.notices, [](const rotation::Notice& notice) { return notice.code == "RotationHeld"; });
-  } else if (plan.next) {
-    report.next.push_back(actionOf(*plan.next));
-  }
+  findNext(inspection, report);
   const auto& leaf = inspection.observation.facts.tls.leaf;
   report.leafEnd = chainEnd(report, "leaf", leaf ? std::optional(leaf->notAfter) : std::nullopt);
   report.caEnd = chainEnd(report, "ca", plan.ca ? std::optional(plan.ca->notAfter) : std::nullopt);
+  if (inspection.config.spec.selfSigned) {
+    report.caEnd = report.leafEnd;
+  }
   auto checks = runChecks(inspection);
   report.notChecked = std::move(checks.skipped);
   std::ranges::copy(inspection.observation.notices, std::back_inserter(report.notices));
@@ -303,6 +345,21 @@ bool leafAwaitsSwitch(const Inspection& inspection) {
   return plan.switchPending && (!previous || !plan.step);
 }
 
+std::vector<std::string> usagesOf(const pki::Profile& profile) {
+  using enum pki::ExtendedUsage;
+  if (profile.isCa) {
+    return {"ca"};
+  }
+  const auto& given = profile.extendedUsages;
+  std::vector<std::string> usages;
+  for (const auto& [usage, word] : {std::pair(ServerAuth, "server"), std::pair(ClientAuth, "client")}) {
+    if (given.empty() || given.contains(Any) || given.contains(usage)) {
+      usages.emplace_back(word);
+    }
+  }
+  return usages;
+}
+
 std::string_view name(Stage stage) { return stageTexts.at(static_cast<std::size_t>(stage)).first; }
 
 std::string describeStage(const Report& report) {
@@ -310,7 +367,13 @@ std::string describeStage(const Report& report) {
   if (report.stage == Stage::Unknown && report.waitingFor.empty()) {
     return text + " the Secrets";
   }
-  return report.waitingFor.empty() ? text : text + ' ' + join(report.waitingFor);
+  if (report.stage == Stage::Propagating && !report.waitingFor.empty()) {
+    return fmt::format("the new CA is published; its owner, {}, switches first", report.waitingFor.front());
+  }
+  if (report.stage == Stage::Propagating && report.sharedCa) {
+    return "every holder that is waited for has the new CA; their clients get time to see it";
+  }
+  return report.waitingFor.empty() ? text : text + ' ' + firstFew(report.waitingFor);
 }
 
 } // namespace certkeeper::status

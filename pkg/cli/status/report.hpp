@@ -6,7 +6,8 @@
 namespace certkeeper::status {
 
 struct CertificateLine {
-  /// `ca`, `previous-ca` (it signs until the switch), `retiring-ca`, `root-ca`, `intermediate` or `leaf`.
+  /// `ca`, `previous-ca` (it signs until the switch), `retiring-ca`, `root-ca`, `intermediate` or `leaf`. The
+  /// next certificate of a self-signed one is its `successor`.
   std::string role;
   pki::Certificate certificate;
   /// Its `notBefore`, without our backdating.
@@ -32,6 +33,8 @@ struct Action {
   /// A code in CamelCase.
   std::string reason;
   std::string description;
+  /// What must happen first, if no clock decides that. `at` is then the earliest time.
+  std::string after;
 };
 
 enum class Stage { Steady, Unusable, Requested, Publishing, Propagating, Switching, Retiring, Held, Unknown };
@@ -60,8 +63,10 @@ struct Report {
   std::vector<TargetLine> targets;
   /// The action that is due now, if any, and then the next scheduled one.
   std::vector<Action> next;
-  /// The targets that lack the new CA or cannot be read, or the servers that still need the old one.
+  /// The holders that lack the new CA or cannot be read, the CA's owner, or the servers that still need the old CA.
   std::vector<std::string> waitingFor;
+  /// Null unless other certificates use its CA.
+  std::shared_ptr<const SharedCa> sharedCa;
   /// The most severe comes first.
   std::vector<rotation::Notice> notices;
   std::vector<std::string> notChecked;
@@ -71,6 +76,9 @@ struct Report {
 
 /// Whether no new leaf can be issued before the switch, because the key of the present leaf's CA is not at hand.
 [[nodiscard]] bool leafAwaitsSwitch(const Inspection& inspection);
+
+/// Those of `server`, `client` and `ca` that a certificate with this profile can be.
+[[nodiscard]] std::vector<std::string> usagesOf(const pki::Profile& profile);
 
 [[nodiscard]] std::string_view name(Stage stage);
 /// Describes the stage in words, and names the objects that it waits for.

@@ -16,6 +16,7 @@ namespace {
 constexpr Duration pickUpTime = 5s;
 constexpr Duration quickPoll = 200ms;
 constexpr Duration slowPoll = 2s;
+constexpr Duration longestRest = 10s;
 constexpr int annotateAttempts = 5;
 
 constexpr auto pendingAdvice =
@@ -24,9 +25,10 @@ constexpr auto pendingAdvice =
 
 std::string newToken(WallTime now) { return fmt::format("{}-{:08x}", formatTime(now), std::random_device()()); }
 
-Task<Result<Inspection>> inspectAgain(async::Loop& loop, kube::Client& client, Query query) {
+Task<Result<Inspection>> inspectAgain(async::Loop& loop, kube::Client& client, Query query, bool withMembers) {
   Reader reader(client, loop.now());
-  auto inspection = co_await inspect(loop, reader, query);
+  auto reading = withMembers ? inspectWithMembers(loop, reader, query) : inspect(loop, reader, query);
+  auto inspection = co_await std::move(reading);
   co_return inspection;
 }
 
@@ -43,17 +45,36 @@ rotation::Request withPending(rotation::Request request, const Inspection& inspe
   return request;
 }
 
+/// Returns the kind of request to make, or why the controller would refuse it.
+Task<Result<rotation::Request::Kind>> checkRequest(async::Loop& loop, kube::Client& client,
+                                                   const RotateOptions& options, const Result<Inspection>& inspection) {
+  auto kind = inspection ? kindFor(*inspection, options.request) : inspection.error();
+  if (!kind) {
+    co_return kind;
+  }
+  auto possible = checkRotatable(*inspection, *kind);
+  if (!possible && inspection->observation.facts.ca.owner == rotation::Owner::OtherCertificate) {
+    // The members tell who the owner is, and how many a new CA would concern.
+    const auto shared = co_await inspectAgain(loop, client, options.query, true);
+    possible = shared ? checkRotatable(*shared, *kind) : possible;
+  }
+  if (!possible) {
+    co_return possible.error();
+  }
+  co_return kind;
+}
+
 /// Writes the request to the TLS Secret, fills in its `id`, and returns the Secret.
 Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, RotateOptions& options) {
-  const auto kind = options.request.kind;
   std::string token;
   bool mayHaveLanded = false;
   for (int attempt = 1;; ++attempt) {
-    const auto inspection = co_await inspectAgain(loop, client, options.query);
-    const auto possible = inspection ? checkRotatable(*inspection, kind) : inspection.error();
+    const auto inspection = co_await inspectAgain(loop, client, options.query, false);
+    const auto possible = co_await checkRequest(loop, client, options, inspection);
     if (!possible) {
       co_return possible.error();
     }
+    const auto kind = options.request.kind = *possible;
     const auto& spec = inspection->config.spec;
     const auto ref = reconcile::secretRef(spec, spec.tlsSecret);
     // A write that may have been stored is retried with the same token, so that it causes only one rotation.
@@ -86,15 +107,20 @@ std::string lineFor(const Progress& progress, WallTime now) {
 }
 
 /// Runs the checks of `status`, so that the user learns of anything that the new certificate will not reach.
-Task<> reportChecks(async::Loop& loop, kube::Client& client, const RotateOptions& options) {
+/// Returns whether other certificates must follow.
+Task<bool> reportChecks(async::Loop& loop, kube::Client& client, const RotateOptions& options) {
   Reader reader(client, loop.now());
   const auto inspection = co_await inspectFully(loop, reader, options.query);
   if (!inspection) {
     options.print("not checked: the targets and other callers: " + inspection.error().message);
-    co_return;
+    co_return false;
   }
   Checks checks;
   checkTargets(*inspection, checks);
+  const bool reachesMembers = concernsMembers(*inspection, options.request);
+  if (reachesMembers) {
+    std::ranges::copy(inspection->sharing.notChecked, std::back_inserter(checks.skipped));
+  }
   if (!checks.skipped.empty()) {
     options.print("not checked: " + join(checks.skipped, "; "));
   }
@@ -111,6 +137,7 @@ Task<> reportChecks(async::Loop& loop, kube::Client& client, const RotateOptions
                  "loaded the new leaf by then",
                  {{"reason", "ServersNotChecked"}});
   }
+  co_return reachesMembers && inspection->sharing.ca != nullptr;
 }
 
 /// Reports what may still make calls fail once the controller has done its part.
@@ -125,7 +152,10 @@ Task<Result<>> finish(async::Loop& loop, kube::Client& client, const RotateOptio
   if (!options.wait || !options.request.retireAfter) {
     co_return Result<>();
   }
-  const auto servers = co_await checkServers(loop, client, inspection);
+  auto servers = co_await checkServers(loop, client, inspection);
+  if (inspection.sharing.ca) {
+    servers.unchecked.insert(servers.unchecked.begin(), "the Pods of the other certificates that share the CA");
+  }
   if (!servers.unchecked.empty()) {
     log::warning("not every server could be checked, and calls fail to any that has not loaded the new leaf: " +
                      shorten(join(servers.unchecked, "; "), 600),
@@ -145,19 +175,35 @@ Task<Result<>> finish(async::Loop& loop, kube::Client& client, const RotateOptio
   co_return Result<>();
 }
 
-Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptions& options) {
+/// A CA that was not shared at the start may be by now, so its members are looked for before the request counts as
+/// done.
+Task<Result<Inspection>> pollOnce(async::Loop& loop, kube::Client& client, const RotateOptions& options, bool& shared) {
+  auto inspection = co_await inspectAgain(loop, client, options.query, shared);
+  if (!shared && inspection && concernsMembers(*inspection, options.request) &&
+      progressOf(*inspection, options.request).state == Progress::State::Done) {
+    inspection = co_await inspectAgain(loop, client, options.query, true);
+    shared = inspection && inspection->sharing.ca;
+  }
+  co_return inspection;
+}
+
+Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptions& options, bool shared) {
   using enum Progress::State;
   Progress progress{Pending, "nothing has picked the request up"};
   Duration spent{};
   bool warned = false;
   for (auto last = loop.monotonic();;) {
-    const auto inspection = co_await inspectAgain(loop, client, options.query);
+    const auto began = loop.monotonic();
+    const auto inspection = co_await pollOnce(loop, client, options, shared);
     const auto before = progress;
     progress = inspection ? progressOf(*inspection, options.request)
                           : Progress{before.state == Pending ? Pending : Working, inspection.error().message};
     const auto now = loop.monotonic();
     spent += before.state == Waiting ? 0ms : now - last;
     last = now;
+    if (shared && progress.remaining > 0 && progress.remaining < before.remaining) {
+      spent = 0ms;
+    }
     if (progress.state != Pending && progress.text != before.text) {
       if (progress.state == Blocked) {
         log::warning(progress.text);
@@ -184,23 +230,25 @@ Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptio
                      formatDuration(options.timeout), progress.text);
     }
     const auto pause = progress.until ? *progress.until - loop.now() : spent / 10;
-    co_await loop.sleep(std::clamp(pause, quickPoll, slowPoll));
+    // Listing a thousand members must leave the API server time for their writes.
+    const auto rest = std::max(std::clamp(pause, quickPoll, slowPoll), std::min(now - began, longestRest));
+    co_await loop.sleep(rest);
   }
 }
 
 } // namespace
 
 Task<Result<>> rotate(async::Loop& loop, kube::Client& client, RotateOptions options) {
+  const bool asksForCa = options.request.kind == rotation::Request::Kind::Ca;
   const auto secret = co_await annotate(loop, client, options);
   if (!secret) {
     co_return secret.error();
   }
-  options.print(fmt::format("asked for a new {} on {}",
-                            options.request.kind == rotation::Request::Kind::Ca ? "CA" : "leaf", secret->text()));
+  options.print(fmt::format("asked for a new {} on {}", asksForCa ? "CA" : "leaf", secret->text()));
   options.query.name.clear();
   options.query.given.tlsSecret = secret->name;
-  co_await reportChecks(loop, client, options);
-  auto followed = co_await follow(loop, client, options);
+  const bool shared = co_await reportChecks(loop, client, options);
+  auto followed = co_await follow(loop, client, options, shared);
   co_return followed;
 }
 

@@ -56,6 +56,10 @@ Task<ServerCheck> checkServers(async::Loop& loop, kube::Client& client, const In
   }
   const auto destinations = destinationsOf(inspection);
   ServerCheck check;
+  if (!inspection.config.spec.isForServers()) {
+    check.unchecked.emplace_back("its Pods are clients, with which no handshake can be made");
+    co_return check;
+  }
   if (destinations.empty()) {
     check.unchecked.emplace_back("neither a target nor a Service says where they are");
   }

@@ -1,0 +1,218 @@
+#include "api/serving_certificate.hpp"
+#include "cli/status/progress.hpp"
+#include "cli/status/render.hpp"
+#include "reconcile/rig.hpp"
+
+namespace certkeeper::status {
+namespace {
+
+using Names = std::vector<std::string>;
+using pki::fixtures::valueOf;
+
+/// Reads and lists the objects of another API server in memory.
+class ViewerApi : public reconcile::fixtures::FakeApi {
+public:
+  using FakeApi::FakeApi;
+
+  Task<Reply> list(kube::Resource resource, kube::ListOptions options) override {
+    ++reads;
+    if (!mayList) {
+      co_return kube::ApiError(403, "Forbidden", "forbidden");
+    }
+    Json page{{"items", Json::array()}};
+    for (const auto& [ref, object] : objects) {
+      const bool selected = options.labelSelector.empty() || isManaged(object);
+      if (ref.resource != resource || !selected || (!options.ns.empty() && options.ns != ref.ns)) {
+        continue;
+      }
+      if (options.onItem) {
+        options.onItem(object, "");
+      } else {
+        page["items"].push_back(object);
+      }
+    }
+    co_return page;
+  }
+
+  bool mayList = true;
+};
+
+/// The Service `hook` owns a CA, from which `db` has a leaf too. Each has a `run` process of its own.
+struct SharedCaRig : reconcile::fixtures::Rig {
+  SharedCaRig() {
+    reconcile();
+    start("db");
+  }
+
+  void start(const std::string& service) {
+    settings = service == "hook" ? owners : api::Settings{.service = service, .caSecret = "hook-ca"};
+    restart();
+    reconcile();
+  }
+
+  /// Starts the process, and lets it wait out the propagation delay.
+  void settle(const std::string& service) {
+    start(service);
+    reconcileAfter(2min);
+  }
+
+  void beginRotation(const std::string& token = "1") {
+    loop.advance(1h);
+    askForCa(token);
+    request.id = secrets::requestId(request.kind, token);
+    start("hook");
+  }
+
+  /// Makes it look as if an operator kept this certificate.
+  void declare(const std::string& service, const Names& targetNames = {}) {
+    Json resource{{"spec", {{"service", service}, {"caSecret", "hook-ca"}}}};
+    for (const auto& target : targetNames) {
+      resource["status"]["targets"].push_back({{"name", target}});
+    }
+    declared[{api::servingCertificates, "shop", service}] = resource;
+    api.edit({kube::resources::secret, "shop", service + "-tls"},
+             {{"metadata", {{"annotations", {{secrets::certificateAnnotation, service}}}}}});
+  }
+
+  Inspection look(const std::string& name) {
+    viewer.objects = api.objects;
+    viewer.objects.insert(declared.begin(), declared.end());
+    for (auto& [ref, object] : viewer.objects) {
+      object["metadata"].update({{"namespace", ref.ns}, {"name", ref.name}});
+    }
+    viewer.reads = 0;
+    std::optional<Result<Inspection>> result;
+    loop.spawn(lookInto(name, result));
+    loop.advance();
+    REQUIRE(result);
+    return valueOf(*result);
+  }
+
+  Progress progress() { return progressOf(look("hook"), request); }
+
+  const api::Settings owners = settings;
+  rotation::Request request{.kind = rotation::Request::Kind::Ca};
+  std::map<kube::ObjectRef, Json> declared;
+  ViewerApi viewer{loop};
+
+private:
+  Task<> lookInto(std::string name, std::optional<Result<Inspection>>& result) {
+    Reader reader(viewer, loop.now());
+    const Query query{.ns = "shop", .name = name};
+    result = co_await inspectFully(loop, reader, query);
+  }
+};
+
+Names warningsIn(const Report& report) {
+  Names codes;
+  for (const auto& notice : report.notices) {
+    if (notice.severity > rotation::Notice::Severity::Info) {
+      codes.push_back(notice.code);
+    }
+  }
+  return codes;
+}
+
+TEST_CASE_METHOD(SharedCaRig, "status lists the certificates of a shared CA, from any of them") {
+  const auto report = reportOf(look(GENERATE("hook", "db")));
+  CHECK(report.health == Health::Valid);
+  const auto json = toJson(report)["sharedCa"];
+  CHECK(json["owner"] == "shop/hook-tls");
+  CHECK(json["switched"] == 2);
+  CHECK(json["certificates"][0]["targets"] ==
+        Json::array({{{"name", "validatingwebhookconfiguration/hooks"}, {"state", "HasRoot"}}}));
+  CHECK(json["certificates"][1]["tlsSecret"] == "db-tls");
+}
+
+TEST_CASE_METHOD(SharedCaRig, "a member waits for its own bundle and then for the owner, which may be down") {
+  beginRotation();
+  auto report = reportOf(look("db"));
+  CHECK(report.stage == Stage::Publishing);
+  CHECK(report.waitingFor == Names{"secret shop/db-tls"});
+
+  start("db");
+  report = reportOf(look("db"));
+  CHECK(report.stage == Stage::Propagating);
+  CHECK(report.waitingFor == Names{"secret shop/hook-tls"});
+  CHECK(report.next.front().after == "secret shop/hook-tls has switched");
+  CHECK(std::ranges::count(report.next, "ForcedSwitch", &Action::reason) == 0);
+  CHECK(warningsIn(report).empty());
+
+  loop.advance(5min);
+  CHECK(warningsIn(reportOf(look("db"))) == Names{"OwnerBehind"});
+}
+
+TEST_CASE_METHOD(SharedCaRig, "the owner waits for the holders of its own operator's certificates, and no others") {
+  beginRotation();
+  loop.advance(1h);
+  CHECK(reportOf(look("hook")).stage == Stage::Switching);
+
+  declare("hook", owners.inject);
+  declare("db");
+  const auto report = reportOf(look("hook"));
+  CHECK(report.stage == Stage::Publishing);
+  CHECK(report.waitingFor == Names{"secret shop/db-tls"});
+  CHECK(warningsIn(report) == Names{"RotationHeld"});
+}
+
+TEST_CASE_METHOD(SharedCaRig, "a rotation of a shared CA is done when its last member has switched") {
+  beginRotation();
+  reconcileAfter(2min);
+  CHECK(progress().state == Progress::State::Working);
+  CHECK(progress().text == "1 of 2 certificates have a leaf from the new CA; waiting for secret shop/db-tls");
+  loop.advance(5min);
+  CHECK(warningsIn(reportOf(look("hook"))) == Names{"MemberBehind"});
+
+  SECTION("it switches") {
+    settle("db");
+    CHECK_THAT(progress().text, Mentions("2 of the 2 certificates that share it"));
+  }
+  SECTION("its ServingCertificate is gone") {
+    declare("db");
+    declared.clear();
+    CHECK_THAT(progress().text, Mentions("no longer kept: servingcertificate shop/db"));
+  }
+  CHECK(progress().state == Progress::State::Done);
+}
+
+TEST_CASE_METHOD(SharedCaRig, "a leaked CA is not gone while a member holds it") {
+  request.retireAfter = 1min;
+  beginRotation("1,retire-after=1m");
+  reconcileAfter(2min);
+  settle("db");
+  start("hook");
+  CHECK(progress().state != Progress::State::Done);
+  CHECK(progress().text == "the old CA has yet to leave secret shop/db-tls");
+  settle("db");
+  CHECK(progress().state == Progress::State::Done);
+}
+
+TEST_CASE_METHOD(SharedCaRig, "members that cannot be listed are unknown, and the owner is still named") {
+  viewer.mayList = false;
+  const auto inspection = look("db");
+  const auto report = reportOf(inspection);
+  CHECK_FALSE(report.sharedCa);
+  CHECK(report.notChecked.back() == "other certificates that share its CA (cannot list secrets)");
+  CHECK_THAT(checkRotatable(inspection, request.kind).error().message,
+             Mentions("secret shop/hook-tls: run `certkeeper rotate --ca -n shop hook-ca`"));
+}
+
+TEST_CASE_METHOD(SharedCaRig, "more members cost no more requests and no more lines") {
+  const auto growTo = [this](int from, int to) {
+    for (int number = from; number < to; ++number) {
+      const auto name = fmt::format("m{}", number);
+      start(name);
+      api.set({kube::resources::configMap, "shop", name}, {{"data", {{"ca.crt", dataOf(ca, "ca.crt")}}}});
+      declare(name, {"configmap/shop/" + name});
+    }
+    const auto report = reportOf(look("hook"));
+    REQUIRE(report.sharedCa->count(Member::State::Switched) == static_cast<std::size_t>(to) + 2);
+    CHECK(report.sharedCa->members.back().targets.at(0).state == Holder::State::HasRoot);
+    return std::pair(viewer.reads, std::ranges::count(renderText(report, {}), '\n'));
+  };
+  const auto few = growTo(0, 15);
+  CHECK(growTo(15, 40) == few);
+}
+
+} // namespace
+} // namespace certkeeper::status
