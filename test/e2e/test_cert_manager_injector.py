@@ -13,6 +13,7 @@ from support.wait import eventually
 pytestmark = pytest.mark.usefixtures("cert_manager_crds")
 
 FROM_SECRET = "cert-manager.io/inject-ca-from-secret"
+API_SERVER = {"cert-manager.io/inject-apiserver-ca": "true"}
 ALLOWED = {"cert-manager.io/allow-direct-injection": "true"}
 
 
@@ -73,7 +74,9 @@ def test_other_sources_are_merged_into_what_is_there(site):
     add_certificate(site, "public", "vault", dnsNames=["example.com"])
     from_secret = idle_webhooks(site, "secret", {FROM_SECRET: f"{site.namespace}/company"}, old)
     from_vault = idle_webhooks(site, "vault", {INJECT_FROM: f"{site.namespace}/public"}, b"junk")
-    from_api_server = idle_webhooks(site, "api", {"cert-manager.io/inject-apiserver-ca": "true"})
+    from_api_server = idle_webhooks(site, "api", API_SERVER)
+    elsewhere = manifests.webhook({"service": {"namespace": "elsewhere", "name": "hook"}}, "idle")
+    not_ours = annotated(site, manifests.webhook_configuration(f"{site.namespace}-other", elsewhere), API_SERVER)
     operator = start_stand_in(site)
 
     wait_bundles(site, from_api_server, site.cluster.ca_file.read_bytes())
@@ -87,3 +90,4 @@ def test_other_sources_are_merged_into_what_is_there(site):
     wait_bundles(site, from_secret, old + first + second)
     site.api.set(from_secret, "/webhooks/0/clientConfig/caBundle", "")
     eventually("the wiped bundle is back", lambda: site.bundle(from_secret) == second)
+    assert not site.bundle(not_ours)

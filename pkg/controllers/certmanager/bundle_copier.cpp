@@ -47,10 +47,17 @@ Task<runtime::Outcome> BundleCopier::copy(std::string key, std::string pem) {
   co_return runtime::Outcome::requeueAfter(std::max(*retryAt - now, 1ms), runtime::Priority::Urgent);
 }
 
+bool BundleCopier::serves(const std::string& key, const reconcile::StoredTarget& target) const {
+  // The API server's CA is in no namespace, so the Services that the target calls say whose it is.
+  const auto callsOurNamespace = [this](const auto& config) { return scope_.options().covers(config.destination.ns); };
+  return WorkKey::parse(key).kind != WorkKey::Kind::ApiServer || std::ranges::any_of(target.configs, callsOurNamespace);
+}
+
 Task<std::optional<MonotonicTime>> BundleCopier::copyTo(std::string key, targets::Name name, pki::Certificates cas) {
   auto& loop = manager_.loop();
   const auto target = caches_.targets().get(name, key).value;
-  auto write = target && mayWrite_() ? bundlePatchFor(*name.kind, *target, cas, loop.now()) : std::nullopt;
+  auto write = target && mayWrite_() && serves(key, *target) ? bundlePatchFor(*name.kind, *target, cas, loop.now())
+                                                             : std::nullopt;
   if (!write) {
     co_return std::nullopt;
   }

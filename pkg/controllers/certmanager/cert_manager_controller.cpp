@@ -23,7 +23,7 @@ CertManagerController::CertManagerController(runtime::Manager& manager, Scope& s
       members_(manager.loop(), std::bind_front(&CertManagerController::wakeForChange, this)),
       caches_(manager, scope, std::move(options), std::bind_front(&CertManagerController::wakeForChange, this),
               [this] { startIfSynced(); }),
-      copier_(manager, caches_, [this] { return mayWrite(); }),
+      copier_(manager, scope, caches_, [this] { return mayWrite(); }),
       metrics_(manager.registry().collect(std::bind_front(&CertManagerController::scrape, this))) {
   leases.listen([this] { leasesChanged(); });
 }
