@@ -1,5 +1,6 @@
 """cert-manager's Certificates and issuers: what is issued, what is reported, and renewals under traffic."""
 
+import functools
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -67,11 +68,12 @@ def test_objects_in_any_order_become_ready_and_then_rest(site):
     assert seconds(status["notAfter"]) - seconds(status["renewalTime"]) == 240 * 3600
     eventually("the issuance is announced", lambda: any("successfully" in e["note"] for e in events_of(site, "hook")))
     labels = {"name": "hook", "issuer_name": "root"}
+    for metric, wanted in {"certificate": labels, "issuer": {"name": "root"}}.items():
+        ready = functools.partial(operator.metric, f"certmanager_{metric}_ready_status", condition="True", **wanted)
+        eventually(f"the {metric} counts as ready", ready)
     assert operator.metric("certmanager_certificate_expiration_timestamp_seconds", **labels) == certs.expiry(
         site.leaf()
     )
-    assert operator.metric("certmanager_certificate_ready_status", condition="True", **labels) == 1
-    assert operator.metric("certmanager_issuer_ready_status", condition="False", name="root") == 0
 
     site.wait_silent(1)
     operator.stop()
@@ -144,8 +146,12 @@ def test_leaves_follow_their_root_through_an_intermediate_without_a_failed_hands
 
 
 def test_renewal_follows_renew_before_its_policy_and_its_windows(site):
-    site.create_secret("company", certs.make_ca("company").secret_data)
+    ca = certs.make_ca("company")
+    site.create_secret("company", ca.secret_data)
     add_issuer(site, "company", ca={"secretName": "company"})
+    expired = certs.make_leaf(ca, "old.test", age=timedelta(minutes=30), lifetime=timedelta(minutes=-10))
+    site.create_secret("old-tls", expired.secret_data)
+    add_certificate(site, "old", "company", dnsNames=["old.test"], renewal={"policy": "Disabled"})
     soon = {"commonName": "soon", "duration": "1h", "renewBefore": "59m58s"}
     later = (datetime.now(UTC) + timedelta(minutes=30)).replace(second=0, microsecond=0)
     add_certificate(site, "due", "company", **soon)
@@ -162,6 +168,10 @@ def test_renewal_follows_renew_before_its_policy_and_its_windows(site):
     assert seconds(wait_revision(site, "later", 1)["renewalTime"]) == later.timestamp()
     share = wait_revision(site, "share", 1)
     assert seconds(share["notAfter"]) - seconds(share["renewalTime"]) == pytest.approx(10 * 3600, abs=10)
+    assert "Issuing" not in wait_ready(site, "old", "Expired")
+    assert site.secret("old-tls") == expired.secret_data
+    renew(site, "old")
+    wait_revision(site, "old", 1)
 
 
 def test_what_we_cannot_serve_is_said_and_left_alone(site):
@@ -193,6 +203,9 @@ def test_what_we_cannot_serve_is_said_and_left_alone(site):
     assert [each.get("series") for each in events_of(site, "public")] == [None]
     assert [status_of(site, "public"), status_of(site, "plugin"), status_of(site, "acme", "Issuer")] == [{}, {}, {}]
     assert [each["metadata"]["name"] for each in site.api.items(site.path("Secret"))] == ["first-tls"]
+
+    edit_certificate(site, "second", privateKey={"algorithm": "RSA", "rotationPolicy": "Never"})
+    assert "rotationPolicy is Never" in wait_ready(site, "second", "SecretMismatch")["Ready"]["message"]
 
 
 def test_nothing_is_written_while_cert_manager_holds_a_lease_and_its_secret_is_then_kept(site):

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "pki/bundle.hpp"
+#include "secrets/difference.hpp"
 
 #include <algorithm>
 
@@ -150,6 +151,18 @@ Progress progressOf(const Certificate& certificate, const secrets::SecretData* s
   return {.stored = stored,
           .renewalTime = describes(status, stored) ? status.renewalTime : std::nullopt,
           .defect = std::move(defect)};
+}
+
+std::optional<Cause> lapseOf(const secrets::Spec& spec, const secrets::SecretData& secret, WallTime now) {
+  const auto chain = pki::parseCertificates(secrets::valueAt(secret.data, secrets::certificateKey));
+  if (!chain || now < chain->front().notAfter() ||
+      secrets::compareWithSpec(spec, secret, chain->front(), std::nullopt)) {
+    return std::nullopt;
+  }
+  return Cause{
+      "Expired",
+      fmt::format("Certificate expired on {}, and spec.renewal.policy is Disabled: change that, or run `cmctl renew`",
+                  formatTime(chain->front().notAfter()))};
 }
 
 std::optional<Cause> missingKeystore(const secrets::Spec& spec, const secrets::SecretData& secret) {

@@ -50,6 +50,10 @@ struct Progress {
 /// as Ready stays so until it expires. `secret` is null if it does not exist.
 [[nodiscard]] Progress progressOf(const Certificate& certificate, const secrets::SecretData* secret, WallTime now);
 
+/// For a Certificate whose renewal is disabled: says so if its certificate matches the spec and has expired. The
+/// planner would replace it, although it is meant to end.
+[[nodiscard]] std::optional<Cause> lapseOf(const secrets::Spec& spec, const secrets::SecretData& secret, WallTime now);
+
 /// The pair is stored even while a keystore's password cannot be read, but that does not make the Certificate Ready.
 [[nodiscard]] std::optional<Cause> missingKeystore(const secrets::Spec& spec, const secrets::SecretData& secret);
 

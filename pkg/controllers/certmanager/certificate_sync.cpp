@@ -27,7 +27,7 @@ CertificateSync::CertificateSync(CertManagerController& controller, std::string 
 Task<runtime::Outcome> CertificateSync::run() {
   if (controller_.scope().excludes(certificate_->ns)) {
     entry_.state.reset();
-    reportStuck();
+    reportStuck(true);
     co_return runtime::Outcome::done();
   }
   const auto secretRef = certificate_->secret();
@@ -71,7 +71,17 @@ std::optional<CertificateSync::Hindrance> CertificateSync::prepare() {
   if (const auto top = caches_.topCaOf(*certificate_); !top) {
     return Hindrance{{"InvalidSpec", top.error().message}};
   }
-  return findRival();
+  auto rival = findRival();
+  return rival ? rival : findLapse();
+}
+
+std::optional<CertificateSync::Hindrance> CertificateSync::findLapse() const {
+  const auto stored = secret(certificate_->secret()).value;
+  if (!entry_.renewal.disabled || !stored || !renewalRequest().empty()) {
+    return std::nullopt;
+  }
+  const auto lapse = certmanager::lapseOf(entry_.state->spec(), stored->content, manager_.loop().now());
+  return lapse ? std::optional(Hindrance{*lapse, Hindrance::Kind::Lapsed}) : std::nullopt;
 }
 
 std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certmanager::Issuer* issuer) {
@@ -206,7 +216,7 @@ Task<runtime::Outcome> CertificateSync::maintain() {
 Task<runtime::Outcome> CertificateSync::standBy(Hindrance hindrance) {
   using enum Hindrance::Kind;
   entry_.state.reset();
-  reportStuck();
+  reportStuck(hindrance.kind != Lapsed);
   const auto patience = entry_.seenAt + arrivalPatience - manager_.loop().monotonic();
   if (hindrance.kind == Waiting && patience > 0ms) {
     co_return runtime::Outcome::requeueAfter(patience);
@@ -224,10 +234,10 @@ Task<runtime::Outcome> CertificateSync::standBy(Hindrance hindrance) {
   }
   const auto now = manager_.loop().now();
   auto progress = certmanager::progressOf(*certificate_, stored ? &stored->content : nullptr, now);
-  if (hindrance.kind == Refused) {
-    progress.refusal = certmanager::Cause{hindrance.reason, hindrance.message};
-  } else {
+  if (hindrance.kind == Waiting) {
     progress.obstacle = hindrance.message;
+  } else {
+    progress.refusal = certmanager::Cause{hindrance.reason, hindrance.message};
   }
   if (progress.stored && progress.stored->notAfter > now) {
     controller_.queue().addAt(key_, progress.stored->notAfter);
@@ -241,8 +251,8 @@ std::shared_ptr<const reconcile::StoredSecret> CertificateSync::ownSecret() cons
   return stored && certmanager::isSecretOf(stored->content, *certificate_) ? stored : nullptr;
 }
 
-void CertificateSync::reportStuck() {
-  controller_.members_.reportStuck(entry_.topCa, key_, ownSecret() ? certificate_->secret().text() : "");
+void CertificateSync::reportStuck(bool inUse) {
+  controller_.members_.reportStuck(entry_.topCa, key_, inUse && ownSecret() ? certificate_->secret().text() : "");
 }
 
 } // namespace certkeeper::controllers

@@ -18,6 +18,8 @@ private:
       /// It waits for an object that may yet come.
       Waiting,
       Refused,
+      /// Its certificate has expired, as it was meant to.
+      Lapsed,
       /// Its issuer is of a type that we do not serve.
       NotOurs,
     };
@@ -30,13 +32,14 @@ private:
   [[nodiscard]] std::optional<Hindrance> prepare();
   [[nodiscard]] std::optional<Hindrance> respecify(const certmanager::Issuer* issuer);
   [[nodiscard]] std::optional<Hindrance> findRival() const;
+  [[nodiscard]] std::optional<Hindrance> findLapse() const;
   /// The same among the Certificates that the selector hides from our cache.
   Task<std::optional<Hindrance>> findRivalInOtherShard();
   Task<std::optional<Hindrance>> awaitCa();
   Task<runtime::Outcome> maintain();
   Task<runtime::Outcome> standBy(Hindrance hindrance);
-  /// Tells the others of its chain that it takes no part in their CA's rotation.
-  void reportStuck();
+  /// Tells the others of its chain that it takes no part in their CA's rotation. They wait for it if it is `inUse`.
+  void reportStuck(bool inUse);
   /// The Secret, if it exists and was written for this Certificate.
   [[nodiscard]] std::shared_ptr<const reconcile::StoredSecret> ownSecret() const;
 

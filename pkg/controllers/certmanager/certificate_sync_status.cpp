@@ -27,6 +27,10 @@ certmanager::Progress CertificateSync::finalProgress() const {
     progress.failed =
         problem->severity == rotation::Notice::Severity::Lasting && problem->phase == rotation::Notice::Phase::Leaf;
   }
+  const auto& notices = entry_.state->status()->notices;
+  if (std::ranges::count(notices, "CannotRegenerateKey", &rotation::Notice::code) > 0) {
+    progress.refusal = certmanager::Cause{"SecretMismatch", "The stored key does not match the spec"};
+  }
   if (const auto stored = secret(certificate_->secret()).value; stored && !progress.defect) {
     progress.defect = certmanager::missingKeystore(entry_.state->spec(), stored->content);
   }
