@@ -1,5 +1,7 @@
 #include "reconcile/arrival_clock.hpp"
 
+#include "rotation/ca_state.hpp"
+
 #include <algorithm>
 
 namespace certkeeper::reconcile {
@@ -21,6 +23,19 @@ std::set<rotation::Fingerprint> rootsYetToSign(const rotation::Observed& facts) 
   return roots;
 }
 
+/// The bounded targets that lack the root and can be given it. With `earlier`, only those that were among them.
+std::set<std::string> boundedLacking(const rotation::Observed& facts, const rotation::Fingerprint& root,
+                                     const std::set<std::string>* earlier) {
+  std::set<std::string> names;
+  for (const auto& target : facts.targets) {
+    if (target.gate == rotation::Gate::Bounded && (earlier == nullptr || earlier->contains(target.name)) &&
+        !rotation::trusts(target, root) && !rotation::isStuck(target)) {
+      names.insert(target.name);
+    }
+  }
+  return names;
+}
+
 } // namespace
 
 std::map<rotation::Fingerprint, rotation::Arrival> ArrivalClock::see(const rotation::Observed& facts,
@@ -29,7 +44,12 @@ std::map<rotation::Fingerprint, rotation::Arrival> ArrivalClock::see(const rotat
   std::map<rotation::Fingerprint, rotation::Arrival> arrivals;
   for (const auto& root : rootsYetToSign(facts)) {
     const auto known = std::ranges::find(timed_, root, &Timed::root);
-    auto& timed = present.emplace_back(known == timed_.end() ? Timed{root, now} : *known);
+    const bool isNew = known == timed_.end();
+    auto& timed = present.emplace_back(isNew ? Timed{root} : *known);
+    if (isNew || !timed.unattempted.empty()) {
+      timed.seenAt = now;
+      timed.unattempted = boundedLacking(facts, root, isNew ? nullptr : &timed.unattempted);
+    }
     const auto holder = facts.tls.bundle.contains(root) && !facts.tls.truststoreIsStuck ? tlsUid : std::string();
     if (holder.empty() || holder != timed.heldBy) {
       timed.heldBy = holder;

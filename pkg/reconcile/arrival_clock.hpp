@@ -15,7 +15,10 @@ public:
 private:
   struct Timed {
     rotation::Fingerprint root;
+    /// Bounded targets count their time from here, so it moves on until each has had a first attempt. Writing a
+    /// thousand of them may take longer than the bound.
     MonotonicTime seenAt;
+    std::set<std::string> unattempted;
     /// The TLS Secret that holds it, if one does, and since when.
     std::string heldBy;
     MonotonicTime heldSince;

@@ -125,7 +125,10 @@ Plan maintain(const CaState& state) {
       trustWrites.push_back(std::move(trust.write));
     }
   }
-  std::ranges::stable_partition(trustWrites, [](const auto& write) { return write->restoresLeaf; });
+  // No number of targets that opted in may keep us from those that the switch waits for.
+  std::ranges::stable_sort(trustWrites, {}, [&seen](const auto& write) {
+    return std::pair(seen.targets[write->index].gate == Gate::None, !write->restoresLeaf);
+  });
   const auto proposeTargets = [&](bool optionalOnes) {
     const bool first = !plan.step;
     for (auto& write : trustWrites) {

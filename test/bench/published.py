@@ -13,6 +13,7 @@ from support.site import Site
 from support.wait import eventually
 
 NAME = "mesh-ca"
+DELAY = 2
 
 
 def _seconds_until(what: str, probe: Callable[[], object]) -> float:
@@ -38,7 +39,7 @@ def everywhere(cluster: Cluster, count: int = 1000) -> Iterator[Figure]:
         kubeconfig = cluster.kubeconfig(operator_account(site, *flags).token)
         operator = site.keeper.spawn("operator", "--kubeconfig", kubeconfig, *flags)
         config_map = {"name": NAME, "namespaceSelector": {"matchLabels": {"mesh": "true"}}}
-        declare(site, propagationDelay="30s", publishCa={"configMap": config_map})
+        declare(site, propagationDelay=f"{DELAY}s", publishCa={"configMap": config_map})
         published = f"{path_to('ConfigMap')}?fieldSelector=metadata.name={NAME}"
         label = f"A CA in {count:,} namespaces"
 
@@ -52,7 +53,7 @@ def everywhere(cluster: Cluster, count: int = 1000) -> Iterator[Figure]:
         switched = _seconds_until("the leaf is from a new CA", lambda: site.leaf() != leaf)
         bundles = {each["data"]["ca.crt"].encode() for each in site.api.items(published)}
         assert all(certs.verifies(site.leaf(), bundle, site.dns_name) for bundle in bundles)
-        yield Figure(f"{label}: a switch, less its delay", switched - 30, "s", floor)
+        yield Figure(f"{label}: a switch, less its delay", switched - DELAY, "s", floor)
 
         edit(site, publishCa=None)
         removed = _seconds_until("all are gone", lambda: not site.api.items(f"{published}&limit=1"))

@@ -209,11 +209,24 @@ def test_a_published_ca_follows_the_namespaces_labels(site, new_site):
     assert not {"labels", "annotations"} & set(site.api.get(trust_in(lender))["metadata"])
 
 
-def test_a_published_config_map_delays_a_switch_but_cannot_stop_it(site, new_site):
+def test_a_namespace_that_refuses_a_published_config_map_stops_nothing(site, new_site):
     tenant = new_site()
     start_operator(site, *serving(tenant), "--publish-ca-from", site.namespace)
-    selector = {"matchLabels": {"kubernetes.io/metadata.name": tenant.namespace}}
-    declare(site, propagationDelay="2s", publishCa={"configMap": {"name": TRUST, "namespaceSelector": selector}})
+    quotas = f"{path_to('Namespace', tenant.namespace)}/resourcequotas"
+    none = {"configmaps": "0"}
+    site.api.call("POST", quotas, {"metadata": {"name": "full"}, "spec": {"hard": none}})
+    site.api.merge(f"{quotas}/full/status", {"status": {"hard": none, "used": none}})
+    probe = {"metadata": {"name": "probe"}}
+    eventually(
+        "the quota is in force",
+        lambda: site.api.request("POST", f"{tenant.path('ConfigMap')}?dryRun=All", probe).status == 403,
+    )
+
+    declare(site, propagationDelay="2s", publishCa={"configMap": {"name": TRUST, "namespaceSelector": {}}})
+    assert "exceeded quota" in wait_condition(site, "Published", "WriteFailed")["message"]
+    wait_reason(site)
+    wait_trusted(site, trust_in(site))
+    site.api.delete(f"{quotas}/full")
     wait_condition(site, "Published", "Published")
 
     site.api.merge(trust_in(tenant), {"immutable": True})

@@ -30,3 +30,26 @@ TEST_CASE_METHOD(rotation::fixtures::Facts, "a new root is timed from its first 
     CHECK(clock.see(observed(), "first", MonotonicTime(20s)).empty());
   }
 }
+
+TEST_CASE("the wait for bounded targets begins when each has had a first attempt, and none can restart it") {
+  const rotation::BundleField withRoot{.cas = {{.id = "new", .heldFor = 0ms}}};
+  rotation::Observed facts;
+  facts.ca.signer = {.root = {.id = "new"}};
+  for (const auto* name : {"written", "refused", "opted in"}) {
+    facts.targets.push_back({.name = name, .fields = {{}}, .gate = rotation::Gate::Bounded});
+  }
+  facts.targets[2].gate = rotation::Gate::None;
+  reconcile::ArrivalClock clock;
+  const auto seenForAt = [&](Duration time) { return clock.see(facts, "", MonotonicTime() + time).at("new").seenFor; };
+
+  CHECK(seenForAt(0s) == 0s);
+  facts.targets[0].fields = {withRoot};
+  CHECK(seenForAt(10s) == 0s);
+  facts.targets[0].fields = {{}};
+  facts.targets[1].writable = false;
+  CHECK(seenForAt(20s) == 0s);
+
+  facts.targets[1].writable = true;
+  facts.targets.push_back({.name = "late", .fields = {{}}, .gate = rotation::Gate::Bounded});
+  CHECK(seenForAt(25s) == 5s);
+}
