@@ -96,9 +96,12 @@ bool awaitsOwner(const CaState& state, const Fingerprint& root) {
 
 bool membersUseOtherRoot(const CaState& state, const Fingerprint& root) {
   const auto sawRootAt = state.seen.monotonicNow - (root.empty() ? 0ms : state.arrivalOf(root).seenFor);
+  const auto next = nextRootOf(state);
   bool found = false;
   for (const auto& [name, member] : membersOf(state)) {
-    const bool mayHaveLeaf = member.reported ? !member.leafRoot.empty() : member.joinedAt <= sawRootAt;
+    // A report from before the CA was replaced may also be from before its first leaf was stored.
+    const bool isOutdated = !member.nextRoot.empty() && member.nextRoot != next;
+    const bool mayHaveLeaf = member.reported ? !member.leafRoot.empty() || isOutdated : member.joinedAt <= sawRootAt;
     if (!mayHaveLeaf || name == state.seen.self) {
       continue;
     }

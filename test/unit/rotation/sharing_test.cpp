@@ -107,7 +107,11 @@ TEST_CASE_METHOD(SharedFacts, "a certificate with no leaf waits for members that
   other = {};
   CHECK((next() == "nothing" && planned().awaitsMembers));
   SECTION("for two delays at most") { seen.arrivals["old"].seenFor = 4min; }
-  SECTION("until they report that they have no leaf") { other.reported = true; }
+  SECTION("until they report, knowing of this root, that they have no leaf") {
+    other = {.reported = true, .nextRoot = "earlier"};
+    CHECK(next() == "nothing");
+    other.nextRoot = "old";
+  }
   SECTION("or one from this root") { other = {.reported = true, .leafRoot = "old"}; }
   SECTION("and not for those that join later") { other.joinedAt = ago(1s); }
   CHECK(next() == "leaf Missing from old");
