@@ -92,7 +92,7 @@ private:
   [[nodiscard]] ObjectSet urgentFor(const View& view, const Cluster& cluster, CaId signer) const;
   [[nodiscard]] ObjectSet notWaitedFor(const Cluster& cluster, const Replica& writer) const;
   void publish(Cluster& cluster, Certificate certificate, ObjectSet excusedIn) const;
-  void hold(Cluster& cluster, Object holder, CaSet bundle) const;
+  void hold(Cluster& cluster, const Replica& writer) const;
   void countWrite(Cluster& cluster, const Write& write) const;
   void checkRest(const World& world, const Replica& replica, const Decision& decision);
   void checkBound(const Cluster& cluster) const;

@@ -84,7 +84,9 @@ void Model::publish(Cluster& cluster, Certificate certificate, ObjectSet excused
 }
 
 /// Takes our write of a bundle.
-void Model::hold(Cluster& cluster, Object holder, CaSet bundle) const {
+void Model::hold(Cluster& cluster, const Replica& writer) const {
+  const auto holder = writer.pending.object;
+  const auto bundle = writer.pending.contents.bundle;
   auto& held = cluster.holder(holder);
   // A target keeps the CAs that we do not know, but a `ca.crt` is written from what we know.
   const bool startsEmpty = !isTarget(holder) || has(cluster.unwritten, holder);
@@ -93,6 +95,10 @@ void Model::hold(Cluster& cluster, Object holder, CaSet bundle) const {
   unknown |= scenario_.selfSigned && scenario_.keeperOf(holder) == Member
                  ? cluster.forgotten[Owner] & ~servedBy(cluster, Member)
                  : 0;
+  // Only its absence guards the creation of a Secret, which may have come and gone during a pause.
+  if (!writer.view.objects.exists(holder) && has(writer.outdated, holder)) {
+    unknown = allCas;
+  }
   if (const CaSet dropped = held.bundle() & ~bundle & served(cluster) & ~unknown; dropped != 0) {
     throw Violation(Breach::FailedCall, fmt::format("CA {} is taken out of {} while a server may present its leaf",
                                                     describeCas(dropped), describeObjects(only(holder))));

@@ -122,7 +122,7 @@ void Model::land(World& world, Replica& writer) {
   countWrite(cluster, writer.pending);
   const CaId made = issues == Issues::Ca ? planner_.makeCa(contents, cluster) : 0;
   if (object != CaSecret) {
-    hold(cluster, object, contents.bundle);
+    hold(cluster, writer);
   } else if (made != 0) {
     contents.signer = made;
   }
