@@ -7,6 +7,7 @@ import pytest
 from support import certs
 from support.api import ApiError, path_to
 from support.declared import KIND, declare, edit, install_crd, start_operator, status_of, wait_event, wait_reason
+from support.product import certkeeper
 from support.site import CA_SECRET, MANAGED_LABEL, SERVICE, TLS_SECRET
 from support.wait import eventually
 
@@ -139,8 +140,14 @@ def test_a_kept_ca_stays_its_owners_through_rotation_and_loss(site, new_site):
     wait_condition(site, "Shared", "SelectorIgnored")
     wait_reason(tenant, "CaNotShared")
     frozen = tenant.secret()
-    site.rotate("ca")
+    as_admin = "--kubeconfig", site.cluster.admin_kubeconfig, "--namespace"
+    rotated = certkeeper("rotate", SERVICE, "--ca", "--wait", *as_admin, site.namespace)
+    assert rotated.exit_code == 0, rotated.stdout + rotated.log
     assert tenant.secret() == frozen
+    for words, exit_code in [(["status", SERVICE], 1), (["status"], 0)]:
+        shown = certkeeper(*words, *as_admin, tenant.namespace)
+        assert shown.exit_code == exit_code
+        assert "no CA is shared" in shown.stdout + shown.log
 
     declare(site, "guest", caSecret=CA_SECRET, shareCa={"namespaces": ["*"]})
     wait_reason(site, "NotTheOwner", "guest")

@@ -194,7 +194,8 @@ Task<Result<Inspection>> readWithMembers(async::Loop& loop, Reader& reader, Quer
 
 Task<> inspectInto(async::Loop& loop, Reader& reader, Query query, ListItem& item) {
   auto config = co_await findCertificate(reader, query);
-  item.kept = !config || config->notKept.empty();
+  // A ServingCertificate that its CA refuses is still ours to report.
+  item.kept = !config || config->notKept.empty() || config->source == CertificateConfig::Source::Resource;
   item.inspection = co_await inspectFound(loop, reader, query, std::move(config), true);
 }
 

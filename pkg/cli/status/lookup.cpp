@@ -23,6 +23,18 @@ struct FoundObjects {
   std::optional<api::Settings> adoption;
 };
 
+/// Why the CA of another namespace refuses this ServingCertificate, if its status says so. Only the operator can tell.
+std::string refusalOf(const Json& resource) {
+  for (const auto& condition : itemsAt(resource, {"status", "conditions"})) {
+    if (const auto reason = stringAt(condition, {"reason"});
+        reason == "CaNotShared" || reason == "IdentityNotAllowed") {
+      return fmt::format("servingcertificate {}/{} is not renewed: {}", kube::namespaceOf(resource),
+                         kube::nameOf(resource), printable(stringAt(condition, {"message"})));
+    }
+  }
+  return {};
+}
+
 /// Returns the name of the ServingCertificate that last wrote this Secret.
 std::string resourceNameOn(const Json& secret) {
   return stringAt(secret, {"metadata", "annotations", secrets::certificateAnnotation});
@@ -272,6 +284,9 @@ private:
     const auto stored = found_.adoption ? found_.adoption : settingsOn(found_.secret);
     CertificateConfig config{.source = found_.adoption ? Adoption : (stored ? Leaf : Flags)};
     auto settings = stored.value_or(api::Settings{.service = service_});
+    if (const auto refusal = refusalOf(found_.resource); !refusal.empty()) {
+      return CertificateConfig{.source = Resource, .notKept = refusal};
+    }
     if (!found_.resource.is_null()) {
       // The cluster domain may come from the operator's flag, which only the stored settings record.
       settings = overlay({.clusterDomain = settings.clusterDomain}, declaredSettings(found_.resource));
