@@ -59,7 +59,8 @@ secrets::State stateIn(const reconcile::Cached<reconcile::StoredSecret>& secret)
   return secrets::decodeState(text).value_or(secrets::State());
 }
 
-void runPlanner(Inspection& inspection, WallTime now, std::shared_ptr<const rotation::Members> members = {}) {
+void runPlanner(Reader& reader, Inspection& inspection, WallTime now,
+                std::shared_ptr<const rotation::Members> members = {}) {
   const auto& config = inspection.config;
   auto state = stateIn(inspection.view.tls);
   state.history.merge(stateIn(inspection.view.ca).history);
@@ -87,7 +88,7 @@ void runPlanner(Inspection& inspection, WallTime now, std::shared_ptr<const rota
     // Mark the servers as not probed, so that the planner keeps the hold that the controller recorded.
     snapshot.surroundings.servers.reset();
   }
-  inspection.observation = secrets::observe(config.spec, snapshot, now);
+  inspection.observation = secrets::observe(config.spec, snapshot, now, reader.parsed());
   // The members are planned at different moments, and need one clock.
   inspection.observation.facts.monotonicNow = MonotonicTime(now.time_since_epoch());
   inspection.plan = rotation::plan(config.spec, inspection.observation.facts, now);
@@ -160,7 +161,7 @@ Task<Result<Inspection>> inspectFound(async::Loop& loop, Reader& reader, Query q
   if (!read) {
     co_return read.error();
   }
-  runPlanner(inspection, loop.now());
+  runPlanner(reader, inspection, loop.now());
   co_return inspection;
 }
 
@@ -171,7 +172,7 @@ Task<Result<Inspection>> readAndPlan(async::Loop& loop, Reader& reader, Query qu
 }
 
 /// Plans again with the certificates that the controller waits for.
-Task<> addMembers(MemberFinder& finder, Inspection& inspection) {
+Task<> addMembers(Reader& reader, MemberFinder& finder, Inspection& inspection) {
   const auto& spec = inspection.config.spec;
   if (!inspection.managesLeaf() || (spec.selfSigned && !spec.profile().isCa)) {
     co_return;
@@ -179,7 +180,7 @@ Task<> addMembers(MemberFinder& finder, Inspection& inspection) {
   const auto caSecret = reconcile::caSecretRef(spec);
   inspection.sharing = co_await finder.find(caSecret, spec.ns, inspection.config.declarer() == Declarer::Certificate);
   if (const auto& shared = inspection.sharing.ca; shared && shared->peers.contains(inspection.config.declarer())) {
-    runPlanner(inspection, inspection.time, shared->peers.at(inspection.config.declarer()));
+    runPlanner(reader, inspection, inspection.time, shared->peers.at(inspection.config.declarer()));
   }
 }
 
@@ -187,7 +188,7 @@ Task<Result<Inspection>> readWithMembers(async::Loop& loop, Reader& reader, Quer
   auto inspection = co_await readAndPlan(loop, reader, query, fully);
   if (inspection) {
     MemberFinder finder(loop, reader, query);
-    co_await addMembers(finder, *inspection);
+    co_await addMembers(reader, finder, *inspection);
   }
   co_return inspection;
 }
@@ -247,7 +248,7 @@ Task<> addMembersToAll(async::Loop& loop, Reader& reader, Query query, Listing& 
   co_await finder.index(query.ns);
   for (auto& item : listing.items) {
     if (item.inspection) {
-      co_await addMembers(finder, *item.inspection);
+      co_await addMembers(reader, finder, *item.inspection);
     }
   }
 }
@@ -299,7 +300,7 @@ Task<Result<Inspection>> inspectAsMember(async::Loop& loop, Reader& reader, Cert
   if (!read) {
     co_return read.error();
   }
-  runPlanner(inspection, loop.now(), std::make_shared<const rotation::Members>());
+  runPlanner(reader, inspection, loop.now(), std::make_shared<const rotation::Members>());
   co_return inspection;
 }
 

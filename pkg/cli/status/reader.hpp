@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/certmanager/injection.hpp"
+#include "secrets/parse_cache.hpp"
 #include "targets/name.hpp"
 
 #include <map>
@@ -39,6 +40,9 @@ public:
   /// Nothing in the cache is older than this.
   [[nodiscard]] WallTime createdAt() const { return createdAt_; }
 
+  /// The certificates of a shared CA all read the same CA Secret and bundle, which are parsed once.
+  [[nodiscard]] secrets::ParseCache& parsed() { return parsed_; }
+
   /// Returns null for an object that does not exist.
   Task<kube::Reply<Json>> get(kube::ObjectRef ref);
   /// Lists the Secrets with our label in a namespace, or in all namespaces if `ns` is empty.
@@ -66,6 +70,7 @@ private:
 
   kube::Client& client_;
   WallTime createdAt_;
+  secrets::ParseCache parsed_;
   std::map<kube::ObjectRef, Json> objects_;
   std::map<kube::ObjectRef, kube::ApiError> denials_;
   /// By resource and namespace.

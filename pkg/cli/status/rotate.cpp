@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 namespace certkeeper::status {
 namespace {
@@ -192,6 +193,8 @@ Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptio
   Progress progress{Pending, "nothing has picked the request up"};
   Duration spent{};
   bool warned = false;
+  // Each advance restarts the timeout once, so that a holder that loses the CA again and again cannot do so for ever.
+  std::set<std::size_t> advances;
   for (auto last = loop.monotonic();;) {
     const auto began = loop.monotonic();
     const auto inspection = co_await pollOnce(loop, client, options, shared);
@@ -201,7 +204,7 @@ Task<Result<>> follow(async::Loop& loop, kube::Client& client, const RotateOptio
     const auto now = loop.monotonic();
     spent += before.state == Waiting ? 0ms : now - last;
     last = now;
-    if (shared && progress.remaining > 0 && progress.remaining < before.remaining) {
+    if (shared && inspection && progress.remaining < before.remaining && advances.insert(before.remaining).second) {
       spent = 0ms;
     }
     if (progress.state != Pending && progress.text != before.text) {

@@ -121,6 +121,23 @@ TEST_CASE("each state of a hook has its findings") {
   }
 }
 
+TEST_CASE("a shared CA is named only while somebody is behind in its rotation") {
+  using State = status::Member::State;
+  TestCluster cluster;
+  cluster.serve(cluster.foreignLeaf);
+  const auto share = [&cluster](State state) {
+    const status::Member owner{.ns = "shop", .tlsSecret = "hook-tls", .owner = true, .state = State::Switched};
+    const status::Member other{.ns = "shop", .tlsSecret = "db-tls", .state = state};
+    cluster.backend.sharedCa =
+        std::make_shared<const status::SharedCa>(status::SharedCa{.secret = "shop/hook-ca", .members = {owner, other}});
+  };
+  share(State::Behind);
+  CHECK_THAT(cluster.report(),
+             Mentions("2 certificates share the CA in secret shop/hook-ca; yet to switch to it: secret shop/db-tls"));
+  share(State::Switched);
+  CHECK_THAT(cluster.report(), Mentions("UnknownAuthority") && !Mentions("share the CA"));
+}
+
 TEST_CASE("a kind that may not be listed is never called healthy") {
   const auto verdicts = judge({.unreadableKinds = {{"APIService", "forbidden"}}}, 1h);
   CHECK_THAT(renderReport(verdicts, epoch, terminal::OutputFormat::Table, {}),

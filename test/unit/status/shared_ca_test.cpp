@@ -19,9 +19,10 @@ public:
     if (!mayList) {
       co_return kube::ApiError(403, "Forbidden", "forbidden");
     }
+    const auto label = options.labelSelector.substr(0, options.labelSelector.find('='));
     Json page{{"items", Json::array()}};
     for (const auto& [ref, object] : objects) {
-      const bool selected = options.labelSelector.empty() || isManaged(object);
+      const bool selected = label.empty() || stringAt(object, {"metadata", "labels", label}) == "true";
       if (ref.resource != resource || !selected || (!options.ns.empty() && options.ns != ref.ns)) {
         continue;
       }
@@ -212,6 +213,27 @@ TEST_CASE_METHOD(SharedCaRig, "more members cost no more requests and no more li
   };
   const auto few = growTo(0, 15);
   CHECK(growTo(15, 40) == few);
+}
+
+TEST_CASE_METHOD(SharedCaRig, "the targets for which a status has no room are found by their marks") {
+  Names inStatus;
+  for (std::size_t number = 0; number <= api::maxTargetsInStatus; ++number) {
+    const auto ns = fmt::format("team-{}", number);
+    const Json metadata{{"labels", {{"certkeeper.dev/inject", "true"}}},
+                        {"annotations", {{targets::injectAnnotation, "shop/hook"}}}};
+    const auto bundle = number < api::maxTargetsInStatus ? dataOf(ca, "ca.crt") : "";
+    declared[{kube::resources::configMap, ns, "trust"}] = {{"metadata", metadata}, {"data", {{"ca.crt", bundle}}}};
+    inStatus.push_back(fmt::format("configmap/{}/trust", ns));
+  }
+  const auto last = inStatus.back();
+  inStatus.pop_back();
+  declare("hook", inStatus);
+  const auto report = reportOf(look("hook"));
+  CHECK(report.sharedCa->lackingRoot() == Names{last});
+  CHECK_THAT(renderText(report, {}), Mentions(last) && Mentions("and 71 more"));
+
+  viewer.mayList = false;
+  CHECK(reportOf(look("hook")).notChecked.front() == "ConfigMaps beyond the 100 targets in the status");
 }
 
 } // namespace
