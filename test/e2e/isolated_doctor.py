@@ -63,7 +63,7 @@ def test_a_server_without_tls_is_an_error(site: Site) -> None:
     trust_new_ca(site)
     site.enter_context(contextlib.closing(WebhookServer(PODS["hook-0"], TARGET_PORT)))
     publish(site, {"hook-0": PODS["hook-0"]})
-    diagnosis = assert_agreement(site, site.webhook.call, "Unreachable", "HTTP response to HTTPS client")
+    diagnosis = assert_agreement(site, site.webhook.call, "Unreachable", "EOF")
     assert "TLS handshake" in diagnosis.about("Unreachable")["message"]
 
 
