@@ -23,6 +23,8 @@ struct Member {
   bool reported = false;
   /// It is not in the CA's namespace, so it can delay the others only for a limited time.
   bool foreign = false;
+  /// It is foreign, and under an intermediate CA in its own namespace, which may never pass on a new root.
+  bool underOwnIntermediate = false;
   /// When this process learned that it uses the CA.
   MonotonicTime joinedAt{};
 

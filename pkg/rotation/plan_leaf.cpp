@@ -108,7 +108,8 @@ std::optional<Reason> whyRenewLeaf(const CaState& state, WallTime newEnd) {
   if (leaf.missesName) {
     return Reason::MissingName;
   }
-  if (leaf.offSpec && !state.seen.memory.sawLeafMatchingSpec) {
+  // Replicas with other flags must not undo each other. Those that adopt in place all read one resource.
+  if (leaf.offSpec && (!state.seen.memory.sawLeafMatchingSpec || state.policy.adopt == Adoption::InPlace)) {
     return leaf.offSpec;
   }
   if (state.now >= state.leafDue(leaf) && newEnd > leaf.notAfter) {

@@ -123,10 +123,10 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
     if (member.joinedAt > sawRootAt || member.leafRoot == root || name == state.seen.self) {
       continue;
     }
-    auto readyAt = WallTime::max();
+    auto readyAt = member.underOwnIntermediate ? onWallClock(sawRootAt + boundedDelays * delay) : WallTime::max();
     if (member.nextRoot == root) {
       if (member.trustedSince) {
-        readyAt = onWallClock(*member.trustedSince + std::max(delay, member.delay));
+        readyAt = std::min(readyAt, onWallClock(*member.trustedSince + std::max(delay, member.delay)));
       }
       if (member.foreign) {
         readyAt = std::min(readyAt, onWallClock(member.sawNextRootAt + boundedDelays * delay));

@@ -139,7 +139,19 @@ SecretChange caContents(const Spec& spec, const Observation& observation, rotati
 
 SecretChange tlsContents(const Spec& spec, const Observation& observation, const rotation::WriteTls& write,
                          const std::optional<issuer::Pair>& issued) {
-  auto change = derivedChange(spec, observation, write.bundle, issued);
+  const auto& [stored, newest] = std::tie(observation.facts.tls.leaf, observation.facts.ca.signer);
+  auto bundle = write.bundle;
+  if (spec.selfSigned) {
+    // Of several self-signed certificates with one subject and no key identifier, OpenSSL tries only the first.
+    const auto& served = write.leaf ? write.leaf->signer.id : stored->id;
+    std::ranges::stable_partition(bundle, [&served](const rotation::Fingerprint& root) { return root == served; });
+  }
+  auto change = derivedChange(spec, observation, bundle, issued);
+  const bool successorWaits = spec.selfSigned && !write.leaf && newest && newest->id != stored->id;
+  if (spec.adopt == rotation::Adoption::InPlace && !successorWaits) {
+    change.data[nextCertificateKey].reset();
+    change.data[nextPrivateKeyKey].reset();
+  }
   State state{.history = write.history,
               .layout = layoutOf(spec),
               .externalCa = write.externalSigner ? spec.caSecret : "",
@@ -148,18 +160,13 @@ SecretChange tlsContents(const Spec& spec, const Observation& observation, const
     const auto& signer = write.leaf->signer;
     change.data[spec.keys.certificate] = pki::encodeBundle(withoutRoot(issued->chain));
     change.data[spec.keys.key] = issued->key.pem(spec.extras->keyEncoding);
-    if (spec.selfSigned || spec.adopt == rotation::Adoption::InPlace) {
-      // A successor has either become this leaf, or is not wanted since the issuer has changed.
-      change.data[nextCertificateKey].reset();
-      change.data[nextPrivateKeyKey].reset();
-    }
     std::tie(state.certificate, state.signer, state.root) =
         std::tie(issued->chain.front().fingerprint(), signer.id, signer.root.id);
   } else {
     const auto& leaf = *observation.facts.tls.leaf;
     std::tie(state.certificate, state.signer, state.root) = std::tie(leaf.id, leaf.signer, leaf.root.id);
   }
-  change.data[spec.keys.bundle] = observation.pem(write.bundle);
+  change.data[spec.keys.bundle] = observation.pem(bundle);
   if (write.leaf || write.storesSettings) {
     change.annotations[specAnnotation] = spec.settings;
   }

@@ -156,15 +156,17 @@ private:
       record_.accepted = before_ ? before_->accepted : acceptanceOf(spec_, leaf);
     }
     // Annotations that name another issuer are all that shows that this leaf must be replaced.
-    auto wanted = certManagerMetadata(keepsLeaf && compareIdentity(identity, stored_) ? nullptr : &identity, leaf);
+    const auto wanted = certManagerMetadata(keepsLeaf && compareIdentity(identity, stored_) ? nullptr : &identity, leaf);
     for (const auto& [kind, keys] :
          {std::pair("labels", &record_.labels), std::pair("annotations", &record_.annotations)}) {
       for (const auto& [key, value] : membersAt(spec_.metadata, {kind})) {
-        wanted[kind][key] = value;
         keys->push_back(key);
       }
+      // Every write carries the spec's own labels and annotations, and bears with a policy that changes their values.
       for (const auto& [key, value] : membersAt(wanted, {kind})) {
-        setMetadata(kind, key, value);
+        if (at(spec_.metadata, {kind, key}).is_null()) {
+          setMetadata(kind, key, value);
+        }
       }
     }
   }

@@ -169,4 +169,12 @@ std::optional<Difference> compareWithSpec(const Spec& spec, const SecretData& se
   return profiles.difference() ? profiles.difference() : compareValidity(spec, leaf, signerEnd);
 }
 
+bool successorMatches(const Spec& spec, const pki::Certificate& successor) {
+  ProfileComparison profiles(successor.profile(), spec.profile());
+  profiles.compareEssentials();
+  profiles.compareDetails();
+  return !profiles.difference() && !compareValidity(spec, successor, WallTime::max()) &&
+         (spec.extras->keepsKey || !compareKey(spec, successor));
+}
+
 } // namespace certkeeper::secrets

@@ -27,4 +27,7 @@ struct Difference {
                                                         const pki::Certificate& leaf,
                                                         std::optional<WallTime> signerEnd);
 
+/// Whether a self-signed successor is what the spec would give now. A key that the spec keeps may be of any kind.
+[[nodiscard]] bool successorMatches(const Spec& spec, const pki::Certificate& successor);
+
 } // namespace certkeeper::secrets

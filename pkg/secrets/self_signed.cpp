@@ -1,5 +1,6 @@
 #include "secrets/self_signed.hpp"
 
+#include "secrets/difference.hpp"
 #include "secrets/observer.hpp"
 
 namespace certkeeper::secrets {
@@ -41,6 +42,11 @@ std::optional<rotation::Signer> Observer::successorIn(const SecretData& secret) 
   if (certificates.size() != 1 || !key || !key->matches(certificates.front()) || !certificates.front().isSelfSigned()) {
     return std::nullopt;
   }
+  // cert-manager leaves a successor in place when it renews the certificate itself.
+  const auto& stored = certificatesIn(valueAt(secret.data, certificateKey));
+  if (!stored.empty() && stored.front().notBefore() > certificates.front().notBefore()) {
+    return std::nullopt;
+  }
   return addSigner(certificates.front(), *key, {}, {});
 }
 
@@ -62,6 +68,11 @@ void Observer::observeSelfSigned() {
     ca.history = decodeState(valueAt(secret->annotations, stateAnnotation)).value_or(State()).history;
   }
   ca.signer = successorIn(*secret);
+  // The spec may have changed again, or changed back, since the successor was made.
+  if (ca.signer && !successorMatches(spec_, result_.signers.at(ca.signer->id).chain.front())) {
+    ca.signer.reset();
+  }
+  tls.needsRewrite |= !ca.signer && secret->data.contains(nextCertificateKey);
   if (!ca.signer && tls.leaf && tls.leaf->keyMatches && tls.leaf->root.id == tls.leaf->id) {
     ca.signer = addSigner(result_.leaf.chain.front(), *result_.leaf.key, {}, {});
   }

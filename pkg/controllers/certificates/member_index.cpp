@@ -111,6 +111,8 @@ void MemberIndex::store(const std::string& ca, const std::string& certificate, s
     }
     return;
   }
+  // The planner has said whether the Secret that signs is foreign, which need not be the one at the top of the chain.
+  member->underOwnIntermediate = inOtherNamespace(ca, certificate) && !member->foreign;
   member->foreign = inOtherNamespace(ca, certificate);
   auto& times = group.joined.at(certificate);
   if (member->nextRoot != times.nextRoot && (!member->nextRoot.empty() || member->holdout.empty())) {

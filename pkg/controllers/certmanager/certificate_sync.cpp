@@ -6,6 +6,7 @@
 namespace certkeeper::controllers {
 namespace {
 
+constexpr std::string_view issuerIsMissing = "does not exist: create it, or correct spec.issuerRef";
 /// A chart's objects arrive within moments of each other, so a new Certificate waits this long before it reports one as
 /// missing. Its issuer may also turn out to be another controller's.
 constexpr Duration arrivalPatience = 2s;
@@ -96,7 +97,7 @@ std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certm
   }
   if (issuer == nullptr || issuer->type == certmanager::Issuer::Type::Invalid) {
     const auto cause =
-        issuer == nullptr ? "does not exist: create it, or correct spec.issuerRef" : "is not valid: " + issuer->detail;
+        issuer == nullptr ? std::string(issuerIsMissing) : "is not valid: " + issuer->detail;
     return Hindrance{{"IssuerNotReady", fmt::format("{} {}", certificate_->issuer().text(), cause)},
                      Hindrance::Kind::Waiting};
   }
@@ -230,6 +231,7 @@ Task<runtime::Outcome> CertificateSync::standBy(Hindrance hindrance) {
     outcome = co_await controller_.copier_.copy(key_, pem);
   }
   if (hindrance.kind == NotOurs) {
+    co_await retractWaiting();
     co_return outcome;
   }
   const auto now = manager_.loop().now();
@@ -244,6 +246,16 @@ Task<runtime::Outcome> CertificateSync::standBy(Hindrance hindrance) {
   }
   const bool written = co_await writeStatus(std::move(progress));
   co_return written ? outcome : runtime::Outcome::failed();
+}
+
+Task<> CertificateSync::retractWaiting() {
+  auto status = certificate_->status;
+  const auto waits = [](const certmanager::Condition& condition) { return condition.message.ends_with(issuerIsMissing); };
+  if (std::erase_if(status.conditions, waits) > 0 && controller_.mayWrite()) {
+    const auto ref = certificate_->ref();
+    auto patch = certmanager::statusPatch(*certificate_, status);
+    co_await caches_.patchStatus(ref, std::move(patch));
+  }
 }
 
 std::shared_ptr<const reconcile::StoredSecret> CertificateSync::ownSecret() const {

@@ -38,6 +38,8 @@ private:
   Task<std::optional<Hindrance>> awaitCa();
   Task<runtime::Outcome> maintain();
   Task<runtime::Outcome> standBy(Hindrance hindrance);
+  /// Removes what we wrote of a missing issuer, which has turned out to be of a type that we do not serve.
+  Task<> retractWaiting();
   /// Tells the others of its chain that it takes no part in their CA's rotation. They wait for it if it is `inUse`.
   void reportStuck(bool inUse);
   /// The Secret, if it exists and was written for this Certificate.

@@ -34,6 +34,10 @@ certmanager::Progress CertificateSync::finalProgress() const {
   if (const auto stored = secret(certificate_->secret()).value; stored && !progress.defect) {
     progress.defect = certmanager::missingKeystore(entry_.state->spec(), stored->content);
   }
+  // A keystore that cannot be written again keeps an old leaf, which the status does not describe.
+  if (!progress.defect && std::ranges::count(notices, "KeystorePasswordSecretNotFound", &rotation::Notice::code) > 0) {
+    progress.refusal = certmanager::Cause{"MissingData", "A keystore is not kept up to date"};
+  }
   if (renewal.disabled) {
     progress.renewalTime.reset();
   } else if (progress.stored && !renewal.windows.empty()) {

@@ -61,6 +61,7 @@ TEST_CASE_METHOD(SelfSignedRig, "a self-signed certificate's successor waits in 
   const auto successor = dataOf(tls, "next.crt");
   CHECK(chain() == old);
   CHECK(trusted().size() == 2);
+  CHECK(dataOf(tls, "ca.crt") == old.front().pem() + successor);
 
   if (restarts) {
     loop.advance(1min);
@@ -70,12 +71,52 @@ TEST_CASE_METHOD(SelfSignedRig, "a self-signed certificate's successor waits in 
   CHECK(reconcileAfter(2min - 1s).empty());
   CHECK(reconcileAfter(1s) == "patch hook-tls");
   CHECK(dataOf(tls, "tls.crt") == successor);
+  CHECK(dataOf(tls, "ca.crt") == successor + old.front().pem());
   CHECK(dataOf(tls, "next.key").empty());
   CHECK((admits(chain()) && admits(old)));
   CHECK(reconcileAfter(1h).empty());
 
   CHECK(reconcileAfter(old.front().notAfter() - loop.now()).find("patch hooks") != std::string::npos);
   CHECK(std::ranges::count(trusted(), old.front()) == 0);
+}
+
+TEST_CASE_METHOD(SelfSignedRig, "a self-signed successor that is no longer wanted is dropped") {
+  reconcile();
+  SECTION("when the spec changes back") {
+    settings.tlsValidity = "200d";
+    restartSelfSigned();
+    reconcile();
+    settings.tlsValidity.clear();
+  }
+  SECTION("when another tool has renewed the certificate since") {
+    askForLeaf("one");
+    reconcile();
+    api.edit(tls, {{"metadata", {{"annotations", {{secrets::rotateLeafAnnotation, nullptr}}}}}});
+    loop.advance(1min);
+    const auto key = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
+    const auto theirs = valueOf(pki::issueSelfSigned(state->spec().profile(), key, loop.now(), loop.now() + 150 * 24h));
+    api.edit(tls, {{"data", {{"tls.crt", encodeBase64(theirs.pem())}, {"tls.key", encodeBase64(key.pem())}}}});
+  }
+  const auto stored = chain();
+  CHECK_FALSE(dataOf(tls, "next.key").empty());
+  restartSelfSigned();
+  reconcile();
+  CHECK(dataOf(tls, "next.key").empty());
+  CHECK(reconcileAfter(1h).empty());
+  CHECK((chain() == stored && admits(stored)));
+}
+
+TEST_CASE_METHOD(SelfSignedRig, "a self-signed certificate that is restored from before a change is replaced") {
+  reconcile();
+  const auto backup = api.objects.at(tls);
+  settings.tlsValidity = "200d";
+  restartSelfSigned();
+  reconcile();
+  reconcileAfter(2min);
+  api.set(tls, backup);
+  reconcile();
+  reconcileAfter(2min);
+  CHECK(chain().front().notAfter() > loop.now() + 199 * 24h);
 }
 
 TEST_CASE_METHOD(SelfSignedRig, "a lost self-signed Secret comes back whole, after its root is published") {

@@ -63,6 +63,10 @@ TEST_CASE_METHOD(SharedFacts, "the owner of a shared CA switches once every memb
     const auto lastChance = seen.ca.previous->notAfter - spec.renewBefore / 2;
     CHECK_THAT(notice(planned(), "RotationHeld"), Mentions(formatTime(lastChance)));
   }
+  SECTION("or for two delays, if a tenant's own intermediate does not pass the root on") {
+    other = {.reported = true, .foreign = true, .underOwnIntermediate = true, .leafRoot = "old"};
+    CHECK(planned().next->at == now + 1min);
+  }
   SECTION("or for two delays, if it is in another namespace") {
     other.trustedSince.reset();
     other.holdout = "secret tenant/other";
@@ -87,7 +91,7 @@ TEST_CASE_METHOD(SharedFacts, "a member signs with the previous CA until the own
     seen.tls = {};
     ownersRecord("old").leavesUntil = now + 150 * day;
     CHECK(next() == "leaf Missing from old");
-    CHECK(step<WriteTls>().bundle == Bundle{"next", "old"});
+    CHECK(step<WriteTls>().bundle == rotation::Bundle{"next", "old"});
     CHECK(!planned().member->trustedSince);
   }
   SECTION("it names its Secret to the others if the truststore there cannot get the root") {
