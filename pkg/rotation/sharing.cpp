@@ -117,6 +117,8 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
   constexpr std::size_t maxNamed = 10;
   const auto delay = state.policy.propagationDelay;
   const auto sawRootAt = state.seen.monotonicNow - state.arrivalOf(root).seenFor;
+  const auto self = membersOf(state).find(state.seen.self);
+  const bool weAreTenant = self != membersOf(state).end() && self->second.foreign;
   const auto onWallClock = [&state](MonotonicTime time) { return state.now + (time - state.seen.monotonicNow); };
   for (const auto& [name, member] : membersOf(state)) {
     // One that joins later gets the root with its first bundle. If it counted, churn could put off a switch for ever.
@@ -134,8 +136,12 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
     }
     const bool stuck = !member.holdout.empty() && (member.nextRoot == root || member.nextRoot.empty());
     if (stuck) {
-      if (auto& names = member.foreign ? trust.late : trust.holdouts; names.size() < maxNamed) {
+      // A tenant is not told what other namespaces hold.
+      const bool mayName = !weAreTenant || name.starts_with(state.policy.ns + '/');
+      if (auto& names = member.foreign ? trust.late : trust.holdouts; mayName && names.size() < maxNamed) {
         names.push_back(member.holdout);
+      } else if (!member.foreign && names.empty()) {
+        names.emplace_back("a holder in the CA's namespace");
       }
       if (!member.foreign) {
         continue;
@@ -152,11 +158,13 @@ WallTime membersNeedUntil(const CaState& state, const Fingerprint& root, std::op
   WallTime until;
   for (const auto& [name, member] : membersOf(state)) {
     const auto use = std::ranges::find(member.rootsInUse, root, &RootInUse::root);
-    if (name == state.seen.self || (member.reported && use == member.rootsInUse.end())) {
+    // One that has been stuck since this process started has a Secret of which we know nothing.
+    const bool known = member.reported && (member.holdout.empty() || !member.rootsInUse.empty());
+    if (name == state.seen.self || (known && use == member.rootsInUse.end())) {
       continue;
     }
-    auto needed = member.reported ? use->leavesUntil : ours.notAfter;
-    if (grace && member.reported && use->switchedAt) {
+    auto needed = known ? use->leavesUntil : ours.notAfter;
+    if (grace && known && use->switchedAt) {
       needed = std::min(needed, *use->switchedAt + *grace);
     }
     if (grace && member.foreign) {

@@ -154,7 +154,7 @@ SecretChange tlsContents(const Spec& spec, const Observation& observation, const
   }
   State state{.history = write.history,
               .layout = layoutOf(spec),
-              .externalCa = write.externalSigner ? spec.caSecret : "",
+              .externalCa = write.externalSigner ? storedCaName(spec) : "",
               .heldBy = write.heldBy};
   if (write.leaf) {
     const auto& signer = write.leaf->signer;

@@ -156,7 +156,8 @@ private:
       record_.accepted = before_ ? before_->accepted : acceptanceOf(spec_, leaf);
     }
     // Annotations that name another issuer are all that shows that this leaf must be replaced.
-    const auto wanted = certManagerMetadata(keepsLeaf && compareIdentity(identity, stored_) ? nullptr : &identity, leaf);
+    const auto wanted =
+        certManagerMetadata(keepsLeaf && compareIdentity(identity, stored_) ? nullptr : &identity, leaf);
     for (const auto& [kind, keys] :
          {std::pair("labels", &record_.labels), std::pair("annotations", &record_.annotations)}) {
       for (const auto& [key, value] : membersAt(spec_.metadata, {kind})) {

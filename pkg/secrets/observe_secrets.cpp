@@ -214,7 +214,7 @@ rotation::Owner Observer::ownerOfCa(const SecretData& secret, const std::optiona
   const auto* tls = snapshot_.tls.secret;
   const auto tlsState = tls == nullptr ? std::nullopt : decodeState(valueAt(tls->annotations, stateAnnotation));
   const bool borrowed = tlsState && tlsState->layout == layoutOf(spec_)
-                            ? tlsState->externalCa == spec_.caSecret
+                            ? tlsState->externalCa == storedCaName(spec_)
                             : snapshot_.memory.externalSigner || !resource.empty();
   return borrowed && subject ? OtherCertificate : Us;
 }
@@ -337,7 +337,7 @@ void Observer::observeTls() {
     facts.otherLayout = state && state->layout != layoutOf(spec_);
     facts.needsRewrite |= facts.otherLayout;
     compareSettings(*secret, facts);
-    facts.externalSigner = state && state->externalCa == spec_.caSecret;
+    facts.externalSigner = state && state->externalCa == storedCaName(spec_);
     facts.heldBy = state ? state->heldBy : facts.heldBy;
     if (subject) {
       observeOurLeaf(*secret, *subject, state);

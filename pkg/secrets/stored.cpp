@@ -184,9 +184,9 @@ bool holdsMetadata(const SecretData& secret, const char* kind, const std::string
                                              : !value.is_null() && found->second == hash(stringAt(value));
 }
 
-std::string layoutOf(const Spec& spec) {
-  return (spec.caIsForeign() ? spec.caKey() : spec.caSecret) + '/' + spec.keys.certificate;
-}
+std::string storedCaName(const Spec& spec) { return spec.caIsForeign() ? spec.caKey() : spec.caSecret; }
+
+std::string layoutOf(const Spec& spec) { return storedCaName(spec) + '/' + spec.keys.certificate; }
 
 std::string encodeState(const State& state) {
   FieldWriter writer;

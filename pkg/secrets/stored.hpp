@@ -98,6 +98,8 @@ struct State {
   bool operator==(const State&) const = default;
 };
 
+/// How the state names the CA Secret: with its namespace, if that is another.
+[[nodiscard]] std::string storedCaName(const Spec& spec);
 [[nodiscard]] std::string layoutOf(const Spec& spec);
 [[nodiscard]] std::string encodeState(const State& state);
 /// Empty if the text is damaged. Of a newer format, only the version is read.

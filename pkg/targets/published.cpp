@@ -56,11 +56,11 @@ Json publishPatch(const Kind& kind, const Json& object, const std::string& certi
 }
 
 std::optional<Json> unpublishPatch(const Kind& kind, const Json& object, const std::string& certificate,
-                                   const std::string& bundle) {
+                                   const std::string& bundle, bool trustsOtherCas) {
   auto publishers = publishersOf(kind, object);
   std::erase(publishers, certificate);
   const bool unused = publishers.empty() && stringAt(object, {"metadata", "annotations", injectAnnotation}).empty();
-  if (unused && wasCreatedByUs(object) && !holdsOtherData(object)) {
+  if (unused && wasCreatedByUs(object) && !holdsOtherData(object) && !trustsOtherCas) {
     return std::nullopt;
   }
   auto patch = bundlePatch(kind, object, bundle);

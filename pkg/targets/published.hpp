@@ -23,6 +23,6 @@ inline constexpr auto createdAnnotation = "certkeeper.dev/created";
 /// A guarded merge patch that undoes `publishPatch`, and leaves `bundle` in the object. Empty if the object should be
 /// deleted instead: we created it, and it holds nothing that another certificate or a person has put there.
 [[nodiscard]] std::optional<Json> unpublishPatch(const Kind& kind, const Json& object, const std::string& certificate,
-                                                 const std::string& bundle);
+                                                 const std::string& bundle, bool trustsOtherCas);
 
 } // namespace certkeeper::targets

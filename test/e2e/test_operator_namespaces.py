@@ -208,6 +208,11 @@ def test_a_published_ca_follows_the_namespaces_labels(site, new_site):
 
     label(late, mesh=None)
     wait_gone(site, trust_in(late))
+    label(late, mesh=site.namespace)
+    wait_trusted(site, trust_in(late))
+    site.api.merge(trust_in(late), {"data": {"ca.crt": (site.bundle(trust_in(late)) + theirs).decode()}})
+    label(late, mesh=None)
+    eventually("a CA that somebody added outlasts ours", lambda: site.bundle(trust_in(late)) == theirs)
     operator.stop()
     edit(site, publishCa=None)
     start_operator(site, *flags)

@@ -54,6 +54,10 @@ private:
   }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
+  /// The others that share its CA must not wait for a report that never comes.
+  void skip(const std::string& key) override {
+    members_.reportStuck(caKeyOf(key, certificates_.get(key).get()), key, "");
+  }
 
   /// The key of this certificate's CA Secret. Empty if there is no such certificate.
   [[nodiscard]] static std::string caKeyOf(const std::string& key, const api::ServingCertificate* resource);

@@ -115,7 +115,7 @@ void MemberIndex::store(const std::string& ca, const std::string& certificate, s
   member->underOwnIntermediate = inOtherNamespace(ca, certificate) && !member->foreign;
   member->foreign = inOtherNamespace(ca, certificate);
   auto& times = group.joined.at(certificate);
-  if (member->nextRoot != times.nextRoot && (!member->nextRoot.empty() || member->holdout.empty())) {
+  if (!member->nextRoot.empty() && member->nextRoot != times.nextRoot) {
     times = {times.joinedAt, member->nextRoot, member->sawNextRootAt};
   }
   member->joinedAt = times.joinedAt;

@@ -35,6 +35,7 @@ Task<runtime::Outcome> Reconciliation::run() {
   const auto obstacle = co_await findObstacle();
   if (!obstacle) {
     log::warning(obstacle.error().message, {{"object", ref_.text()}});
+    reportStuck(!usesForeignCa());
     co_return runtime::Outcome::failed();
   }
   const auto& notReady = *obstacle;
@@ -46,7 +47,7 @@ Task<runtime::Outcome> Reconciliation::run() {
     entry_.notReady.reset();
   }
   if (notReady || resource_->deleting) {
-    reportStuck(!contested_ && !resource_->deleting);
+    reportStuck(!contested_ && !resource_->deleting && (!usesForeignCa() || hasSayAsTenant(*notReady)));
   }
   auto work = resource_->deleting ? withdraw() : (notReady ? reportNotReady(*notReady) : maintain());
   co_return co_await std::move(work);
@@ -60,13 +61,6 @@ Task<Result<std::optional<NotReadyReason>>> Reconciliation::findObstacle() {
       co_return refusal;
     }
     obstacle = *refusal;
-  }
-  // Only a certificate that the CA of another namespace has accepted has a say in its rotation.
-  if (usesForeignCa() && obstacle) {
-    controller_.members_.leave(caKey(), key_);
-  } else if (usesForeignCa() &&
-             CertificateController::caKeyOf(key_, controller_.certificates_.get(key_).get()) == caKey()) {
-    controller_.members_.join(caKey(), key_);
   }
   if (obstacle) {
     co_return obstacle;

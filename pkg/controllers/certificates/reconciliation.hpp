@@ -51,6 +51,8 @@ private:
   Task<Result<std::optional<NotReadyReason>>> askForForeignCa();
   [[nodiscard]] std::vector<api::CaGrant> grantsOfForeignCa() const;
   [[nodiscard]] std::optional<NotReadyReason> whyForeignCaRefuses(const pki::Profile& leaf) const;
+  /// A tenant that the CA has refused has no say in its rotation. One with a mistake in its spec still has a leaf.
+  [[nodiscard]] bool hasSayAsTenant(const NotReadyReason& obstacle) const;
   /// Signs with the CA of another namespace, if that allows the request at this moment.
   Task<Result<pki::Certificates>> sign(issuer::Request request, pki::PrivateKey key) override;
   [[nodiscard]] bool suspends() const override { return false; }

@@ -114,6 +114,10 @@ std::optional<NotReadyReason> Reconciliation::whyForeignCaRefuses(const pki::Pro
                   namespaces ? "" : ". A selector needs the operator's --read-namespace-labels")});
 }
 
+bool Reconciliation::hasSayAsTenant(const NotReadyReason& obstacle) const {
+  return obstacle.reason == "InvalidSpec" && !whyForeignCaRefuses({});
+}
+
 Task<Result<pki::Certificates>> Reconciliation::sign(issuer::Request request, pki::PrivateKey key) {
   // The CA Secret has just been read live, so this sees a revocation that the watch has yet to report.
   if (const auto refusal = whyForeignCaRefuses(request.profile)) {

@@ -20,6 +20,11 @@ runtime::Query secretsLabelled(bool labelled) {
   return query;
 }
 
+/// Any tenant can name a Secret of another namespace. It cannot own that, and must not be able to wake all its users.
+bool areNeighbours(const std::string& secret, const std::string& certificate) {
+  return splitKey(secret).first == splitKey(certificate).first;
+}
+
 std::int64_t numberOf(const std::string& resourceVersion) { return parseUnsigned(resourceVersion).value_or(0); }
 
 } // namespace
@@ -78,7 +83,8 @@ bool SecretIndex::synced(const std::string& ns) const {
 void SecretIndex::addUser(const std::string& secret, const std::string& certificate) {
   auto& entry = entries_[secret];
   // An owner lets go of a Secret that another certificate comes to use.
-  if (const auto stored = labelled_.get(secret); stored && !stored->ownerUids.empty()) {
+  if (const auto stored = labelled_.get(secret);
+      stored && !stored->ownerUids.empty() && areNeighbours(secret, certificate)) {
     wakeUsers(entry);
   }
   entry.users.push_back(certificate);
@@ -88,7 +94,9 @@ void SecretIndex::removeUser(const std::string& secret, const std::string& certi
   if (const auto found = entries_.find(secret); found != entries_.end()) {
     std::erase(found->second.users, certificate);
     // Another certificate may have been waiting for this Secret.
-    wakeUsers(found->second);
+    if (areNeighbours(secret, certificate)) {
+      wakeUsers(found->second);
+    }
     if (found->second.users.empty()) {
       entries_.erase(found);
     }

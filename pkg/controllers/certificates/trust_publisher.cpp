@@ -36,6 +36,14 @@ std::string withoutRoots(const targets::Name& name, const Json& object, const st
   return pki::encodeBundle(bundle->certificates);
 }
 
+/// Our own roots may be off the record if the Secrets were deleted first, but their subjects still tell.
+bool hasOtherCas(std::string_view text, const std::set<rotation::Fingerprint>& roots) {
+  const auto bundle = pki::parseBundle(text);
+  return bundle && std::ranges::any_of(bundle->certificates, [&roots](const pki::Certificate& ca) {
+           return ca.owner().empty() && !roots.contains(ca.fingerprint());
+         });
+}
+
 } // namespace
 
 TrustPublisher::TrustPublisher(runtime::Manager& manager, const Scope& scope, PublishOptions options,
@@ -197,7 +205,8 @@ Task<kube::Reply<>> TrustPublisher::remove(const Request& request, targets::Name
       roots.clear();
     }
     const auto bundle = withoutRoots(name, *reply, roots);
-    if (auto patch = targets::unpublishPatch(*name.kind, *reply, request.certificate, bundle)) {
+    if (auto patch =
+            targets::unpublishPatch(*name.kind, *reply, request.certificate, bundle, hasOtherCas(bundle, roots))) {
       const auto options = impatient<kube::WriteOptions>();
       reply = co_await client.patch(ref, kube::PatchType::Merge, std::move(*patch), options);
     } else {

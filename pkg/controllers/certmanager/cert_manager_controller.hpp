@@ -45,6 +45,8 @@ private:
   [[nodiscard]] bool synced(const std::string& ns) const override { return leases_.ready() && caches_.synced(ns); }
   void wakeAll() override;
   Task<runtime::Outcome> reconcile(std::string key) override;
+  /// The others that share its CA must not wait for a report that never comes.
+  void skip(const std::string& key) override { forget(key); }
 
   [[nodiscard]] bool mayWrite() const { return leases_.free() && manager().leads(); }
   /// Queues a key after a change to one of its objects. All but first issues may be repairs, and go ahead.

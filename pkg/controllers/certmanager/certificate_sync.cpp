@@ -96,8 +96,7 @@ std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certm
     return Hindrance{{"InvalidSpec", translation.error().message}};
   }
   if (issuer == nullptr || issuer->type == certmanager::Issuer::Type::Invalid) {
-    const auto cause =
-        issuer == nullptr ? std::string(issuerIsMissing) : "is not valid: " + issuer->detail;
+    const auto cause = issuer == nullptr ? std::string(issuerIsMissing) : "is not valid: " + issuer->detail;
     return Hindrance{{"IssuerNotReady", fmt::format("{} {}", certificate_->issuer().text(), cause)},
                      Hindrance::Kind::Waiting};
   }
@@ -250,7 +249,9 @@ Task<runtime::Outcome> CertificateSync::standBy(Hindrance hindrance) {
 
 Task<> CertificateSync::retractWaiting() {
   auto status = certificate_->status;
-  const auto waits = [](const certmanager::Condition& condition) { return condition.message.ends_with(issuerIsMissing); };
+  const auto waits = [](const certmanager::Condition& condition) {
+    return condition.message.ends_with(issuerIsMissing);
+  };
   if (std::erase_if(status.conditions, waits) > 0 && controller_.mayWrite()) {
     const auto ref = certificate_->ref();
     auto patch = certmanager::statusPatch(*certificate_, status);

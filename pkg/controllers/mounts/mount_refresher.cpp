@@ -15,6 +15,7 @@ struct MountRefresher::Refresh {
   std::string secret;
   std::string digest;
   OnEvent onEvent;
+  MonotonicTime dueAt;
   bool tried = false;
   bool done = false;
   bool warned = false;
@@ -63,14 +64,22 @@ void MountRefresher::review(Handle& last, const secrets::Spec& spec, const secre
   }
   auto digest = publicDigest(stored.data, spec.keys);
   if (!last || last->secret != spec.tlsSecret || last->digest != digest) {
-    last = std::make_shared<Refresh>(Refresh{spec.tlsSecret, std::move(digest), std::move(onEvent)});
+    last = std::make_shared<Refresh>(
+        Refresh{spec.tlsSecret, std::move(digest), std::move(onEvent), loop_.monotonic() + kubeletHeadStart});
     unfinished_[spec.ns].emplace_back(last);
     queue_.addAfter(spec.ns, kubeletHeadStart);
   }
 }
 
 Task<runtime::Outcome> MountRefresher::refresh(std::string ns) {
-  const auto batch = unfinishedIn(ns);
+  auto batch = unfinishedIn(ns);
+  // The queue keeps one time for each namespace, and a Secret that changed later needs its own head start.
+  const auto now = loop_.monotonic();
+  const auto isEarly = [now](const Handle& each) { return each->dueAt > now; };
+  if (const auto first = std::ranges::find_if(batch, isEarly); first != batch.end()) {
+    queue_.addAfter(ns, (*first)->dueAt - now);
+    batch.erase(first, batch.end());
+  }
   if (batch.empty()) {
     co_return runtime::Outcome::done();
   }

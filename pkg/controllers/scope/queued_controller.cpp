@@ -62,6 +62,7 @@ void QueuedController::start() {
 
 Task<runtime::Outcome> QueuedController::reconcileIfLoaded(std::string key) {
   if (std::ranges::count(unloaded_, splitKey(key).first) > 0) {
+    skip(key);
     co_return runtime::Outcome::done();
   }
   co_return co_await reconcile(std::move(key));

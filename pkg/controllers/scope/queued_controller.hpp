@@ -27,6 +27,8 @@ protected:
   [[nodiscard]] virtual bool synced(const std::string& ns) const = 0;
   virtual void wakeAll() = 0;
   virtual Task<runtime::Outcome> reconcile(std::string key) = 0;
+  /// Takes the place of `reconcile` while the key's namespace has not loaded.
+  virtual void skip(const std::string& /*key*/) {}
 
   /// Call it when `synced` may have changed.
   void startIfSynced();

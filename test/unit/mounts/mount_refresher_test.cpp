@@ -76,6 +76,18 @@ TEST_CASE("each Secret has a valid annotation of its own") {
   CHECK(mountAnnotation(stem).size() == mountAnnotation("").size() + 63);
 }
 
+TEST_CASE_METHOD(MountsFixture, "each Secret gets its head start, although they share a list") {
+  review("a");
+  loop.advance(195ms);
+  review("b");
+  loop.advance(5ms);
+  client.answer("list", pageOfPods({podMounting("late", {"b"})}));
+  CHECK(silentFor(194ms));
+  loop.advance(1ms);
+  client.answer("list", pageOfPods({podMounting("late", {"b"})}));
+  CHECK(client.answer("patch").path == "/api/v1/namespaces/shop/pods/late");
+}
+
 TEST_CASE_METHOD(MountsFixture, "one paged list serves a namespace's Secrets, and a stale Pod is patched once") {
   review("a");
   review("b");

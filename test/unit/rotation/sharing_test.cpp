@@ -77,6 +77,18 @@ TEST_CASE_METHOD(SharedFacts, "the owner of a shared CA switches once every memb
   }
 }
 
+TEST_CASE_METHOD(SharedFacts, "a tenant is not told which holders of other namespaces are stuck") {
+  beginRotation(3min);
+  otherHasTrusted(3min);
+  becomeMember();
+  (*members)[seen.self].foreign = true;
+  (*members)["billing/db"] = {.reported = true, .foreign = GENERATE(false, true), .holdout = "secret billing/db-tls"};
+  CHECK(planned().switchPending);
+  for (const auto& each : planned().notices) {
+    CHECK_THAT(each.message, !Mentions("billing"));
+  }
+}
+
 TEST_CASE_METHOD(SharedFacts, "a member signs with the previous CA until the owner has switched") {
   beginRotation(3min);
   otherHasTrusted(3min);
@@ -134,8 +146,8 @@ TEST_CASE_METHOD(SharedFacts, "an old root stays while a member's leaf needs it"
     other.foreign = true;
     CHECK(next() == "target Retired next");
   }
-  SECTION("one that has not reported may need it") {
-    other = {};
+  SECTION("one that has not reported may need it, and so may one that has been stuck from the start") {
+    other = GENERATE(Member(), Member{.reported = true, .holdout = "secret shop/other"});
     CHECK(planned().retirements.at("old") == record("old").notAfter);
   }
 }
