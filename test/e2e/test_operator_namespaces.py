@@ -157,6 +157,17 @@ def test_a_kept_ca_stays_its_owners_through_rotation_and_loss(site, new_site):
     assert site.secret(CA_SECRET)
 
 
+def test_a_tenant_that_leaves_a_shared_ca_gets_one_of_its_own(site, new_site):
+    tenant = new_site()
+    start_operator(site, *serving(tenant))
+    declare(site, shareCa={"namespaces": [tenant.namespace]})
+    borrow(tenant, site)
+    wait_reason(tenant)
+    leaf = tenant.leaf()
+    edit(tenant, caNamespace=None)
+    assert certs.verifies(tenant.wait_new_signer(leaf), tenant.secret(CA_SECRET)["tls.crt"], tenant.dns_name)
+
+
 def test_a_ca_is_shared_across_shards(site, new_site):
     tenant = new_site()
     for shard in "ab":

@@ -176,7 +176,7 @@ TEST_CASE_METHOD(SelfSignedRig, "a leaf under a self-signed root gets its succes
   askForLeaf("one");
   CHECK(reconcile() == "patch hook-tls");
   CHECK(reconcileLeaf() == "patch leaf-tls");
-  CHECK(dataOf(leaf, "ca.crt") == dataOf(tls, "ca.crt"));
+  CHECK(dataOf(leaf, "ca.crt") == dataOf(tls, "next.crt") + dataOf(tls, "tls.crt"));
   api.set(leaf, Json());
   CHECK(reconcileLeaf() == "create leaf-tls");
   loop.advance(1h);
