@@ -1,0 +1,9 @@
+# Generated from charts/certkeeper by `make manifests`. See docs/install.md.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [resources.yaml]
+patches:
+- path: deployment-patch.yaml
+  target:
+    kind: Deployment
+    name: certkeeper
