@@ -7,7 +7,7 @@ import pytest
 from support import certs
 from support.api import ApiError, path_to
 from support.declared import KIND, declare, edit, install_crd, start_operator, status_of, wait_event, wait_reason
-from support.product import certkeeper
+from support.product import QUICK, certkeeper
 from support.site import CA_SECRET, MANAGED_LABEL, SERVICE, TLS_SECRET
 from support.wait import eventually
 
@@ -276,12 +276,23 @@ def test_a_cluster_trust_bundle_has_the_next_ca_first_and_goes_with_its_certific
 
     leaf = site.rotate("ca")
     assert certs.verifies(leaf, site.bundle(path), site.dns_name)
-    assert len(certs.parse(site.bundle(path))) == 2
+    published = site.bundle(path)
+    assert len(certs.parse(published)) == 2
 
     site.api.delete(site.path(KIND, SERVICE))
     wait_gone(site, site.path(KIND, SERVICE))
     assert not site.api.find(path)
     assert not site.api.find(trust_in(site))
+
+    # `run` adds its CAs to an existing one. That is checked here, since each such control plane costs seconds.
+    other = new_site(site.cluster)
+    other.create(
+        {"kind": "ClusterTrustBundle", "metadata": {"name": TRUST}, "spec": {"trustBundle": published.decode()}}
+    )
+    other.keeper.run(*QUICK, "--inject", f"clustertrustbundle/{TRUST}")
+    other.wait_sound()
+    assert certs.verifies(other.rotate("ca"), other.bundle(path), other.dns_name)
+    assert certs.verifies(leaf, other.bundle(path), site.dns_name)
 
 
 def test_the_api_server_refuses_fields_that_cannot_work(site):
