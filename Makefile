@@ -36,7 +36,7 @@ ctest_in = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tes
 # Each build is parallel in itself, and apt takes one caller at a time.
 .NOTPARALLEL:
 .PHONY: help build dev demo test test-unit test-e2e build-sanitized test-sanitized soak lint lint-style lint-tidy \
-	demo-cert-manager demo-etcd format clean build-tools unit-tools demo-tools test-tools lint-tools
+	cluster demo-cert-manager demo-etcd format clean build-tools unit-tools demo-tools test-tools lint-tools
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -48,6 +48,10 @@ build: build-tools ## The optimised, static build/certkeeper
 
 dev: build-tools ## Unoptimised build in build/dev, quick to rebuild; TARGETS=pki_test narrows it
 	$(call cmake_build,build/dev,,$(TARGETS))
+
+cluster: demo-tools build ## Open a shell on an empty local control plane, for docs/tutorial.md
+	@hack/install-tools.sh $(TOOLS) kube-controller-manager helm
+	@$(WITH_TOOLS) hack/local_cluster.py
 
 demo: demo-tools build ## Rotate and break certificates under traffic on a local control plane; KEEP=1 leaves it up
 	@$(WITH_TOOLS) hack/demo.py $(if $(KEEP),--keep)
