@@ -26,4 +26,5 @@
 | metrics       | Prometheus' text format                                                |
 | process, net  | child processes and addresses that never outlive a run or collide      |
 | wait          | waiting for conditions                                                 |
+| manual        | a runner for the commands that the manual prints                       |
 """
