@@ -3,7 +3,7 @@
 # Usage: binary-version.sh BINARY
 set -euo pipefail
 
-if [[ ! $("$(realpath "$1")" version) =~ [0-9]+\.[0-9]+\.[0-9]+ ]]; then
+if [[ ! $("$(dirname "$(realpath "$0")")/run-binary.sh" "$1" version) =~ [0-9]+\.[0-9]+\.[0-9]+ ]]; then
   echo "$1 prints no version: build it with 'make build'" >&2
   exit 1
 fi

@@ -5,6 +5,8 @@ set -euo pipefail
 umask 022
 
 hack=$(dirname "$(realpath "$0")")
+# shellcheck source=hack/architectures.sh
+source "$hack/architectures.sh"
 binary=$1
 image=$2
 
@@ -18,7 +20,7 @@ version=$("$hack/binary-version.sh" "$binary")
 context=$(mktemp -d)
 trap 'rm -rf "$context"' EXIT
 install -D -m 0755 "$binary" "$context/root/certkeeper"
-"$hack/copy-licences.sh" "$context/root/licences"
+"$hack/copy-licences.sh" "$binary" "$context/root/licences"
 
-"$builder" build --file "$hack/Containerfile" --tag "$image" \
+"$builder" build --file "$hack/Containerfile" --tag "$image" --platform "linux/$(architecture_of "$binary")" \
   --label org.opencontainers.image.title=certkeeper --label "org.opencontainers.image.version=$version" "$context"

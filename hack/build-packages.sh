@@ -3,14 +3,17 @@
 # Usage: build-packages.sh BINARY DIRECTORY
 set -euo pipefail
 umask 022
+export LC_ALL=C
 
 hack=$(dirname "$(realpath "$0")")
+# shellcheck source=hack/architectures.sh
+source "$hack/architectures.sh"
 binary=$1
 directory=$2
 
 "$hack/require-static.sh" "$binary"
 version=$("$hack/binary-version.sh" "$binary")
-architecture=$(dpkg --print-architecture)
+architecture=$(architecture_of "$binary")
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$hack" log -1 --format=%ct 2>/dev/null || date +%s)}
 
 staging=$(mktemp -d)
@@ -28,7 +31,8 @@ build_deb() {
   local file=$directory/certkeeper_${version}_$architecture.deb size
   # Debian's zsh looks for completions in vendor-completions.
   mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
-  size=$(du --summarize --apparent-size --block-size=1K "$root/usr" | cut -f1)
+  # du would count the folders too, whose size depends on the filesystem.
+  size=$(find "$root/usr" -type f -printf '%s\n' | awk '{ kib += int(($1 + 1023) / 1024) } END { print kib }')
   mkdir "$root/DEBIAN"
   (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum) >"$root/DEBIAN/md5sums"
   cat >"$root/DEBIAN/control" <<CONTROL
@@ -48,7 +52,7 @@ CONTROL
 }
 
 "$hack/install-files.sh" "$binary" "$root/usr"
-"$hack/copy-licences.sh" "$root/usr/share/certkeeper/licences"
+"$hack/copy-licences.sh" "$binary" "$root/usr/share/certkeeper/licences"
 mkdir -p "$directory"
 build_tarball
 build_deb

@@ -11,7 +11,7 @@ prefix=${2/#\~\//$HOME/}
 
 install_completion() {
   local script
-  script=$("$binary" completion "$1")
+  script=$("$repository/hack/run-binary.sh" "$binary" completion "$1")
   mkdir -p "$(dirname "$prefix/share/$2")"
   printf '%s\n' "$script" >"$prefix/share/$2"
 }

@@ -1,16 +1,24 @@
 #!/usr/bin/env bash
 # Installs the missing Debian packages of the named groups, and leaves no service running or enabled.
 # Usage: install-packages.sh GROUP...
+#        install-packages.sh --list-libraries
 set -euo pipefail
 
 boost='libboost-dev libboost-url-dev'
 if grep -qs '^VERSION_CODENAME=bookworm$' /etc/os-release; then
   boost='libboost1.81-dev libboost-url1.81-dev' # Debian 12's default Boost is too old.
 fi
+libraries="$boost libssl-dev nlohmann-json3-dev libfmt-dev libspdlog-dev libyaml-dev libc-ares-dev libcli11-dev"
+if [[ ${1:-} == --list-libraries ]]; then
+  echo "$libraries"
+  exit 0
+fi
 
 declare -A groups=(
-  [build]="g++ binutils cmake ninja-build ccache git $boost libssl-dev nlohmann-json3-dev libfmt-dev libspdlog-dev
-           libyaml-dev libc-ares-dev libcli11-dev catch2 librapidcheck-dev"
+  [build]="g++ binutils cmake ninja-build ccache git $libraries catch2 librapidcheck-dev"
+  [release]='python3 python3-yaml'
+  [cross-amd64]='g++-x86-64-linux-gnu'
+  [cross-arm64]='g++-aarch64-linux-gnu'
   [cluster]='etcd-server openssl curl ca-certificates python3 python3-cryptography python3-yaml'
   [unit]='openssl default-jre-headless'
   [test]='python3-pytest python3-pytest-xdist python3-pytest-timeout nginx prometheus faketime buildah iproute2 zsh fish'

@@ -1,0 +1,1 @@
+"""Assembles the files of a release from static binaries. See docs/releasing.md."""
