@@ -65,7 +65,7 @@ REFUSED = [
     (certificate(dnsNames=["a"] * 200, ips=["::1"] * 57), "at most 256"),
     *[(certificate(ips=[ip]), "an IP address") for ip in ["10.0.0.0/8", "1::2::3"]],
     *[(certificate(inject=[name]), "certificate.inject") for name in ["deployment/a", "crd/team/a"]],
-    (certificate(service="", tlsSecret="a", commonName="a"), "for a client"),
+    (certificate(service="", tlsSecret="a", commonName="a"), "For a client"),
     (certificate(usages=["client"], inject=["crd/a.b"]), "needs a server certificate"),
     (certificate(organizations=["a" * 65]), "at most 64 characters"),
     (certificate(uris=["example.org/web"]), "a URI"),

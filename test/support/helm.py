@@ -161,9 +161,12 @@ class Pod:
         site = self._site
         site.api.get(site.path("ServiceAccount", name))  # The chart must have made it.
         account = site.account(name)
+        subject = {"kind": "ServiceAccount", "name": name, "namespace": site.namespace}
         for kind in ("Role", "ClusterRole"):
+            bindings = site.api.items(site.path(f"{kind}Binding") + "?labelSelector=certkeeper.dev/instance")
+            bound = {each["roleRef"]["name"] for each in bindings if subject in each.get("subjects", [])}
             for role in site.api.items(site.path(kind) + "?labelSelector=certkeeper.dev/instance"):
-                if role["metadata"]["name"].startswith(f"{site.namespace}:"):
+                if role["metadata"]["name"] in bound:
                     account.wait_for(role)
         files = {"token": account.token, "ca.crt": site.cluster.ca_file.read_text(), "namespace": site.namespace}
         self._mount("/var/run/secrets/kubernetes.io/serviceaccount", files)

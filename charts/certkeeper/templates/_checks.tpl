@@ -25,8 +25,8 @@
   {{- range splitList "." $name }}{{ $given = index $given . }}{{ end -}}
   {{- with $given | default $default -}}
     {{- $length := include "certkeeper.milliseconds" . | int64 -}}
-    {{- if gt $length 31557600000000 }}{{ fail (printf "%s must be at most 1,000 years" $name) }}{{ end -}}
-    {{- if and (eq $length 0) (ne $default "0") }}{{ fail (printf "%s must be longer than 0" $name) }}{{ end -}}
+    {{- if gt $length 31557600000000 }}{{ include "certkeeper.fail" (list $ (printf "%s must be at most 1,000 years" $name)) }}{{ end -}}
+    {{- if and (eq $length 0) (ne $default "0") }}{{ include "certkeeper.fail" (list $ (printf "%s must be longer than 0" $name)) }}{{ end -}}
     {{- $_ := set $ms (splitList "." $name | last) $length -}}
   {{- end -}}
 {{- end -}}
@@ -34,16 +34,16 @@
 {{- $caRenewBefore := $ms.caRenewBefore | default (div $ms.caValidity 3) -}}
 {{- range list
   (list (ge (min $ms.tlsValidity $ms.caValidity) 2000) "certificate.tlsValidity and certificate.caValidity must be at least 2s")
-  (list (le $ms.tlsValidity $ms.caValidity) "a leaf cannot outlive its CA, so certificate.tlsValidity (default 150d) must be at most certificate.caValidity (default 365d)")
+  (list (le $ms.tlsValidity $ms.caValidity) "a certificate cannot outlive its CA, so certificate.tlsValidity (default 150d) must be at most certificate.caValidity (default 365d)")
   (list (lt $renewBefore $ms.tlsValidity) "certificate.renewBefore must be shorter than tlsValidity (default 150d)")
   (list (lt $caRenewBefore $ms.caValidity) "certificate.caRenewBefore must be shorter than caValidity (default 365d)")
-  (list (lt $ms.propagationDelay (min $renewBefore $caRenewBefore)) "certificate.propagationDelay must be shorter than renewBefore and caRenewBefore (default a third of each validity)")
+  (list (lt $ms.propagationDelay (min $renewBefore $caRenewBefore)) "certificate.propagationDelay must be shorter than renewBefore and caRenewBefore (by default a third of tlsValidity and of caValidity)")
   (list (and (le $ms.webhookTimeout 30000) (eq (mod $ms.webhookTimeout 1000) 0)) "register.webhookTimeout must be whole seconds from 1s to 30s")
   (list (gt (mul $ms.renewDeadline 5) (mul $ms.retryPeriod 6)) "leaderElection.renewDeadline (default 10s) must be longer than 1.2 times retryPeriod (default 2s)")
   (list (gt $ms.leaseDuration $ms.renewDeadline) "leaderElection.leaseDuration (default 15s) must be longer than renewDeadline (default 10s)")
-  (list (le $ms.leaseDuration 2147483647000) "leaderElection.leaseDuration is more than a Lease can hold")
+  (list (le $ms.leaseDuration 2147483647000) "leaderElection.leaseDuration must be at most 2147483647s, the most that a Lease can hold")
 -}}
-  {{- if not (first .) }}{{ fail (last .) }}{{ end -}}
+  {{- if not (first .) }}{{ include "certkeeper.fail" (list $ (last .)) }}{{ end -}}
 {{- end -}}
 {{- end }}
 
@@ -68,21 +68,22 @@
 {{- /* Each row has a value's name, its items, their pattern, their greatest length and what they should be. */ -}}
 {{- range $row := list
   (list "certificate.service" (list $certificate.service) (printf "(?i:%s)" $label) 63 "a Service's name")
-  (list "clusterDomain" (list $certificate.clusterDomain $values.operator.clusterDomain) $domain 254 "a DNS domain")
+  (list "certificate.clusterDomain" (list $certificate.clusterDomain) $domain 254 "a DNS domain")
+  (list "operator.clusterDomain" (list $values.operator.clusterDomain) $domain 254 "a DNS domain")
   (list "certificate.dnsNames" $certificate.dnsNames (print `(\*\.)?` $domain) 254 "a DNS name without a scheme, port or path")
   (list "certificate.ips" $certificate.ips (printf `%s|%[2]s|\[(%[2]s)\]` $ipv4 $ipv6) 47 "an IP address")
   (list "certificate.commonName or organizations" (append ($certificate.organizations | default list) $certificate.commonName) `\P{Cc}{1,64}` 256 "text of at most 64 characters")
   (list "certificate.uris" $certificate.uris `[A-Za-z][-+.A-Za-z0-9]*:[!-~]+` 2048 "a URI")
   (list "certificate.caPermittedNames or caExcludedNames" (concat ($certificate.caPermittedNames | default list) ($certificate.caExcludedNames | default list)) $constraint 260 "a domain, a CIDR, uri:DOMAIN or email:DOMAIN")
   (list "certificate.pkcs12PasswordSecret" (list $certificate.pkcs12PasswordSecret) (print $name `(/\.?[-\w][-.\w]*)?`) 507 "a Secret's NAME or NAME/KEY")
-  (list "certificate.inject" $certificate.inject $target 400 "KIND/NAME, with a kind that values.yaml lists")
+  (list "certificate.inject" $certificate.inject $target 400 "KIND/NAME of a validatingwebhookconfiguration, mutatingwebhookconfiguration, crd, apiservice or configmap")
   (list "certificate.caSecret" (list $certificate.caSecret) $name 253 "a Secret's name")
   (list "certificate.tlsSecret" (list $certificate.tlsSecret) $name 253 "a Secret's name")
   (list "certificate.secretKeys" (values ($certificate.secretKeys | default dict)) `\.?[-\w][-.\w]*` 253 "a Secret's data key")
   (list "certificate.secretLabels" (values $labels) $word 63 "a label's value")
   (list "certificate.secretLabels or secretAnnotations" $metadataKeys (printf "(%s/)?%s" $name $word) 317 "a key, such as example.com/team")
   (list "restart" $values.restart $workload 300 "KIND/NAME of a deployment, statefulset or daemonset")
-  (list "files.mode" (list $values.files.mode) `0?[46][046][04]` 4 "a mode for a key, such as 0600, 0640 or 0644")
+  (list "files.mode" (list $values.files.mode) `0?[46][046][04]` 4 "a safe file mode for a private key, such as 0600, 0640 or 0644")
   (list "files.reloadSignal" (list $values.files.reloadSignal) `(?i:(sig)?(hup|int|quit|usr1|usr2|term|winch))|[1-9]|[1-5]\d|6[0-4]` 8 "a signal, such as HUP")
   (list "files.reloadUrl" (list $values.files.reloadUrl) (printf `https?://([^/\s]*@)?(%s|\[(%s)\])(:%s)?([/?#]\S*)?` $domain $ipv6 $port) 8192 "a URL")
   (list "register.serverAddress" (list $values.register.serverAddress) (printf `(%s|\[(%s)\]):%s` $domain $ipv6 $port) 260 "HOST:PORT")
@@ -98,38 +99,38 @@
   {{- range index $row 1 | default list | compact -}}
     {{- $item := tpl . $ | trim -}}
     {{- if and $item (or (not (regexMatch (printf "^(%s)$" (index $row 2)) $item)) (gt (len $item) (index $row 3))) -}}
-      {{- fail (printf "%s: %q is not %s" (first $row) $item (last $row)) -}}
+      {{- include "certkeeper.fail" (list $ (printf "%s: %q is not %s" (first $row) $item (last $row))) -}}
     {{- end -}}
     {{- if and (eq (first $row) "certificate.dnsNames") (regexMatch (printf `^%s\.?$` $ipv4) $item) -}}
-      {{- fail (printf "certificate.dnsNames: %q is an IP address: put it in certificate.ips" $item) -}}
+      {{- include "certkeeper.fail" (list $ (printf "certificate.dnsNames: %q is an IP address: put it in certificate.ips" $item)) -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
 
 {{- range $metadataKeys -}}
   {{- if hasPrefix "certkeeper.dev/" . -}}
-    {{- fail (printf "certificate.secretLabels or secretAnnotations: %q is reserved for certkeeper: use another key" .) -}}
+    {{- include "certkeeper.fail" (list $ (printf "certificate.secretLabels or secretAnnotations: %q is reserved for certkeeper: use another key" .)) -}}
   {{- end -}}
 {{- end -}}
 {{- $bytes := 0 -}}
 {{- range $key, $value := $certificate.secretAnnotations }}{{ $bytes = add $bytes (len $key) 1 (len $value) }}{{ end -}}
-{{- if gt $bytes 32768 }}{{ fail "certificate.secretAnnotations takes at most 32 KiB in all" }}{{ end -}}
+{{- if gt $bytes 32768 }}{{ include "certkeeper.fail" (list $ "certificate.secretAnnotations is larger than 32 KiB: shorten it") }}{{ end -}}
 {{- if gt (add (len ($certificate.dnsNames | default list)) (len ($certificate.ips | default list))) 256 -}}
-  {{- fail "certificate.dnsNames and certificate.ips take at most 256 items together: use a wildcard" -}}
+  {{- include "certkeeper.fail" (list $ "certificate.dnsNames and certificate.ips take at most 256 items together: use a wildcard") -}}
 {{- end -}}
 {{- if ne (merge dict ($certificate.secretKeys | default dict) (dict "cert" "tls.crt" "key" "tls.key" "ca" "ca.crt") | values | uniq | len) 3 -}}
-  {{- fail "certificate.secretKeys: cert, key and ca (default tls.crt, tls.key and ca.crt) need three different keys" -}}
+  {{- include "certkeeper.fail" (list $ "certificate.secretKeys: cert, key and ca (default tls.crt, tls.key and ca.crt) need three different keys") -}}
 {{- end -}}
 {{- if and $certificate.usages (not (has "server" $certificate.usages)) -}}
   {{- $called := or $values.probe.enabled $values.register.manifests -}}
   {{- range $certificate.inject }}{{ $called = or $called (regexMatch `^(?i:validating|mutating|customresource|crd|apiservice)` (tpl . $)) }}{{ end -}}
-  {{- if $called }}{{ fail "a webhook, an APIService or a probe needs a server certificate: add server to certificate.usages" }}{{ end -}}
+  {{- if $called }}{{ include "certkeeper.fail" (list $ "a webhook, an APIService or a probe needs a server certificate: add server to certificate.usages") }}{{ end -}}
 {{- end -}}
 {{- if and $certificate.pkcs12Profile (not $certificate.pkcs12PasswordSecret) -}}
-  {{- fail "certificate.pkcs12Profile needs certificate.pkcs12PasswordSecret" -}}
+  {{- include "certkeeper.fail" (list $ "certificate.pkcs12Profile needs certificate.pkcs12PasswordSecret") -}}
 {{- end -}}
 {{- if and $certificate.externalCa (or $certificate.caPermittedNames $certificate.caExcludedNames) -}}
-  {{- fail "with certificate.externalCa, certkeeper makes no CA: leave out caPermittedNames and caExcludedNames" -}}
+  {{- include "certkeeper.fail" (list $ "with certificate.externalCa, certkeeper makes no CA: leave out caPermittedNames and caExcludedNames") -}}
 {{- end -}}
 {{- with $values.operator -}}
   {{- $controllers := include "certkeeper.controllers" $ | splitList "," | compact | default (list "certificates") -}}
@@ -140,7 +141,7 @@
   {{- $served := tpl (toYaml (.namespaces | default list)) $ | fromYamlArray -}}
   {{- range .publishCaFrom -}}
     {{- if and $served (not (has (tpl . $) $served)) -}}
-      {{- fail (printf "operator.publishCaFrom: %q is not served: add it to operator.namespaces" .) -}}
+      {{- fail (printf "operator.publishCaFrom: the operator does not watch the namespace %q: add it to operator.namespaces" .) -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
@@ -172,7 +173,7 @@
 {{- $seen := dict -}}
 {{- range tpl (toYaml .Values.register.manifests) . | fromYamlArray -}}
   {{- $name := printf "%s/%s" .kind .metadata.name -}}
-  {{- if hasKey $seen $name }}{{ fail (printf "register.manifests: %s is there twice" $name) }}{{ end -}}
+  {{- if hasKey $seen $name }}{{ include "certkeeper.fail" (list $ (printf "register.manifests: %s is listed twice: remove one" $name)) }}{{ end -}}
   {{- $_ := set $seen $name true -}}
   {{- $callsUs := $.Values.register.serverAddress -}}
   {{- range .webhooks -}}
@@ -183,7 +184,7 @@
     {{- end -}}
   {{- end -}}
   {{- if not $callsUs -}}
-    {{- fail (printf "register.manifests: no webhook of %s calls a name of the certificate: correct the one or the other" $name) -}}
+    {{- include "certkeeper.fail" (list $ (printf "register.manifests: no webhook of %s calls a name of the certificate: make its clientConfig match certificate.service or certificate.dnsNames" $name)) -}}
   {{- end -}}
 {{- end -}}
 {{- end }}

@@ -56,13 +56,13 @@
   (list "replicas" (dict "several" (gt (int $values.replicas) 1)) (list "deployment" "operator"))
 -}}
   {{- if and (index . 1 | values | compact) (not (has (include "certkeeper.mode" $) (last .))) -}}
-    {{- fail (printf "%s has no effect in mode %s: remove it, or set mode to one of %s" (first .) $values.mode (last . | join ", ")) -}}
+    {{- include "certkeeper.fail" (list $ (printf "%s has no effect in mode %s: remove it, or set mode to %s" (first .) $values.mode (last . | join " or "))) -}}
   {{- end -}}
 {{- end -}}
 
 {{- $controllers := include "certkeeper.controllers" . | default "certificates" | splitList "," -}}
 {{- if and $values.refreshMounts (not (has "certificates" $controllers)) -}}
-  {{- fail "refreshMounts has no effect without the certificates controller: remove it, or add that to operator.controllers" -}}
+  {{- fail "refreshMounts has no effect without the certificates controller: remove it, or add certificates to operator.controllers" -}}
 {{- end -}}
 
 {{- if and (omit $values.certManager "aggregateRoles" | values | compact) (not (include "certkeeper.standsIn" .)) -}}
@@ -72,36 +72,36 @@
 {{- if ne (include "certkeeper.mode" .) "operator" -}}
   {{- with $values.certificate -}}
     {{- if not (or .service (and .tlsSecret (or .dnsNames .ips .uris (and .commonName .usages (not (has "server" .usages)))))) -}}
-      {{- fail "set certificate.service to the webhook's Service, or else certificate.tlsSecret and certificate.dnsNames or certificate.ips, or for a client certificate.commonName or certificate.uris" -}}
+      {{- include "certkeeper.fail" (list $ "the certificate has no names: set certificate.service to your server's Service. Without a Service, set certificate.tlsSecret, and certificate.dnsNames or certificate.ips. For a client certificate, set certificate.tlsSecret, certificate.usages to [client], and certificate.commonName or certificate.uris") -}}
     {{- end -}}
   {{- end -}}
   {{- if and $values.probe.enabled (not (or $values.certificate.service $values.register.serverAddress)) -}}
-    {{- fail "probe.enabled needs certificate.service, to find the servers" -}}
+    {{- include "certkeeper.fail" (list $ "probe.enabled needs certificate.service, because it checks that Service's Pods") -}}
   {{- end -}}
   {{- if eq (include "certkeeper.caSecret" .) (include "certkeeper.tlsSecret" .) -}}
-    {{- fail "certificate.caSecret and certificate.tlsSecret must differ, since Pods must not mount the CA's key" -}}
+    {{- include "certkeeper.fail" (list $ "certificate.caSecret and certificate.tlsSecret must differ, since Pods must not mount the CA's key") -}}
   {{- end -}}
 {{- end -}}
 
 {{- if and (not $values.serviceAccount.name) (or (include "certkeeper.isEmbedded" .) (not $values.serviceAccount.create)) -}}
-  {{- fail "set serviceAccount.name to the account that the Pod runs as" -}}
+  {{- fail "the chart creates no ServiceAccount with these values: set serviceAccount.name to the one that the Pod runs as" -}}
 {{- end -}}
 {{- if and (has "load-balancer" $values.operator.controllers) (not $values.operator.loadBalancerArn) -}}
   {{- fail "the load-balancer controller needs operator.loadBalancerArn" -}}
 {{- end -}}
 {{- if and (not $values.register.manifests) (or $values.register.unregisterOnExit $values.register.webhookTimeout) -}}
-  {{- fail "register.unregisterOnExit and register.webhookTimeout need register.manifests" -}}
+  {{- include "certkeeper.fail" (list $ "register.unregisterOnExit and register.webhookTimeout need register.manifests") -}}
 {{- end -}}
 {{- if and $values.operator.settings $values.operator.settingsConfigMap -}}
   {{- fail "set operator.settings or operator.settingsConfigMap, not both" -}}
 {{- end -}}
 {{- if and $values.metrics.alerts.enabled (include "certkeeper.isLongRunning" .) (not $values.metrics.serviceMonitor.enabled) -}}
-  {{- fail "metrics.alerts needs metrics.serviceMonitor.enabled, which collects what the alerts read" -}}
+  {{- fail "metrics.alerts needs metrics.serviceMonitor.enabled, so that Prometheus scrapes the metrics for the alerts" -}}
 {{- end -}}
 {{- range $values.register.manifests -}}
   {{- range .webhooks -}}
     {{- if dig "clientConfig" "caBundle" "" . -}}
-      {{- fail (printf "register.manifests: remove the caBundle of %s, which certkeeper writes" .name) -}}
+      {{- include "certkeeper.fail" (list $ (printf "register.manifests: remove the caBundle of the webhook %s, because certkeeper fills it in" .name)) -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}

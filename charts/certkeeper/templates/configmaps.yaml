@@ -1,3 +1,4 @@
+{{- define "certkeeper.configMap" }}
 {{- with include "certkeeper.configFiles" . }}
 ---
 apiVersion: v1
@@ -7,6 +8,9 @@ metadata:
 data:
   {{- trim . | nindent 2 }}
 {{- end }}
+{{- end }}
+
+{{- include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.configMap") }}
 {{- with .Values.operator.settings }}
 ---
 apiVersion: v1

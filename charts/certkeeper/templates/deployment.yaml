@@ -1,4 +1,6 @@
+{{- define "certkeeper.deployment" }}
 {{- if has (include "certkeeper.mode" .) (list "deployment" "operator") }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -28,3 +30,6 @@ spec:
       {{- include "certkeeper.podLabels" . | nindent 6 }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{- include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.deployment") }}

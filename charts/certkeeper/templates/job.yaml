@@ -1,3 +1,4 @@
+{{- define "certkeeper.jobs" }}
 {{- if eq .Values.mode "job" }}
 {{- $pod := include "certkeeper.podTemplate" . }}
 {{- /*
@@ -10,6 +11,7 @@ always render revision 1.
 {{- $fullname := include "certkeeper.fullname" . }}
 {{- $hash := print $fullname $pod | sha256sum | trunc 6 }}
 {{- $name := printf "%s-%d-%s" (trunc 48 $fullname | trimSuffix "-") .Release.Revision $hash }}
+---
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -34,3 +36,6 @@ spec:
       template:
         {{- $pod | nindent 8 }}
 {{- end }}
+{{- end }}
+
+{{- include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.jobs") }}

@@ -1,4 +1,6 @@
+{{- define "certkeeper.prometheusRule" }}
 {{- if .Values.metrics.alerts.enabled }}
+---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -25,3 +27,6 @@ spec:
   {{- .Files.Get "files/alerts.yaml" | replace `job="certkeeper"` (printf "job=%q" (include "certkeeper.scrapeJob" .)) | fromYaml | toYaml | nindent 2 }}
   {{- end }}
 {{- end }}
+{{- end }}
+
+{{- include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.prometheusRule") }}

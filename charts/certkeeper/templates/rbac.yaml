@@ -1,5 +1,5 @@
-{{- if not (include "certkeeper.isEmbedded" .) }}
-{{- if .Values.serviceAccount.create }}
+{{- define "certkeeper.serviceAccount" }}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -9,7 +9,14 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}
+
+{{- if not (include "certkeeper.isEmbedded" .) }}
+{{- if and .Values.serviceAccount.create (tpl .Values.serviceAccount.name .) }}
+{{- include "certkeeper.serviceAccount" . }}
+{{- else if .Values.serviceAccount.create }}
+{{- include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.serviceAccount") }}
+{{- end }}
 {{- if .Values.rbac.create }}
-{{ include "certkeeper.roles" . }}
+{{ include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.roles") }}
 {{- end }}
 {{- end }}

@@ -1,5 +1,7 @@
+{{- define "certkeeper.serviceMonitor" }}
 {{- with .Values.metrics.serviceMonitor }}
 {{- if .enabled }}
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -33,3 +35,6 @@ spec:
           replacement: {{ include "certkeeper.scrapeJob" $ | quote }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{- include "certkeeper.forEachCertificate" (dict "root" . "template" "certkeeper.serviceMonitor") }}
