@@ -78,12 +78,13 @@ def test_the_operator_continues_from_the_secrets_of_run(site):
     before = (site.leaf(), site.bundle())
     (block,) = yaml_blocks("migrating.md", f"kind: {KIND}")
 
-    start_operator(site)
-    opt_in(site)
-    assert process.stop() == 0
-    site.create(yaml.safe_load(block.replace("hooks", site.namespace)))
-
-    wait_reason(site)
+    site.webhook.mount_secret()
+    with site.webhook.traffic():
+        start_operator(site)
+        opt_in(site)
+        assert process.stop() == 0
+        site.create(yaml.safe_load(block.replace("hooks", site.namespace)))
+        wait_reason(site)
     assert (site.leaf(), site.bundle()) == before
     site.request_rotation("ca")
     eventually("the operator owns the CA, and injects the next one", lambda: len(certs.parse(site.bundle())) == 2)

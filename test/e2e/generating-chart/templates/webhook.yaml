@@ -1,5 +1,11 @@
 {{- $configuration := deepCopy .Values.configuration }}
-{{- if ne .Values.certificate "none" }}
+{{- $metadata := dict "name" "hook-tls" }}
+{{- if .Values.keep }}{{ $_ := set $metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}{{ end }}
+{{- if eq .Values.certificate "empty" }}
+apiVersion: v1
+kind: Secret
+metadata: {{ toJson $metadata }}
+{{- else if ne .Values.certificate "none" }}
 {{- $data := (lookup "v1" "Secret" .Release.Namespace "hook-tls").data }}
 {{- if or (not $data) (eq .Values.certificate "generate") }}
 {{- $caKey := genPrivateKey "ecdsa" }}
@@ -10,7 +16,7 @@
 {{- $_ := set (first $configuration.webhooks).clientConfig "caBundle" (get $data "ca.crt") }}
 apiVersion: v1
 kind: Secret
-metadata: {name: hook-tls}
+metadata: {{ toJson $metadata }}
 type: kubernetes.io/tls
 data: {{ pick $data "ca.crt" "tls.crt" "tls.key" | toJson }}
 {{- end }}
