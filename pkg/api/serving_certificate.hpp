@@ -34,6 +34,8 @@ struct ServingCertificate {
   bool deleting = false;
   std::vector<std::string> finalizers;
   secrets::StringMap annotations;
+  /// The result of `secrets::requestersOf`.
+  secrets::StringMap requesters;
 
   /// The names of both Secrets are filled in.
   Settings settings;

@@ -1,6 +1,7 @@
 #include "pki/certificate.hpp"
 
 #include "base/text.hpp"
+#include "pki/der_reader.hpp"
 #include "pki/facts.hpp"
 #include "pki/go_rules.hpp"
 #include "pki/names.hpp"
@@ -53,6 +54,15 @@ bool Certificate::isCa() const { return facts_->isCa; }
 bool Certificate::isSelfSigned() const { return issuedBy(*this); }
 const std::vector<std::string>& Certificate::dnsNames() const { return facts_->names.dnsNames; }
 const std::vector<std::string>& Certificate::ipAddresses() const { return facts_->names.ipAddresses; }
+std::string Certificate::serial() const {
+  bool failed = false;
+  auto body = DerReader(der(), failed).enter(DerReader::sequence).enter(DerReader::sequence);
+  body.enterOptional(DerReader::constructedField(0));
+  const auto bytes = body.bigInteger();
+  // A leading zero only marks the number as positive.
+  return failed ? "" : openssl::hex(bytes.substr(bytes.size() > 1 && bytes.front() == 0 ? 1 : 0));
+}
+
 std::optional<KeyAlgorithm> Certificate::keyAlgorithm() const { return facts_->publicKey.algorithm(); }
 const std::string& Certificate::publicKeyId() const { return facts_->publicKeyId; }
 

@@ -23,6 +23,8 @@ public:
   [[nodiscard]] std::string pem() const;
   /// SHA-256 of the DER, in lower-case hex.
   [[nodiscard]] const std::string& fingerprint() const;
+  /// The serial number, in lower-case hex. It is empty if the certificate is not strict DER.
+  [[nodiscard]] std::string serial() const;
 
   /// Such as `O=Example, CN=Example Root`.
   [[nodiscard]] const std::string& subject() const;

@@ -44,6 +44,7 @@ private:
   std::string account_;
   std::optional<CertificateStatus> status_;
   std::vector<RenewalCount> renewals_;
+  IssuanceLog issuances_;
   /// When the notices that still hold were last reported.
   MonotonicTime remindedAt_;
 };

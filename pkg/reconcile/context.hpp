@@ -1,6 +1,7 @@
 #pragma once
 
 #include "issuer/issuer.hpp"
+#include "reconcile/issuance.hpp"
 #include "reconcile/object_store.hpp"
 #include "reconcile/target_locks.hpp"
 #include "reconcile/write_backoff.hpp"
@@ -26,6 +27,7 @@ struct Context {
   rotation::Intent intent;
   /// The parts of a snapshot that are in no Secret and no target.
   secrets::Surroundings surroundings;
+  Declaration declaration;
   /// Another certificate owns the TLS Secret, so it is treated as absent.
   bool ignoresTlsSecret = false;
 

@@ -1,6 +1,7 @@
 #include "reconcile/objects.hpp"
 
 #include "base/text.hpp"
+#include "secrets/requesters.hpp"
 
 #include <algorithm>
 
@@ -50,6 +51,7 @@ StoredSecret readSecret(const Json& object) {
   for (const auto& owner : itemsAt(object, {"metadata", "ownerReferences"})) {
     secret.ownerUids.push_back(stringAt(owner, {"uid"}));
   }
+  secret.requesters = secrets::requestersOf(object);
   return secret;
 }
 

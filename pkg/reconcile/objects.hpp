@@ -18,6 +18,8 @@ struct StoredObject {
 struct StoredSecret : StoredObject {
   secrets::SecretData content;
   std::vector<std::string> ownerUids;
+  /// The result of `secrets::requestersOf`.
+  secrets::StringMap requesters;
 };
 
 struct StoredTarget : StoredObject {

@@ -65,7 +65,11 @@ void Reconciler::plan() {
       snapshot.targets[index].maxBundleBytes = secrets::maxForeignBytes + context_.store.bytesOfCertificatesIn(name);
     }
   }
+  if (view.tls.value) {
+    state_.issuances_.see(reader_.tlsRef, view.tls.value->content);
+  }
   if (view.ca.value) {
+    state_.issuances_.see(reader_.caRef, view.ca.value->content);
     state_.unstored_.reset();
   } else if (state_.unstored_) {
     snapshot.ca.secret = state_.unstored_.get();

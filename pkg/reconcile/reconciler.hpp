@@ -45,6 +45,12 @@ private:
   [[nodiscard]] secrets::SecretChange contentsOfStep(std::optional<issuer::Pair>& issued);
   Task<> writeSecret(std::optional<issuer::Pair> issued);
 
+  // reconciler_issuance.cpp
+  /// Whether the rotation request with this `Request::id` is a cause of the plan's step, which issues a certificate.
+  [[nodiscard]] bool causesStep(rotation::Request::Kind kind, const std::string& id) const;
+  [[nodiscard]] std::vector<IssuanceRequest> requestsBehindStep() const;
+  [[nodiscard]] Issuance describeIssuance(const Write& write, const pki::Certificates& chain) const;
+
   CertificateState& state_;
   const secrets::Spec& spec_;
   const Context& context_;

@@ -133,10 +133,18 @@ Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
       write.patch.body["metadata"].merge_patch(metadata);
     }
   }
+  // A self-signed certificate was issued when it was stored as the successor, unless it had no Secret to wait in.
+  const bool wasStoredBefore = issued && spec_.selfSigned && !isCa && judged;
+  if (issued && !wasStoredBefore) {
+    write.issuance = describeIssuance(write, issued->chain);
+  }
 
   const bool stored = co_await writer_.write(std::move(write));
   if (stored) {
     reporter_.wroteSecret(isCa, reason, issued ? &issued->chain.front() : nullptr);
+    if (wasStoredBefore) {
+      reporter_.switchedToSuccessor(issued->chain.front());
+    }
     // An admission policy may have stored other values, which writing again would not change.
     (isCa ? state_.memory_.appliedCaSettings : state_.memory_.appliedTlsSettings) |=
         reason == rotation::Reason::SettingsChanged;

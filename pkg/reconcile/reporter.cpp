@@ -26,7 +26,7 @@ void Reporter::warn(std::string reason, std::string action, std::string message,
 void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTarget& write) {
   const std::string reason(rotation::name(write.reason));
   if (write.reason == rotation::Reason::FieldReleased) {
-    log::info("gave up field ownership of the CA bundle", {{"target", target.text()}, {"reason", reason}});
+    log::info("removed certkeeper from managedFields, so that server-side apply can still remove the conversion webhook", {{"target", target.text()}, {"reason", reason}});
     return;
   }
   const auto count = std::to_string(write.bundles.front().size());
@@ -34,8 +34,9 @@ void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTar
   if (write.crowdedOut > 0) {
     warn("TooManyCas", "Inject",
          fmt::format(
-             "removed the {} oldest of the unknown CAs in {}, which has too many: keep a trust store in another object",
-             write.crowdedOut, target.text()));
+             "the CA bundle of {} had too many CAs that certkeeper did not put there, so it removed the {} oldest of "
+             "them: if you need a large trust store, keep it in another object",
+             target.text(), write.crowdedOut));
   }
   announce(write.reason == rotation::Reason::Retired ? "CaRetired" : "BundleInjected", "Inject",
            fmt::format("Wrote the CA bundle of {} ({})", target.text(), reason));
@@ -43,31 +44,33 @@ void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTar
 
 void Reporter::wroteSecret(bool isCa, rotation::Reason reason, const pki::Certificate* issued) {
   const auto secret = secretName(isCa);
-  log::Fields fields{{"secret", secret}, {"reason", std::string(rotation::name(reason))}};
+  const log::Fields fields{{"secret", secret}, {"reason", std::string(rotation::name(reason))}};
   if (issued != nullptr) {
     const auto* what = isCa ? "CA" : "leaf";
-    fields.push_back({"sha256", issued->fingerprint().substr(0, 16)});
-    fields.push_back({"expires", formatTime(issued->notAfter())});
-    log::info(fmt::format("issued a {}", what), fields);
     announce(isCa ? "CaIssued" : "LeafIssued", "Issue",
              fmt::format("Issued a {} in secret {} ({})", what, secret, rotation::name(reason)));
     const auto counted = std::ranges::find_if(
         renewals_, [&](const RenewalCount& each) { return each.ofCa == isCa && each.reason == reason; });
     ++(counted == renewals_.end() ? renewals_.emplace_back(RenewalCount{isCa, reason}) : *counted).count;
   } else if (reason == rotation::Reason::Adopted) {
-    log::info("adopted the CA", fields);
+    log::info("adopted the existing CA, and renews it from now on", fields);
     announce("CaAdopted", "Adopt", fmt::format("Adopted the CA, now in secret {}", secret));
   } else {
-    log::info(reason == rotation::Reason::SwitchDone ? "dropped the previous CA's key"
-                                                     : "updated the bundle and records",
+    log::info(reason == rotation::Reason::SwitchDone ? "deleted the previous CA's key, which signs nothing any more"
+                                                     : "updated the Secret's CA bundle or other contents, and kept its certificate",
               fields);
   }
+}
+
+void Reporter::switchedToSuccessor(const pki::Certificate& successor) {
+  log::info("replaced the self-signed certificate with the one that waited in next.crt",
+            {{"secret", secretName(false)}, {"sha256", successor.fingerprint()}});
 }
 
 void Reporter::createdNamedCa() {
   auto message =
       fmt::format("secret {} did not exist, so certkeeper created it with a new CA. If you meant a CA of your own, "
-                  "correct {}, and set {} so that it is waited for",
+                  "correct {}, and set {} so that certkeeper waits for that Secret and never creates it",
                   secretName(true), spec_.setting("ca-secret", "caSecret"), spec_.setting("external-ca", "externalCa"));
   log::info(message, {{"reason", createdCaReason}});
   announce(createdCaReason, "Issue", std::move(message));
@@ -75,14 +78,14 @@ void Reporter::createdNamedCa() {
 
 void Reporter::repeating(const kube::ObjectRef& object) {
   warn("Rival", "Reconcile",
-       fmt::format("{} needs the same write again and again, so ours are slowed to one a second: look for an admission "
-                   "webhook that undoes them, or a client that keeps changing this certificate's Secrets",
+       fmt::format("{} needs the same write again and again, so certkeeper now writes it only once a second: look for an admission "
+                   "webhook that undoes the write, or a client that keeps changing this certificate's Secrets",
                    object.text()));
 }
 
 void Reporter::rival(const kube::ObjectRef& object, const std::string& writers) {
   warn("Rival", "Reconcile",
-       fmt::format("{} keeps undoing our writes to {}, so they are slowed to one a second: stop it from managing {}",
+       fmt::format("{} keeps undoing certkeeper's writes to {}, so certkeeper now writes it only once a second: stop that client from managing {}",
                    writers.empty() ? "another client (managedFields name none but certkeeper)"
                                    : "field manager " + writers,
                    object.text(), object.resource == kube::resources::secret ? "that Secret" : "the CA bundle"));
@@ -103,11 +106,11 @@ void Reporter::compare(const CertificateStatus* before, const CertificateStatus&
     }
   }
   if (after.switchPending && !after.held && (before == nullptr || !before->switchPending)) {
-    log::info("the new leaf waits until the targets have held its CA for the propagation delay",
+    log::info("waiting to switch the leaf to the new CA until every target has trusted that CA for the propagation delay",
               {{"secret", secretName(false)}, {"atMost", formatDuration(spec_.propagationDelay)}});
   }
   if (before != nullptr && before->problem() != nullptr && after.problem() == nullptr && after.sound) {
-    log::info("the certificate is as it should be again", {{"secret", secretName(false)}});
+    log::info("the problem is resolved: the certificate is valid, and its targets trust it", {{"secret", secretName(false)}});
   }
 }
 

@@ -13,8 +13,10 @@ public:
   Reporter(const secrets::Spec& spec, std::vector<RenewalCount>& renewals) : spec_(spec), renewals_(renewals) {}
 
   void wroteTarget(const targets::Name& target, const rotation::WriteTarget& write);
-  /// `issued` is null unless the write brought a new CA or leaf.
+  /// `issued` is null unless the write brought a new CA or leaf. `IssuanceLog` writes the log line for those.
   void wroteSecret(bool isCa, rotation::Reason reason, const pki::Certificate* issued);
+  /// A self-signed certificate that waited in its Secret is now the one to serve.
+  void switchedToSuccessor(const pki::Certificate& successor);
   /// The user named a CA Secret that did not exist, and may have meant one that does.
   void createdNamedCa();
   /// Other clients keep undoing our writes to this object.

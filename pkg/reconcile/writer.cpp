@@ -60,7 +60,15 @@ Task<kube::Reply<Json>> startWrite(const Context& context, Write& write) {
 
 Task<bool> Writer::write(Write write) {
   const auto metadata = at(write.patch.body, {"metadata"});
+  if (write.issuance) {
+    state_.issuances_.expect(*write.issuance);
+  }
   const auto reply = co_await send(write);
+  if (write.issuance && reply && *reply) {
+    state_.issuances_.see(write.ref, readSecret(**reply).content);
+  } else if (write.issuance && reply && !reply->error().mayHaveLanded) {
+    state_.issuances_.cancelLast();
+  }
   if (!reply) {
     const Refusal unanswered{"WriteFailed", fmt::format("cannot write {}: no answer yet; retrying", write.ref.text())};
     refuse(write.ref, state_.backoffs_[write.ref].refusal().value_or(unanswered));

@@ -17,6 +17,8 @@ struct Write {
   targets::Patch patch;
   /// Calls fail until this write is stored.
   bool urgent = false;
+  /// Set if this write is the first to store a certificate.
+  std::optional<Issuance> issuance;
 };
 
 /// Sends the writes of one reconcile, and backs off from each object that refuses them.

@@ -75,4 +75,4 @@ def renew(site: Site, name: str) -> None:
     """As `cmctl renew` does."""
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     condition = {"type": "Issuing", "status": "True", "reason": "ManuallyTriggered", "lastTransitionTime": now}
-    site.api.set(f"{site.path('Certificate', name)}/status", "/status/conditions/-", condition)
+    site.api.set(f"{site.path('Certificate', name)}/status?fieldManager=cmctl", "/status/conditions/-", condition)

@@ -1,6 +1,7 @@
 #include "api/certmanager/resources.hpp"
 
 #include "base/text.hpp"
+#include "secrets/requesters.hpp"
 
 #include <algorithm>
 
@@ -93,7 +94,8 @@ Certificate readCertificate(const Json& object) {
           stringAt(spec, {"secretName"}),
           {stringAt(spec, {"issuerRef", "name"}), stringAt(spec, {"issuerRef", "kind"}),
            stringAt(spec, {"issuerRef", "group"})},
-          dumpJson(spec)};
+          dumpJson(spec),
+ secrets::requestersOf(object)};
 }
 
 Issuer readIssuer(const Json& object) {

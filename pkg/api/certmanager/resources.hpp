@@ -77,6 +77,8 @@ struct Certificate : Object {
   IssuerRef issuerRef;
   /// The whole spec as JSON text, which takes a tenth of the memory of parsed JSON.
   std::string spec;
+  /// The result of `secrets::requestersOf`.
+  secrets::StringMap requesters;
 
   [[nodiscard]] kube::ObjectRef ref() const { return {certificates, ns, name}; }
   [[nodiscard]] kube::ObjectRef secret() const { return {kube::resources::secret, ns, secretName}; }

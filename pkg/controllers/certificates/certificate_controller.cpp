@@ -16,7 +16,6 @@ constexpr Duration foreignTargetDelay = 100ms;
 runtime::Query certificatesIn(const Scope& scope) {
   runtime::Query query(api::servingCertificates);
   query.selection.labelSelector = scope.options().selector;
-  query.selection.skipKeys = {"managedFields"};
   return query;
 }
 

@@ -95,6 +95,7 @@ reconcile::Context Reconciliation::context() {
   context.surroundings = {ref_.name, resource_->annotations, entry_.servers};
   context.surroundings.members = controller_.members_.membersOf(caKey());
   context.surroundings.self = key_;
+  context.declaration = {ref_.text(), resource_->generation, resource_->requesters};
   if (usesForeignCa()) {
     context.issuer = this;
   }

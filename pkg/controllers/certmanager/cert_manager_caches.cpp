@@ -9,7 +9,6 @@ namespace {
 runtime::Query certManagerQuery(const kube::Resource& resource, std::string selector = {}) {
   runtime::Query query(resource);
   query.selection.labelSelector = std::move(selector);
-  query.selection.skipKeys = {"managedFields"};
   return query;
 }
 

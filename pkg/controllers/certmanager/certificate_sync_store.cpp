@@ -1,5 +1,6 @@
 #include "controllers/certmanager/certificate_sync.hpp"
 #include "reconcile/informers.hpp"
+#include "secrets/requesters.hpp"
 
 namespace certkeeper::controllers {
 
@@ -46,7 +47,13 @@ reconcile::Context CertificateSync::context() {
   // A cert-manager may take its Lease in the middle of this reconcile.
   context.role = [this, role = context.role] { return controller_.leases_.free() ? role() : reconcile::Role::Standby; };
   context.surroundings = {certificate_->name, certificate_->annotations};
+  auto& declaration = context.declaration;
+  declaration = {certificate_->ref().text(), certificate_->generation, certificate_->requesters};
   if (auto token = renewalRequest(); !token.empty()) {
+    const bool byCondition = !certmanager::renewalToken(*certificate_).empty();
+    declaration.leafRequest = byCondition ? "condition Issuing=True" : "spec.renewal.windows";
+    declaration.requesters[secrets::rotateLeafAnnotation] =
+        byCondition ? secrets::valueAt(certificate_->requesters, secrets::issuingConditionKey) : "";
     context.surroundings.annotations[secrets::rotateLeafAnnotation] = std::move(token);
   }
   context.surroundings.members = controller_.members_.membersOf(entry_.topCa);
