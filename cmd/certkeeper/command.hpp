@@ -28,6 +28,8 @@ struct Flag {
   std::string_view choices;
   /// What separates several values of a list that are given at once.
   char delimiter = ',';
+  /// Whether `CERTKEEPER_NAME` sets it too.
+  bool inEnvironment = true;
 };
 
 struct FlagGroup {
@@ -51,7 +53,7 @@ public:
   [[nodiscard]] virtual Description describe() const = 0;
   /// They point into this command.
   [[nodiscard]] virtual FlagGroups flags() { return {}; }
-  /// Its one optional argument, if it takes any.
+  /// Its optional argument, if it takes any. It takes several if the target is a list.
   [[nodiscard]] virtual std::optional<Flag> argument() { return std::nullopt; }
   [[nodiscard]] virtual Exit run() = 0;
 };

@@ -57,7 +57,7 @@ Result<> readEnvironment(const Flag& flag) {
                          [](unsigned char c) { return static_cast<char>(c == '-' ? '_' : std::toupper(c)); });
   const char* set = std::getenv(name.c_str());
   const auto value = trim(set == nullptr ? "" : set);
-  if (value.empty()) {
+  if (value.empty() || !flag.inEnvironment) {
     return {};
   }
   if (auto* const* toggle = std::get_if<bool*>(&flag.target)) {
@@ -92,10 +92,14 @@ Subcommand declare(CLI::App& app, Command& command, LogFlags& logFlags) {
     }
   }
   if (const auto argument = command.argument()) {
-    declared.parser
-        ->add_option(std::string(argument->name), *std::get<std::string*>(argument->target),
-                     std::string(argument->help))
-        ->type_name("");
+    const auto add = [&](auto* target) {
+      declared.parser->add_option(std::string(argument->name), *target, std::string(argument->help))->type_name("");
+    };
+    if (auto* const* list = std::get_if<std::vector<std::string>*>(&argument->target)) {
+      add(*list);
+    } else {
+      add(std::get<std::string*>(argument->target));
+    }
   }
   return declared;
 }

@@ -315,10 +315,46 @@ def test_a_terminal_gets_colour_unless_it_is_declined(site, no_color, colored):
     assert (b"\x1b[31m" in text) == colored
 
 
-def test_a_wrong_format_is_wrong_usage():
-    refused = certkeeper("doctor", "-o", "wide")
-    assert refused.exit_code == 2
-    assert "table, json or yaml" in refused.log
+def test_filters_decide_what_is_examined_and_contacted(site, ca):
+    listener = site.enter_context(socket.create_server(("127.0.0.1", 0)))
+    listener.setblocking(False)
+    by_url = {"url": f"https://127.0.0.1:{listener.getsockname()[1]}", "caBundle": encode(ca.pem)}
+    site.create(manifests.webhook_configuration("by-url", manifests.webhook(by_url, "none"), kind=manifests.MUTATING))
+    gone = {"service": {"namespace": "elsewhere", "name": "gone"}, "caBundle": encode(ca.pem)}
+    webhooks = [manifests.webhook(gone, "none", f"w{number}.example.com") for number in range(40)]
+    site.create(manifests.webhook_configuration("broken", *webhooks))
+    broken = "ValidatingWebhookConfigurations.admissionregistration.k8s.io/broken"
+
+    def examined(*flags, **options):
+        exit_code, output = run_doctor(site, *flags, "-o", "json", **options)
+        return exit_code, {each["name"] for each in json.loads(output)["examined"]}
+
+    assert examined(*PATIENT, "-n", site.namespace) == (0, {site.namespace})
+    assert examined(site.target, *PATIENT, broken) == (1, {site.namespace, "broken"})
+    exit_code, output = run_doctor(site, *PATIENT, site.target, broken, "--severity", "error")
+    assert (exit_code, output.count("  Cause:")) == (1, 1)
+    assert output.endswith("0 of 41 healthy; 1 error, 1 warning (hidden by --severity)\n")
+    for flags in (["-n", "default"], [site.target, "crd/missing.example.com"], ["apiservice/v1.apps"]):
+        assert run_doctor(site, *flags) == (1, "")
+    with pytest.raises(BlockingIOError):
+        listener.accept()
+
+    # Only the flag narrows the diagnosis, although `run` takes its namespace from the environment.
+    listener.close()
+    everything = {site.namespace, "broken", "by-url"}
+    assert examined(*PATIENT, env={"CERTKEEPER_NAMESPACE": site.namespace}) == (1, everything)
+
+
+def test_wrong_usage():
+    for flags, hint in [
+        (["-o", "wide"], "table, json or yaml"),
+        (["--severity", "fatal"], "use error or warning"),
+        (["-n", "Shop"], "not a valid namespace"),
+        (["shop"], "write KIND/NAME"),
+    ]:
+        refused = certkeeper("doctor", *flags)
+        assert refused.exit_code == 2
+        assert hint in refused.log
 
 
 def test_real_endpoints():

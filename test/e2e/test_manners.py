@@ -59,7 +59,7 @@ def test_a_missing_or_unknown_command_is_wrong_usage(arguments):
     ("arguments", "hint"),
     [
         (["-n", "shop", "status"], '"-n shop" must come after the command status'),
-        (["doctor", "-n", "shop"], 'doctor does not take "-n shop"'),
+        (["version", "-n", "shop"], 'version does not take "-n shop"'),
         (["run", "--adopt", "tls"], "--adopt=tls"),
         (["rbac", "--service", "hook"], "--service-account is required"),
     ],

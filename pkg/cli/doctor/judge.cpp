@@ -68,10 +68,10 @@ public:
   }
 
 private:
-  void error(std::string code, std::string message, std::string command) {
+  void error(std::string code, std::string message, std::string command, std::string cause = {}) {
     const auto severity = hook_.impact == Impact::NeverCalled ? Severity::Warning : Severity::Error;
     const auto firstWarning = std::ranges::find(verdict_.findings, Severity::Warning, &Finding::severity);
-    verdict_.findings.insert(firstWarning, {severity, std::move(code), std::move(message), std::move(command)});
+    verdict_.findings.insert(firstWarning, {severity, std::move(code), std::move(message), std::move(command), nullptr, std::move(cause)});
   }
 
   void warn(std::string code, std::string message, std::string command) {
@@ -82,8 +82,11 @@ private:
   void reportTrust(Severity severity, std::string code, std::string message, std::optional<WallTime> until = {}) {
     auto [command, reason] = remedy::repairCertificate(hook_, survey_, until.value_or(now_));
     message += reason.empty() ? "" : "; " + reason;
-    (this->*(severity == Severity::Error ? &HookCheck::error : &HookCheck::warn))(std::move(code), std::move(message),
-                                                                                  std::move(command));
+    if (severity == Severity::Error) {
+      error(std::move(code), std::move(message), std::move(command));
+    } else {
+      warn(std::move(code), std::move(message), std::move(command));
+    }
   }
 
   void checkTrust() {
@@ -210,8 +213,8 @@ private:
              remedy::inspectServer(hook_));
       } else {
         const auto refused = failures(Outcome::Refused);
-        error("Unreachable", service + " has no ready endpoint" + (refused.empty() ? "" : "; " + refused),
-              remedy::inspectServer(hook_));
+        const auto cause = service + " has no ready endpoint";
+        error("Unreachable", cause + (refused.empty() ? "" : "; " + refused), remedy::inspectServer(hook_), cause);
       }
       break;
     case Route::EndpointsUnreadable: warn("NotChecked", backend_.readError, remedy::grantRights()); [[fallthrough]];
@@ -289,7 +292,13 @@ std::vector<Verdict> judge(const Survey& survey, Duration expiryWarning) {
   std::vector<Verdict> verdicts;
   verdicts.reserve(survey.hooks.size() + survey.unreadableKinds.size());
   for (const auto& hook : survey.hooks) {
-    verdicts.push_back(HookCheck(hook, survey, expiryWarning).run());
+    if (survey.filter.selects(hook)) {
+      verdicts.push_back(HookCheck(hook, survey, expiryWarning).run());
+    }
+  }
+  // The objects that the user named were all found, so no other kind matters.
+  if (!survey.filter.objects.empty()) {
+    return verdicts;
   }
   for (const auto& [kind, refusal] : survey.unreadableKinds) {
     verdicts.push_back(

@@ -9,7 +9,7 @@
 
 namespace certkeeper::doctor {
 
-/// An error means that calls fail.
+/// An error means that calls fail. The more severe comes first.
 enum class Severity { Error, Warning };
 
 struct Finding {
@@ -21,6 +21,8 @@ struct Finding {
   std::string remedy;
   /// Set if an unfinished rotation of a shared CA may explain it.
   std::shared_ptr<const status::SharedCa> sharedCa;
+  /// The part of the message that findings with this cause share, if that is not all of it.
+  std::string cause;
 };
 
 struct Verdict {
@@ -32,6 +34,7 @@ struct Verdict {
   std::optional<WallTime> expiry;
 };
 
+/// Gives a verdict on each hook that the survey's filter selects.
 [[nodiscard]] std::vector<Verdict> judge(const Survey& survey, Duration expiryWarning);
 
 [[nodiscard]] std::size_t countFindings(const std::vector<Verdict>& verdicts, Severity severity);

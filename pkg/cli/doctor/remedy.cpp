@@ -183,7 +183,21 @@ private:
     if (backend_.mounts.secretsUnread || !survey_.unreadableKinds.empty()) {
       return Repair{grantRights(), "who else uses or renews the certificate could not be read"};
     }
+    if (const auto* other = skippedUserOfLeaf()) {
+      return Repair{"certkeeper doctor  # without filters, to get a repair that is safe for both",
+                    other->object() + " may use the same certificate, and the filters left it out"};
+    }
     return std::nullopt;
+  }
+
+  /// A hook whose server was not contacted, and could be presenting the same leaf under another of its names.
+  [[nodiscard]] const Hook* skippedUserOfLeaf() const {
+    const auto found = std::ranges::find_if(survey_.hooks, [this](const Hook& other) {
+      const auto name = other.destination.serverName();
+      return survey_.backends.at(other.destination).skipped && name != hook_.destination.serverName() &&
+             std::ranges::any_of(evidence_, [&name](const Evidence& each) { return each.chain.front().covers(name); });
+    });
+    return found == survey_.hooks.end() ? nullptr : &*found;
   }
 
   [[nodiscard]] bool reliesOnSystemRoots(const Hook& hook) const {

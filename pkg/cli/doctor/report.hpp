@@ -9,8 +9,9 @@
 
 namespace certkeeper::doctor {
 
-/// What `certkeeper doctor` prints.
+/// What `certkeeper doctor` prints. Findings less severe than `least` are counted but not shown.
 [[nodiscard]] std::string renderReport(const std::vector<Verdict>& verdicts, WallTime now,
-                                       terminal::OutputFormat format, terminal::Style style);
+                                       terminal::OutputFormat format, terminal::Style style,
+                                       Severity least = Severity::Warning);
 
 } // namespace certkeeper::doctor

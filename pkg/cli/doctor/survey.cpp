@@ -8,6 +8,7 @@
 #include "net/url.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace certkeeper::doctor {
 namespace {
@@ -19,7 +20,9 @@ constexpr std::size_t concurrentDestinations = 12;
 class SurveyCollector {
 public:
   SurveyCollector(async::Loop& loop, kube::Client& client, SurveyOptions options)
-      : loop_(loop), client_(client), options_(options) {}
+      : loop_(loop), client_(client), options_(std::move(options)) {
+    survey_.filter = options_.filter;
+  }
 
   Task<Result<Survey>> run() {
     const auto listed = co_await listHooks();
@@ -28,7 +31,8 @@ public:
     }
     std::vector<Destination> destinations;
     for (const auto& hook : survey_.hooks) {
-      if (survey_.backends.try_emplace(hook.destination).second) {
+      auto& backend = survey_.backends.try_emplace(hook.destination, Backend{.skipped = true}).first->second;
+      if (survey_.filter.selects(hook) && std::exchange(backend.skipped, false)) {
         destinations.push_back(hook.destination);
       }
     }
@@ -50,10 +54,12 @@ private:
     const auto resources = hookResources();
     kube::Selection selection;
     selection.skipKeys = {"schema"};
+    std::set<targets::Name> listed;
     for (const auto& resource : resources) {
       const auto objects = co_await kube::listAll(client_, resource, selection);
       if (objects) {
         for (const auto& object : *objects) {
+          listed.insert({targets::kindOf(resource), "", kube::nameOf(object)});
           std::ranges::move(hooksOf(resource, object), std::back_inserter(survey_.hooks));
         }
       } else if (objects.error().forbidden() && survey_.unreadableKinds.size() + 1 < resources.size()) {
@@ -62,7 +68,7 @@ private:
         co_return fail("cannot examine the cluster: {}", objects.error().message);
       }
     }
-    co_return Result<>();
+    co_return survey_.filter.check(survey_.hooks, listed, survey_.unreadableKinds);
   }
 
   Task<> visitUrl(Destination destination) {
@@ -107,7 +113,7 @@ private:
     if (backend.route != Backend::Route::NoPort && needsExplaining(destination, evidence)) {
       const auto presented = evidence.empty() ? pki::Certificates() : evidence.front().chain;
       backend.mounts = co_await findMounts(client_, *service, destination.serverName(), presented);
-      // From a laptop no server answers, and the Secrets that stand in for them may well be sound.
+      // From a laptop no server answers, and the Secrets that stand in for them may well be valid.
       if (needsExplaining(destination, evidenceOf(backend))) {
         toExplain_.insert(destination);
       }
@@ -150,7 +156,7 @@ private:
   /// Secrets hold keys, so they are read only when there is something to explain.
   [[nodiscard]] bool needsExplaining(const Destination& destination, const std::vector<Evidence>& evidence) const {
     return std::ranges::any_of(survey_.hooks, [&](const Hook& hook) {
-      if (hook.destination != destination) {
+      if (hook.destination != destination || !survey_.filter.selects(hook)) {
         return false;
       }
       const auto roots = rootsOf(hook);
@@ -167,7 +173,7 @@ private:
 };
 
 Task<Result<Survey>> takeSurvey(async::Loop& loop, kube::Client& client, SurveyOptions options) {
-  SurveyCollector collector(loop, client, options);
+  SurveyCollector collector(loop, client, std::move(options));
   co_return co_await collector.run();
 }
 

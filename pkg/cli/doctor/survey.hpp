@@ -1,6 +1,7 @@
 #pragma once
 
 #include "async/loop.hpp"
+#include "cli/doctor/filter.hpp"
 #include "cli/doctor/hook.hpp"
 #include "cli/doctor/mounts.hpp"
 #include "cli/status/shared_ca.hpp"
@@ -37,10 +38,13 @@ struct Backend {
   Mounts mounts;
   /// The same. It is null unless several certificates of certkeeper's share the server's CA.
   std::shared_ptr<const status::SharedCa> sharedCa;
+  /// The filter selects no hook that calls it, so nothing above was looked at.
+  bool skipped = false;
 };
 
 /// All that `judge` needs to know of a cluster.
 struct Survey {
+  /// Those that the filter leaves out are here too, since a repair must not break them.
   std::vector<Hook> hooks;
   std::map<Destination, Backend> backends;
   /// The kinds that we may not list, with the API server's refusal.
@@ -49,6 +53,7 @@ struct Survey {
   pki::Certificates systemRoots;
   /// Certificates are verified as of this time, the end of the survey.
   WallTime time;
+  Filter filter;
 };
 
 struct SurveyOptions {
@@ -56,9 +61,10 @@ struct SurveyOptions {
   /// A loopback URL points to the API server's machine, so it is probed only if that is this one.
   bool apiServerIsLocal = false;
   Duration expiryWarning{};
+  Filter filter;
 };
 
-/// Only reads. Fails if the cluster cannot be reached, or if we may list none of the kinds.
+/// Only reads. Fails if the cluster cannot be reached, if we may list none of the kinds, or if the filter selects nothing.
 Task<Result<Survey>> takeSurvey(async::Loop& loop, kube::Client& client, SurveyOptions options);
 
 } // namespace certkeeper::doctor

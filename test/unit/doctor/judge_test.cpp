@@ -70,7 +70,7 @@ TEST_CASE("each state of a hook has its findings") {
     {"bundle early", [](TestCluster& s) { s.now -= 2h; }, "NotYetValid!", "no CA in caBundle"},
     {"bundle near its end, no server", [](TestCluster& s) { s.now += 995h; s.silence(); }, "ExpiresSoon NotChecked", "last CA"},
     {"our CA", [](TestCluster& s) { s.serve(s.foreignLeaf); }, "UnknownAuthority!", "status -n shop --ca-secret hook-ca"},
-    {"ignored", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "blocks nothing"},
+    {"ignored", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "pass unreviewed"},
     {"no rules", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::NeverCalled; }, "UnknownAuthority", "no rules"},
     {"stale Pod", [](TestCluster& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); s.backend.mounts.replaceablePods = {"hook-0"}; }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
     {"stale Pod without a controller", [](TestCluster& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "service/hook  # then restart"},
@@ -138,9 +138,104 @@ TEST_CASE("a shared CA is named only while somebody is behind in its rotation") 
   CHECK_THAT(cluster.report(), Mentions("UnknownAuthority") && !Mentions("share the CA"));
 }
 
+TEST_CASE("findings that share a cause are reported once") {
+  TestCluster cluster;
+  Survey survey{.time = epoch};
+  const auto add = [&](std::string object, int number, const char* service, std::uint16_t port) {
+    auto& hook = survey.hooks.emplace_back(cluster.hook);
+    hook.name = std::move(object);
+    hook.webhook = fmt::format("w{}", number);
+    hook.destination = {.ns = "shop", .service = service, .port = port};
+    survey.backends[hook.destination] = {Backend::Route::NoService};
+  };
+  const auto report = [&survey](terminal::OutputFormat format = terminal::OutputFormat::Table) {
+    return renderReport(judge(survey, 1h), epoch, format, {});
+  };
+  for (int number = 0; number < 39; ++number) {
+    add("shop", number, "hook", 443);
+  }
+  add("second", 0, "hook", 8443);
+
+  SECTION("whatever their objects, ports and failure policies") {
+    survey.hooks.front().impact = Impact::NeverCalled;
+    const auto text = report();
+    CHECK_THAT(text, Mentions("(39 webhooks)") && Mentions("0 of 40 healthy; 1 error, 0 warnings\n"));
+    CHECK_THAT(text, Mentions("error NoService: 40 webhooks that call the Service shop/hook\n"
+                              "  Cause:   the Service shop/hook does not exist\n"
+                              "  Affects: validatingwebhookconfiguration/second (w0)\n"
+                              "           validatingwebhookconfiguration/shop (w0, w1, w2 and 36 more)\n"
+                              "  Effect:  for 1 of them, none for now"));
+    CHECK_THAT(text, Mentions("for 39 of them, the API server rejects"));
+    const auto document = *parseJson(report(terminal::OutputFormat::Json));
+    CHECK(document["findings"].size() == 40);
+    REQUIRE(document["groups"].size() == 1);
+    CHECK(document["groups"][0]["affected"].size() == 40);
+    CHECK(document["groups"][0]["remedies"].size() == 2);
+    CHECK(boolAt(document["groups"][0], {"blocking"}));
+  }
+  SECTION("each port refuses in its own words") {
+    for (auto& [destination, backend] : survey.backends) {
+      backend = {.route = Backend::Route::NoEndpoints,
+                 .handshakes = {{{"10.0.0.1", destination.port}, tlsprobe::Handshake::Outcome::Refused}}};
+    }
+    CHECK_THAT(report(), Mentions("1 error, 0 warnings"));
+  }
+  SECTION("the same words about another Service are another finding") {
+    add("third", 0, "other", 443);
+    for (auto& hook : survey.hooks) {
+      hook.bundle = "";
+    }
+    CHECK_THAT(report(), Mentions("4 errors"));
+  }
+  SECTION("long lists are cut short") {
+    for (int number = 0; number < 8; ++number) {
+      add(fmt::format("more-{}", number), 0, "hook", 443);
+    }
+    CHECK_THAT(report(), Mentions("and 7 more objects") && Mentions("and 7 more commands"));
+  }
+}
+
+TEST_CASE("a hidden warning is counted, and its webhook is not healthy") {
+  TestCluster cluster;
+  cluster.now += 91h;
+  const auto report = [&cluster](terminal::OutputFormat format) {
+    return renderReport(cluster.verdicts(), cluster.now, format, {}, Severity::Error);
+  };
+  CHECK(report(terminal::OutputFormat::Table) == "0 of 1 healthy; 0 errors, 1 warning (hidden by --severity)\n");
+  const auto document = *parseJson(report(terminal::OutputFormat::Json));
+  CHECK(document["findings"].empty());
+  CHECK(document["groups"].empty());
+  CHECK_FALSE(document["examined"][0]["healthy"].get<bool>());
+
+  cluster.backend.handshakes.emplace_back();
+  CHECK_THAT(report(terminal::OutputFormat::Table), Mentions("error Unreachable") && !Mentions("warning ExpiresSoon"));
+}
+
+TEST_CASE("a repair does not break the webhooks that a filter leaves out") {
+  TestCluster cluster;
+  cluster.hook.bundle = "junk";
+  cluster.serve(makeLeaf(anotherToolsCa(), {"hook.shop.svc", "alias.shop.svc"}));
+  Survey survey{.hooks = {cluster.hook, cluster.hook},
+                .backends = {{cluster.hook.destination, cluster.backend}},
+                .time = epoch,
+                .filter = {.objects = {valueOf(parseHookObject("validatingwebhookconfiguration/shop"))}}};
+  auto& other = survey.hooks.back();
+  other.name = "other";
+  const auto remedyIfOtherCalls = [&](const char* service) {
+    other.destination.service = service;
+    survey.backends.try_emplace(other.destination, Backend{.skipped = true});
+    const auto verdicts = judge(survey, 1h);
+    REQUIRE(verdicts.size() == 1);
+    return verdicts.front().findings.at(0).remedy;
+  };
+  CHECK_THAT(remedyIfOtherCalls("hook"), Mentions("--inject validatingwebhookconfiguration/other"));
+  CHECK_THAT(remedyIfOtherCalls("alias"), Mentions("certkeeper doctor  # without filters"));
+  CHECK_THAT(remedyIfOtherCalls("unrelated"), Mentions("certkeeper ensure") && !Mentions("/other"));
+}
+
 TEST_CASE("a kind that may not be listed is never called healthy") {
   const auto verdicts = judge({.unreadableKinds = {{"APIService", "forbidden"}}}, 1h);
   CHECK_THAT(renderReport(verdicts, epoch, terminal::OutputFormat::Table, {}),
              Mentions("apiservice/*") && Mentions("0 of 1 healthy; 0 errors, 1 warning\n"));
-  CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) == "{\n  \"examined\": [],\n  \"findings\": []\n}\n");
+  CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) == "{\n  \"examined\": [],\n  \"findings\": [],\n  \"groups\": []\n}\n");
 }
