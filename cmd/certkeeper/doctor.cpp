@@ -17,14 +17,17 @@ Result<doctor::Survey> surveyWithin(Duration timeout, kube::Config config, kube:
   if (!client) {
     return client.error();
   }
-  const auto late = fail("doctor did not finish within {}: raise --timeout, or examine less with --namespace or KIND/NAME", formatDuration(timeout));
+  const auto late =
+      fail("doctor did not finish within {}: raise --timeout, or examine less with --namespace or KIND/NAME",
+           formatDuration(timeout));
   return async::runWithin(loop, doctor::takeSurvey(loop, **client, options), timeout, {late});
 }
 
 class DoctorCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"doctor", "Check that the API server can call each webhook and aggregated API, whoever issued its certificate",
+    return {"doctor",
+            "Check that the API server can call each webhook and aggregated API, whoever issued its certificate",
             R"(  # Show each problem, its effect and a command to repair it. Changes nothing, and exits 1 if calls fail
   certkeeper doctor
 
@@ -37,11 +40,12 @@ public:
   }
 
   FlagGroups flags() override {
-    const FlagGroup own{
-        "Diagnosis",
-        {output_.flag(),
-         {"expires-within", &expiresWithin_, "TIME", "Warn if a server's certificate or its CA expires within this time (default 14d)"},
-         {"handshake-timeout", &handshakeTimeout_, "TIME", "How long to wait for each server's TLS handshake (default 3s)"}}};
+    const FlagGroup own{"Diagnosis",
+                        {output_.flag(),
+                         {"expires-within", &expiresWithin_, "TIME",
+                          "Warn if a server's certificate or its CA expires within this time (default 14d)"},
+                         {"handshake-timeout", &handshakeTimeout_, "TIME",
+                          "How long to wait for each server's TLS handshake (default 3s)"}}};
     // A Pod that sets CERTKEEPER_NAMESPACE for `run` must still get a diagnosis of the whole cluster.
     const FlagGroup filters{
         "Filters",
@@ -83,13 +87,15 @@ public:
     if (!config) {
       return failure(config.error());
     }
-    const auto survey = surveyWithin(timeout, *config, clientOptions,
-                                     {.handshakeTimeout = handshakeTimeout, .expiryWarning = expiryWarning, .filter = filter});
+    const auto survey =
+        surveyWithin(timeout, *config, clientOptions,
+                     {.handshakeTimeout = handshakeTimeout, .expiryWarning = expiryWarning, .filter = filter});
     if (!survey) {
       return failure(survey.error());
     }
     const auto verdicts = doctor::judge(*survey, expiryWarning);
-    const auto report = doctor::renderReport(verdicts, survey->time, format, terminal::Style::of(STDOUT_FILENO), severity);
+    const auto report =
+        doctor::renderReport(verdicts, survey->time, format, terminal::Style::of(STDOUT_FILENO), severity);
     std::fputs(report.c_str(), stdout);
     return doctor::countFindings(verdicts, doctor::Severity::Error) == 0 ? Exit::Success : Exit::Failure;
   }
@@ -98,7 +104,8 @@ private:
   [[nodiscard]] doctor::Filter resolveFilter(FlagChecker& check) const {
     doctor::Filter filter{.ns = std::string(trim(ns_))};
     if (!ns_.empty() && !kube::isDnsLabel(filter.ns)) {
-      check.require(fail("--namespace: {} is not a valid namespace: use lower-case letters, digits and '-'", quote(ns_)));
+      check.require(
+          fail("--namespace: {} is not a valid namespace: use lower-case letters, digits and '-'", quote(ns_)));
     }
     for (const auto& text : objects_) {
       if (const auto object = doctor::parseHookObject(text)) {

@@ -64,7 +64,7 @@ ServingCertificate readServingCertificate(const Json& object) {
                               .deleting = !at(object, {"metadata", "deletionTimestamp"}).is_null(),
                               .finalizers = stringsAt(object, {"metadata", "finalizers"}),
                               .annotations = secrets::ourAnnotations(object),
-.requesters = secrets::requestersOf(object),
+                              .requesters = secrets::requestersOf(object),
                               .settings = settingsFromJson(at(object, {"spec"})),
                               .deletesSecrets = stringAt(object, {"spec", "deletionPolicy"}) == "Delete",
                               .distribution = readCaDistribution(object),

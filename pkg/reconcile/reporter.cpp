@@ -26,7 +26,9 @@ void Reporter::warn(std::string reason, std::string action, std::string message,
 void Reporter::wroteTarget(const targets::Name& target, const rotation::WriteTarget& write) {
   const std::string reason(rotation::name(write.reason));
   if (write.reason == rotation::Reason::FieldReleased) {
-    log::info("removed certkeeper from managedFields, so that server-side apply can still remove the conversion webhook", {{"target", target.text()}, {"reason", reason}});
+    log::info(
+        "removed certkeeper from managedFields, so that server-side apply can still remove the conversion webhook",
+        {{"target", target.text()}, {"reason", reason}});
     return;
   }
   const auto count = std::to_string(write.bundles.front().size());
@@ -56,8 +58,9 @@ void Reporter::wroteSecret(bool isCa, rotation::Reason reason, const pki::Certif
     log::info("adopted the existing CA, and renews it from now on", fields);
     announce("CaAdopted", "Adopt", fmt::format("Adopted the CA, now in secret {}", secret));
   } else {
-    log::info(reason == rotation::Reason::SwitchDone ? "deleted the previous CA's key, which signs nothing any more"
-                                                     : "updated the Secret's CA bundle or other contents, and kept its certificate",
+    log::info(reason == rotation::Reason::SwitchDone
+                  ? "deleted the previous CA's key, which signs nothing any more"
+                  : "updated the Secret's CA bundle or other contents, and kept its certificate",
               fields);
   }
 }
@@ -78,14 +81,16 @@ void Reporter::createdNamedCa() {
 
 void Reporter::repeating(const kube::ObjectRef& object) {
   warn("Rival", "Reconcile",
-       fmt::format("{} needs the same write again and again, so certkeeper now writes it only once a second: look for an admission "
+       fmt::format("{} needs the same write again and again, so certkeeper now writes it only once a second: look for "
+                   "an admission "
                    "webhook that undoes the write, or a client that keeps changing this certificate's Secrets",
                    object.text()));
 }
 
 void Reporter::rival(const kube::ObjectRef& object, const std::string& writers) {
   warn("Rival", "Reconcile",
-       fmt::format("{} keeps undoing certkeeper's writes to {}, so certkeeper now writes it only once a second: stop that client from managing {}",
+       fmt::format("{} keeps undoing certkeeper's writes to {}, so certkeeper now writes it only once a second: stop "
+                   "that client from managing {}",
                    writers.empty() ? "another client (managedFields name none but certkeeper)"
                                    : "field manager " + writers,
                    object.text(), object.resource == kube::resources::secret ? "that Secret" : "the CA bundle"));
@@ -106,11 +111,13 @@ void Reporter::compare(const CertificateStatus* before, const CertificateStatus&
     }
   }
   if (after.switchPending && !after.held && (before == nullptr || !before->switchPending)) {
-    log::info("waiting to switch the leaf to the new CA until every target has trusted that CA for the propagation delay",
-              {{"secret", secretName(false)}, {"atMost", formatDuration(spec_.propagationDelay)}});
+    log::info(
+        "waiting to switch the leaf to the new CA until every target has trusted that CA for the propagation delay",
+        {{"secret", secretName(false)}, {"atMost", formatDuration(spec_.propagationDelay)}});
   }
   if (before != nullptr && before->problem() != nullptr && after.problem() == nullptr && after.sound) {
-    log::info("the problem is resolved: the certificate is valid, and its targets trust it", {{"secret", secretName(false)}});
+    log::info("the problem is resolved: the certificate is valid, and its targets trust it",
+              {{"secret", secretName(false)}});
   }
 }
 

@@ -71,7 +71,7 @@ def test_out_of_reach_the_mounted_secret_is_judged(site: Site) -> None:
     ca = trust_new_ca(site)
     publish(site, {"hook-0": OUT_OF_REACH})
     unchecked = diagnose(site).about("NotChecked")
-    assert "no Secret to judge" in unchecked["message"]
+    assert "no Secret to check" in unchecked["message"]
     assert "0 of 1 healthy" in follow(site, unchecked["remedy"])
 
     site.create_secret("database-client", certs.make_client(ca, "hook").secret_data)
@@ -79,7 +79,7 @@ def test_out_of_reach_the_mounted_secret_is_judged(site: Site) -> None:
     add_pod(site, "hook-0", "database-client", TLS_SECRET)
     diagnosis = diagnose(site)
     assert not diagnosis.codes("error")
-    assert f"judged the mounted Secret {TLS_SECRET}" in diagnosis.about("NotChecked")["message"]
+    assert f"checked the mounted Secret {TLS_SECRET}" in diagnosis.about("NotChecked")["message"]
 
     site.edit_secret(TLS_SECRET, certs.make_leaf(certs.make_ca("Other"), site.dns_name).secret_data)
     diagnosis = diagnose(site)

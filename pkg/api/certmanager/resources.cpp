@@ -95,7 +95,7 @@ Certificate readCertificate(const Json& object) {
           {stringAt(spec, {"issuerRef", "name"}), stringAt(spec, {"issuerRef", "kind"}),
            stringAt(spec, {"issuerRef", "group"})},
           dumpJson(spec),
- secrets::requestersOf(object)};
+          secrets::requestersOf(object)};
 }
 
 Issuer readIssuer(const Json& object) {

@@ -43,9 +43,10 @@ std::string describeLag(const status::SharedCa& shared) {
   if (lacking.empty() && behind.empty()) {
     return {};
   }
-  return fmt::format("{} certificates share the CA in secret {}{}{}", shared.members.size(), shared.secret,
-                     lacking.empty() ? "" : "; its newest root has yet to reach " + status::firstFew(lacking),
-                     behind.empty() ? "" : "; yet to switch to it: " + status::firstFew(behind));
+  return fmt::format(
+      "{} certificates share the CA in the Secret {}, and its rotation has not finished{}{}", shared.members.size(),
+      shared.secret, lacking.empty() ? "" : "; the new CA is still missing from " + status::firstFew(lacking),
+      behind.empty() ? "" : "; no leaf from the new CA has been issued yet for " + status::firstFew(behind));
 }
 
 /// Collects the findings for one hook.
@@ -71,7 +72,8 @@ private:
   void error(std::string code, std::string message, std::string command, std::string cause = {}) {
     const auto severity = hook_.impact == Impact::NeverCalled ? Severity::Warning : Severity::Error;
     const auto firstWarning = std::ranges::find(verdict_.findings, Severity::Warning, &Finding::severity);
-    verdict_.findings.insert(firstWarning, {severity, std::move(code), std::move(message), std::move(command), nullptr, std::move(cause)});
+    verdict_.findings.insert(
+        firstWarning, {severity, std::move(code), std::move(message), std::move(command), nullptr, std::move(cause)});
   }
 
   void warn(std::string code, std::string message, std::string command) {
@@ -92,7 +94,8 @@ private:
   void checkTrust() {
     if (hook_.skipsVerification) {
       reportTrust(Severity::Warning, "Unverified",
-                  "insecureSkipTLSVerify is set, so anyone on the path can pose as this API");
+                  "spec.insecureSkipTLSVerify is true, so the API server does not verify this API's server, and anyone "
+                  "on the network path can impersonate it");
     } else if (const auto roots = hook_.bundle.empty() ? defaultRoots() : bundledRoots(); !roots.empty()) {
       for (const auto& each : evidence_) {
         checkChain(each, roots);
@@ -105,12 +108,16 @@ private:
   pki::Certificates defaultRoots() {
     if (hook_.destination.isService() && !allVerify(evidence_, survey_.systemRoots, hook_.destination, now_)) {
       reportTrust(Severity::Error, "BadBundle",
-                  "caBundle is empty, and no public CA vouches for the name of a Service");
+                  "caBundle is empty, so the API server trusts only its system CAs, and public CAs issue no "
+                  "certificate for a Service's name");
       return {};
     }
     if (survey_.systemRoots.empty()) {
-      warn("NotChecked", "caBundle is empty, which means the system's roots, and this machine has none",
-           "SSL_CERT_FILE=roots.pem certkeeper doctor");
+      warn(
+          "NotChecked",
+          "caBundle is empty, so the API server trusts its system CAs; doctor cannot check the certificate, because "
+          "this machine has no system CAs",
+          "SSL_CERT_FILE=roots.pem certkeeper doctor  # after you have saved the API server's system CAs as roots.pem");
     }
     return survey_.systemRoots;
   }
@@ -122,30 +129,31 @@ private:
       return {};
     }
     const auto& roots = bundle->readByGo;
-    std::string why = "; it reads only plain PEM, not indented, and in base64 once";
+    std::string why = "; it reads only plain PEM, which must not be indented or encoded in base64 twice";
     for (const auto& certificate : bundle->certificates) {
       if (const auto defect = pki::whyGoCannotParse(certificate); !defect.empty()) {
         why = fmt::format("; certificate {} has {}", quote(certificate.subject()), defect);
       }
     }
     if (roots.empty()) {
-      reportTrust(Severity::Error, "BadBundle", "Go can read no certificate in caBundle" + why);
+      reportTrust(Severity::Error, "BadBundle", "the API server can read no certificate in caBundle" + why);
       return {};
     }
     if (const auto skipped = bundle->certificates.size() - roots.size(); skipped > 0) {
       reportTrust(Severity::Warning, "BadBundle",
-                  fmt::format("Go skips {} of the certificates in caBundle{}", skipped, why));
+                  fmt::format("the API server skips {} of the certificates in caBundle{}", skipped, why));
     }
     return checkRootDates(roots) ? roots : pki::Certificates();
   }
 
   bool checkRootDates(const pki::Certificates& roots) {
     if (const auto end = std::ranges::max(roots, {}, &pki::Certificate::notAfter).notAfter(); now_ > end) {
-      reportTrust(Severity::Error, "Expired", "the last CA in caBundle expired at " + formatTime(end));
+      reportTrust(Severity::Error, "Expired", "every CA in caBundle has expired, the last one at " + formatTime(end));
       return false;
     }
     if (const auto start = std::ranges::min(roots, {}, &pki::Certificate::notBefore).notBefore(); now_ < start) {
-      reportTrust(Severity::Error, "NotYetValid", "no CA in caBundle is valid before " + formatTime(start));
+      reportTrust(Severity::Error, "NotYetValid",
+                  "no CA in caBundle is valid yet; the first becomes valid at " + formatTime(start));
       return false;
     }
     return true;
@@ -169,7 +177,8 @@ private:
     if (end - now_ < expiryWarning_) {
       reportTrust(Severity::Warning, "ExpiresSoon",
                   fmt::format("{} expires in {}, at {}",
-                              verdict_.expiry ? "the server's chain" : "the last CA in caBundle",
+                              verdict_.expiry ? "the server's certificate, or a CA that it depends on,"
+                                              : "the longest-lived CA in caBundle",
                               formatRoughly(end - now_), formatTime(end)),
                   now_ + expiryWarning_);
     }
@@ -206,10 +215,12 @@ private:
       break;
     case Route::NoPort: error("NoService", backend_.serviceFault->message, remedy::edit(hook_)); break;
     case Route::ApiServer: break;
-    case Route::ServiceUnreadable: warn("NotChecked", backend_.readError, remedy::grantRights()); break;
+    case Route::ServiceUnreadable:
+      warn("NotChecked", fmt::format("doctor cannot read {}: {}", service, backend_.readError), remedy::grantRights());
+      break;
     case Route::NoEndpoints:
       if (anyAnswered()) {
-        warn("NoEndpoints", service + " has no ready endpoint, though its ClusterIP answers",
+        warn("NoEndpoints", service + " has no ready endpoint, although a server answers at its ClusterIP",
              remedy::inspectServer(hook_));
       } else {
         const auto refused = failures(Outcome::Refused);
@@ -217,7 +228,10 @@ private:
         error("Unreachable", cause + (refused.empty() ? "" : "; " + refused), remedy::inspectServer(hook_), cause);
       }
       break;
-    case Route::EndpointsUnreadable: warn("NotChecked", backend_.readError, remedy::grantRights()); [[fallthrough]];
+    case Route::EndpointsUnreadable:
+      warn("NotChecked", fmt::format("doctor cannot list the endpoints of {}: {}", service, backend_.readError),
+           remedy::grantRights());
+      [[fallthrough]];
     case Route::Url:
     case Route::ExternalName:
     case Route::Endpoints: checkHandshakes(); break;
@@ -232,16 +246,18 @@ private:
     if (silent.empty()) {
       return;
     }
-    auto message = fmt::format("no answer from here ({})", silent);
+    auto message = fmt::format("doctor got no answer from the server ({})", silent);
     if (anyAnswered()) {
-      error("Unreachable", message + ", although other endpoints answer", remedy::inspectServer(hook_));
+      error("Unreachable", message + ", although other endpoints of the Service answer", remedy::inspectServer(hook_));
     } else if (!hook_.destination.isService() || hook_.skipsVerification) {
       warn("NotChecked", std::move(message), remedy::inspectServer(hook_));
     } else if (backend_.mounts.secrets.empty()) {
-      warn("NotChecked", message + ", and no Secret to judge instead: " + backend_.mounts.whyNoSecrets,
+      warn("NotChecked", message + ", and found no Secret to check instead: " + backend_.mounts.whyNoSecrets,
            remedy::runInCluster());
     } else {
-      warn("NotChecked", message + "; judged the mounted Secret " + backend_.mounts.secrets.front().name + " instead",
+      warn("NotChecked",
+           message + ", so it checked the mounted Secret " + backend_.mounts.secrets.front().name +
+               " instead, which the server may not have loaded",
            remedy::runInCluster());
     }
   }
@@ -251,8 +267,8 @@ private:
     if (hook_.impact != Impact::BreaksApi &&
         std::ranges::any_of(backend_.handshakes, &tlsprobe::Handshake::needsClientCertificate)) {
       warn("NotChecked",
-           "the server demands a client certificate, so calls fail unless the API server's admission configuration "
-           "gives it one",
+           "the server demands a client certificate, so calls fail unless the API server has one for this webhook in "
+           "its --admission-control-config-file; doctor cannot see that file",
            remedy::inspectServer(hook_));
     }
   }
@@ -261,7 +277,8 @@ private:
   void checkAvailability() {
     if (!hook_.unavailability.empty() &&
         std::ranges::count(verdict_.findings, Severity::Error, &Finding::severity) == 0) {
-      error("Unavailable", "the API server reports " + shorten(hook_.unavailability, 400),
+      error("Unavailable",
+            "the API server has marked this APIService unavailable, because of " + shorten(hook_.unavailability, 400),
             remedy::inspectServer(hook_));
     }
   }
@@ -302,7 +319,9 @@ std::vector<Verdict> judge(const Survey& survey, Duration expiryWarning) {
   }
   for (const auto& [kind, refusal] : survey.unreadableKinds) {
     verdicts.push_back(
-        {.hook = {.kind = kind}, .findings = {{Severity::Warning, "NotChecked", refusal, remedy::grantRights()}}});
+        {.hook = {.kind = kind},
+         .findings = {{Severity::Warning, "NotChecked", "doctor cannot list the objects of this kind: " + refusal,
+                       remedy::grantRights()}}});
   }
   return verdicts;
 }

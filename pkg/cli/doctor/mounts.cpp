@@ -142,7 +142,7 @@ Task<Mounts> findMounts(kube::Client& client, Json service, std::string serverNa
   }
   mounts.secretsUnread = mounts.secretsUnread && mounts.secrets.empty();
   if (mounts.whyNoSecrets.empty()) {
-    mounts.whyNoSecrets = "its Pods mount no Secret with a certificate for " + serverName;
+    mounts.whyNoSecrets = "the Service's Pods mount no Secret with a certificate for " + serverName;
   }
   co_return mounts;
 }

@@ -23,12 +23,14 @@ std::string describeCommand(const std::string& ns, const std::string& object, st
 SecretOwner certManager(const std::string& ns, const std::string& certificate) {
   return {"cert-manager's Certificate " + quote(certificate),
           describeCommand(ns, "certificates.cert-manager.io/" + certificate,
-                          "correct it, or have it issued again with cmctl renew")};
+                          "then correct the Certificate, or renew it with cmctl renew")};
 }
 
 SecretOwner certkeeperWith(const std::string& ns, std::string_view flag, const std::string& secret) {
-  return {"certkeeper", fmt::format("certkeeper status -n {} {} {}  # is the certkeeper that issued it running?",
-                                    terminal::shellWord(ns), flag, terminal::shellWord(secret))};
+  return {"certkeeper",
+          fmt::format(
+              "certkeeper status -n {} {} {}  # then check that the certkeeper which issued the certificate is running",
+              terminal::shellWord(ns), flag, terminal::shellWord(secret))};
 }
 
 } // namespace
@@ -47,16 +49,17 @@ std::optional<SecretOwner> ownerOfSecret(const Json& secret) {
   }
   if (!annotationOf(secret, "service.beta.openshift.io/originating-service-name").empty() ||
       !annotationOf(secret, "service.alpha.openshift.io/originating-service-name").empty()) {
-    return ownedBy(openShiftServiceCa, "if the service CA runs, it issues this Secret again when you delete it");
+    return ownedBy(openShiftServiceCa, "then delete the Secret; the service CA recreates it, if it is running");
   }
   if (const auto& references = itemsAt(secret, {"metadata", "ownerReferences"}); !references.empty()) {
     const auto& reference = references.front();
     return ownedBy(fmt::format("the {} {}", shorten(printable(stringAt(reference, {"kind"})), 64),
                                quote(stringAt(reference, {"name"}))),
-                   "have its owner issue it again, or stop that controller and then use certkeeper --adopt");
+                   "then have the Secret's owner renew it, or stop that controller and take the Secret over with "
+                   "certkeeper run --adopt");
   }
-  constexpr auto changeTheSource =
-      "renew it where it is deployed from, or take it out of there and use certkeeper --adopt";
+  constexpr auto changeTheSource = "then renew the certificate in the chart or repository that deploys this Secret, or "
+                                   "remove it there and take it over with certkeeper run --adopt";
   if (const auto release = annotationOf(secret, "meta.helm.sh/release-name"); !release.empty()) {
     return ownedBy("the Helm release " + quote(release), changeTheSource);
   }
@@ -77,7 +80,8 @@ SecretOwner ownerOfCertificate(const std::string& ns, const std::string& name, b
     return certManager(ns, name);
   }
   return {"certkeeper, for the Certificate " + quote(name),
-          fmt::format("certkeeper status -n {} {}  # is the operator running? certkeeper rotate issues it again",
+          fmt::format("certkeeper status -n {} {}  # then check that the operator is running; certkeeper rotate issues "
+                      "a new certificate",
                       terminal::shellWord(ns), terminal::shellWord(name))};
 }
 
@@ -85,7 +89,7 @@ std::optional<SecretOwner> ownerOfBundle(const Json& object, const std::string& 
   if (const auto source = split(annotationOf(object, "cert-manager.io/inject-ca-from"), '/'); source.size() == 2) {
     return certManager(source[0], source[1]);
   }
-  constexpr auto advice = "its annotations name the source of its CA; have the certificate issued again there";
+  constexpr auto advice = "the annotations say where the CA comes from; renew the certificate there";
   if (!annotationOf(object, "cert-manager.io/inject-ca-from-secret").empty()) {
     return SecretOwner{"cert-manager's CA injector", describeCommand("", objectName, advice)};
   }

@@ -94,11 +94,12 @@ private:
         pods.insert(pods.end(), each.pods.begin(), each.pods.end());
       }
     }
-    const auto reason = fmt::format("the Secret {} has a valid one, which has not been loaded", secret->name);
+    const auto reason =
+        fmt::format("the Secret {} holds a valid certificate, but the server has not loaded it", secret->name);
     // A Pod without a controller would not come back.
     if (pods.empty() ||
         !std::ranges::all_of(pods, [&](const auto& pod) { return backend_.mounts.replaceablePods.contains(pod); })) {
-      return Repair{inspectServer(hook_, "then restart the servers behind it"), reason};
+      return Repair{inspectServer(hook_, "then restart the servers behind this Service"), reason};
     }
     return Repair{fmt::format("kubectl delete pod -n {} {}", shellWord(hook_.destination.ns), join(pods, " ")), reason};
   }
@@ -118,7 +119,8 @@ private:
     }
     return Repair{fmt::format("kubectl annotate --overwrite {} {}={}", shellWord(hook_.object()),
                               certmanager::injectFromAnnotation, shellWord(served)),
-                  fmt::format("it is injected from the Certificate {}, but its server has {}", named, served)};
+                  fmt::format("caBundle is injected from the Certificate {}, but the server uses the Certificate {}",
+                              named, served)};
   }
 
   /// The right CA may be in the bundle in a form that Go skips, in the server's Secret, or in another hook's bundle.
@@ -135,7 +137,8 @@ private:
         const auto key = secret.bundleKey == "ca.crt" ? R"(ca\.crt)" : secret.bundleKey;
         const bool isOverdue = hook_.injected && verifies(evidence_, *hook_.injected);
         return Repair{setBundle(hook_, readField(object, ".data." + key)),
-                      isOverdue ? "certkeeper should have injected its CA: check that the operator runs" : ""};
+                      isOverdue ? "certkeeper should have put the right CA in caBundle: check that the operator runs"
+                                : ""};
       }
     }
     std::set<std::string_view> tried{hook_.bundle};
@@ -143,7 +146,7 @@ private:
       if (tried.size() <= maxOtherBundles && tried.insert(other->bundle).second &&
           verifies(evidence_, rootsOf(*other))) {
         return Repair{setBundle(hook_, readField(shellWord(other->object()), jsonPathOf(other->bundlePath))),
-                      other->object() + " has the right CA"};
+                      "the right CA is in the caBundle of " + other->object()};
       }
     }
     return std::nullopt;
@@ -177,11 +180,12 @@ private:
     // A new certificate from us would end the trust in the system's roots, which an empty bundle stands for.
     for (const auto* other : siblings_) {
       if (reliesOnSystemRoots(*other)) {
-        return Repair{inspectServer(hook_), "the certificate is from a public CA, which must issue the next one"};
+        return Repair{inspectServer(hook_), "the certificate is from a public CA, so get the next one from that CA"};
       }
     }
     if (backend_.mounts.secretsUnread || !survey_.unreadableKinds.empty()) {
-      return Repair{grantRights(), "who else uses or renews the certificate could not be read"};
+      return Repair{grantRights(), "doctor suggests no repair, because it could not read which other webhooks use the "
+                                   "certificate, or which tool renews it"};
     }
     if (const auto* other = skippedUserOfLeaf()) {
       return Repair{"certkeeper doctor  # without filters, to get a repair that is safe for both",
@@ -244,7 +248,8 @@ private:
                         ? fmt::format(" -n {} --service {}", shellWord(destination.ns), shellWord(destination.service))
                         : "");
     command += join({flags.begin(), flags.end()}, "");
-    const auto* next = leavesOneUnverified ? "run doctor again" : "keep it renewed with certkeeper run";
+    const auto* next =
+        leavesOneUnverified ? "run doctor again" : "start certkeeper run with the same flags, to keep it renewed";
     if (!backend_.mounts.secrets.empty()) {
       const auto& secret = backend_.mounts.secrets.front();
       const auto keys =
@@ -255,8 +260,9 @@ private:
     // The usual names may be taken by Secrets of another tool, which ensure would leave as they are.
     auto stem = (destination.isService() ? destination.service : destination.host) + "-certkeeper";
     std::ranges::replace(stem, ':', 'x');
-    return fmt::format("{} --ca-secret {} --tls-secret {}{}  # then serve {}, and {}", command, shellWord(stem + "-ca"),
-                       shellWord(stem + "-tls"), destination.isService() ? "" : " --cert-dir certs",
+    return fmt::format("{} --ca-secret {} --tls-secret {}{}  # then make the server load {}, and {}", command,
+                       shellWord(stem + "-ca"), shellWord(stem + "-tls"),
+                       destination.isService() ? "" : " --cert-dir certs",
                        destination.isService() ? "that TLS Secret" : "those files", next);
   }
 
@@ -277,7 +283,7 @@ Repair repairCertificate(const Hook& hook, const Survey& survey, WallTime time) 
 std::string inspectServer(const Hook& hook, std::string_view advice) {
   const auto& destination = hook.destination;
   if (!destination.isService()) {
-    return fmt::format("openssl s_client -connect {} </dev/null  # from the API server's network",
+    return fmt::format("openssl s_client -connect {} </dev/null  # run it from the API server's network",
                        shellWord(destination.text()));
   }
   return fmt::format("kubectl describe -n {} {}  # {}", shellWord(destination.ns),
@@ -289,9 +295,9 @@ std::string edit(const Hook& hook) { return "kubectl edit " + shellWord(hook.obj
 std::string removeIfAbandoned(const Hook& hook, const Survey& survey) {
   // Deleting a CRD would delete its objects.
   if (hook.kind == kube::resources::customResourceDefinition.kind) {
-    return edit(hook) + "  # name a Service that exists, or reinstall the webhook";
+    return edit(hook) + "  # point spec.conversion at a Service that exists, or reinstall the webhook's server";
   }
-  constexpr auto caution = "  # only if its server is gone for good; else reinstall that";
+  constexpr auto caution = "  # only if the server was removed on purpose; otherwise reinstall the server";
   if (!hasOtherServers(hook, survey)) {
     return "kubectl delete " + shellWord(hook.object()) + caution;
   }
@@ -299,8 +305,12 @@ std::string removeIfAbandoned(const Hook& hook, const Survey& survey) {
   return fmt::format("kubectl patch {} -p {}{}", shellWord(hook.object()), shellWord(patch.dump()), caution);
 }
 
-std::string grantRights() { return "kubectl auth can-i --list  # then run doctor as someone who may read it"; }
+std::string grantRights() {
+  return "kubectl auth can-i --list  # shows your rights; certkeeper rbac doctor prints the role that doctor needs";
+}
 
-std::string runInCluster() { return "certkeeper doctor  # from a Pod or a node, to see what the server presents"; }
+std::string runInCluster() {
+  return "certkeeper doctor  # run it in a Pod or on a node, where it can reach the server";
+}
 
 } // namespace certkeeper::doctor::remedy

@@ -18,7 +18,7 @@ struct Repair {
 [[nodiscard]] Repair repairCertificate(const Hook& hook, const Survey& survey, WallTime time);
 
 [[nodiscard]] std::string inspectServer(const Hook& hook,
-                                        std::string_view advice = "then look at the Pods that it selects");
+                                        std::string_view advice = "then check the Pods that the Service selects");
 [[nodiscard]] std::string edit(const Hook& hook);
 [[nodiscard]] std::string removeIfAbandoned(const Hook& hook, const Survey& survey);
 [[nodiscard]] std::string grantRights();

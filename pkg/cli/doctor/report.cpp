@@ -50,8 +50,9 @@ Json groupDocument(const FindingGroup& group) {
     blocking |= isBlocking(*hook, *finding);
   }
   const auto& lead = group.lead();
-  return {{"severity", wordFor(lead.severity)}, {"code", lead.code},    {"message", lead.message}, {"blocking", blocking},
-          {"remedies", group.remedies()},       {"affected", affected}};
+  return {
+      {"severity", wordFor(lead.severity)}, {"code", lead.code},   {"message", lead.message}, {"blocking", blocking},
+      {"remedies", group.remedies()},       {"affected", affected}};
 }
 
 Json toDocument(const std::vector<Verdict>& verdicts, const std::vector<FindingGroup>& groups, Severity least) {
@@ -185,9 +186,9 @@ std::vector<std::string> cutShort(std::vector<std::string> lines, std::string_vi
 
 std::string detail(const FindingGroup& group, terminal::Style style) {
   const auto& lead = group.lead();
-  auto text = fmt::format("{} {}\n",
-                          style.paint(fmt::format("{} {}:", wordFor(lead.severity), lead.code), colorFor(lead.severity)),
-                          style.paint(subjectOf(group), Color::Bold));
+  auto text = fmt::format(
+      "{} {}\n", style.paint(fmt::format("{} {}:", wordFor(lead.severity), lead.code), colorFor(lead.severity)),
+      style.paint(subjectOf(group), Color::Bold));
   const auto add = [&](std::string_view label, const std::vector<std::string>& lines) {
     for (const auto& line : lines) {
       text += fmt::format("  {:9}{}\n", std::exchange(label, ""), style.paint(line));

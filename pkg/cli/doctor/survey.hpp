@@ -64,7 +64,8 @@ struct SurveyOptions {
   Filter filter;
 };
 
-/// Only reads. Fails if the cluster cannot be reached, if we may list none of the kinds, or if the filter selects nothing.
+/// Only reads. Fails if the cluster cannot be reached, if we may list none of the kinds, or if the filter selects
+/// nothing.
 Task<Result<Survey>> takeSurvey(async::Loop& loop, kube::Client& client, SurveyOptions options);
 
 } // namespace certkeeper::doctor

@@ -66,15 +66,15 @@ TEST_CASE("each state of a hook has its findings") {
     {"healthy", [](TestCluster&) {}, "", "4d4h      OK"},
     {"near its end", [](TestCluster& s) { s.now += 91h; }, "ExpiresSoon", "expires in 9h"},
     {"leaf expired", [](TestCluster& s) { s.now += 101h; }, "Expired!", "pod hook-0 (10.0.0.1:9443): certificate"},
-    {"bundle expired", [](TestCluster& s) { s.now += 1001h; }, "Expired!", "the last CA in caBundle"},
+    {"bundle expired", [](TestCluster& s) { s.now += 1001h; }, "Expired!", "every CA in caBundle has expired"},
     {"bundle early", [](TestCluster& s) { s.now -= 2h; }, "NotYetValid!", "no CA in caBundle"},
-    {"bundle near its end, no server", [](TestCluster& s) { s.now += 995h; s.silence(); }, "ExpiresSoon NotChecked", "last CA"},
+    {"bundle near its end, no server", [](TestCluster& s) { s.now += 995h; s.silence(); }, "ExpiresSoon NotChecked", "longest-lived CA"},
     {"our CA", [](TestCluster& s) { s.serve(s.foreignLeaf); }, "UnknownAuthority!", "status -n shop --ca-secret hook-ca"},
     {"ignored", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::SkipsWebhook; }, "UnknownAuthority!", "pass unreviewed"},
     {"no rules", [](TestCluster& s) { s.serve(s.foreignLeaf); s.hook.impact = Impact::NeverCalled; }, "UnknownAuthority", "no rules"},
     {"stale Pod", [](TestCluster& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); s.backend.mounts.replaceablePods = {"hook-0"}; }, "UnknownAuthority!", "kubectl delete pod -n shop hook-0"},
     {"stale Pod without a controller", [](TestCluster& s) { s.serve(s.foreignLeaf); s.mount(s.leaf); }, "UnknownAuthority!", "service/hook  # then restart"},
-    {"renewed, not loaded", [](TestCluster& s) { s.now += 91h; s.mount(makeLeaf(s.ca, {"hook.shop.svc"}, {}, s.now)); }, "ExpiresSoon", "has not been loaded"},
+    {"renewed, not loaded", [](TestCluster& s) { s.now += 91h; s.mount(makeLeaf(s.ca, {"hook.shop.svc"}, {}, s.now)); }, "ExpiresSoon", "has not loaded it"},
     {"Secret unread", [](TestCluster& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.backend.mounts.secretsUnread = true; }, "BadBundle!", "can-i"},
     {"our leaf, bundle lost", [](TestCluster& s) { s.hook.bundle = "junk"; }, "BadBundle!", "status -n shop --ca-secret hook-ca"},
     {"public CA", [](TestCluster& s) { s.hook.bundle = ""; s.useUrl(); const auto ca = anotherToolsCa(); s.serve(makeLeaf(ca)); s.systemRoots = {ca.certificate}; s.now += 91h; }, "ExpiresSoon", "from a public CA"},
@@ -83,7 +83,7 @@ TEST_CASE("each state of a hook has its findings") {
     {"junk, CA at hand", [](TestCluster& s) { s.hook.bundle = "junk"; s.mount(s.leaf); }, "BadBundle!", "kubectl patch"},
     {"junk, CA lost", [](TestCluster& s) { s.hook.bundle = "junk"; s.serve(s.foreignLeaf); s.mount(s.foreignLeaf); }, "BadBundle!", "--tls-secret tls --adopt=tls"},
     {"junk, our Secret", [](TestCluster& s) { s.hook.bundle = "junk"; s.mount(s.foreignLeaf); s.backend.mounts.secrets.front().owner = ownerOfSecret(*parseJson(R"({"metadata": {"namespace": "shop", "name": "tls", "labels": {"certkeeper.dev/managed": "true"}}})")); }, "BadBundle!", "status -n shop --tls-secret tls"},
-    {"base64 twice", [](TestCluster& s) { s.hook.bundle = encodeBase64(s.hook.bundle); }, "BadBundle!", "base64 once"},
+    {"base64 twice", [](TestCluster& s) { s.hook.bundle = encodeBase64(s.hook.bundle); }, "BadBundle!", "in base64 twice"},
     {"partly skipped", [](TestCluster& s) { s.hook.bundle += " " + s.leaf.pem(); }, "BadBundle", "skips 1"},
     {"comments", [](TestCluster& s) { s.hook.bundle += "# ours\n"; }, "", "OK"},
     {"empty", [](TestCluster& s) { s.hook.bundle = ""; }, "BadBundle!", "caBundle is empty"},
@@ -92,10 +92,10 @@ TEST_CASE("each state of a hook has its findings") {
     {"empty, URL, other roots", [](TestCluster& s) { s.hook.bundle = ""; s.useUrl(); s.serve(s.foreignLeaf); s.systemRoots = {s.ca.certificate}; }, "UnknownAuthority!", "--dns-name"},
     {"unverified", [](TestCluster& s) { s.hook.bundle = ""; s.hook.skipsVerification = true; }, "Unverified", "insecureSkipTLSVerify"},
     {"unavailable", [](TestCluster& s) { s.hook.unavailability = "FailedDiscoveryCheck"; }, "Unavailable!", "FailedDiscoveryCheck"},
-    {"laptop", [](TestCluster& s) { s.silence(); s.mount(s.leaf); }, "NotChecked", "judged the mounted Secret tls"},
+    {"laptop", [](TestCluster& s) { s.silence(); s.mount(s.leaf); }, "NotChecked", "checked the mounted Secret tls"},
     {"laptop, bad Secret", [](TestCluster& s) { s.silence(); s.mount(s.foreignLeaf); }, "UnknownAuthority! NotChecked", "Secret tls: certificate"},
     {"laptop, no Secret", [](TestCluster& s) { s.silence(); s.backend.mounts.whyNoSecrets = "forbidden"; }, "NotChecked", "instead: forbidden"},
-    {"one Pod silent", [](TestCluster& s) { s.backend.handshakes.emplace_back(); }, "Unreachable!", "other endpoints answer"},
+    {"one Pod silent", [](TestCluster& s) { s.backend.handshakes.emplace_back(); }, "Unreachable!", "other endpoints of the Service answer"},
     {"client certificate", [](TestCluster& s) { s.backend.handshakes[0].needsClientCertificate = true; }, "NotChecked", "demands a client"},
     {"client certificate, API", [](TestCluster& s) { s.backend.handshakes[0].needsClientCertificate = true; s.hook.impact = Impact::BreaksApi; }, "", "OK"},
     {"one Pod refuses", [](TestCluster& s) { s.backend.handshakes.push_back({.outcome = tlsprobe::Handshake::Outcome::Refused}); }, "Unreachable!", "describe"},
@@ -133,7 +133,8 @@ TEST_CASE("a shared CA is named only while somebody is behind in its rotation") 
   };
   share(State::Behind);
   CHECK_THAT(cluster.report(),
-             Mentions("2 certificates share the CA in secret shop/hook-ca; yet to switch to it: secret shop/db-tls"));
+             Mentions("2 certificates share the CA in the Secret shop/hook-ca, and its rotation has not finished; no "
+                      "leaf from the new CA has been issued yet for secret shop/db-tls"));
   share(State::Switched);
   CHECK_THAT(cluster.report(), Mentions("UnknownAuthority") && !Mentions("share the CA"));
 }
@@ -237,5 +238,6 @@ TEST_CASE("a kind that may not be listed is never called healthy") {
   const auto verdicts = judge({.unreadableKinds = {{"APIService", "forbidden"}}}, 1h);
   CHECK_THAT(renderReport(verdicts, epoch, terminal::OutputFormat::Table, {}),
              Mentions("apiservice/*") && Mentions("0 of 1 healthy; 0 errors, 1 warning\n"));
-  CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) == "{\n  \"examined\": [],\n  \"findings\": [],\n  \"groups\": []\n}\n");
+  CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) ==
+        "{\n  \"examined\": [],\n  \"findings\": [],\n  \"groups\": []\n}\n");
 }
