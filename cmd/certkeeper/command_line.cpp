@@ -13,7 +13,7 @@ namespace certkeeper::cmd {
 namespace {
 
 constexpr auto summary =
-    "Keeps a CA and a TLS pair alive for Kubernetes webhooks, and keeps the API server trusting them.";
+    "Issues and renews the CA and TLS certificate of a Kubernetes webhook, and keeps its caBundle up to date.";
 constexpr auto footer = R"(Examples:
   certkeeper run --service my-webhook --inject validatingwebhookconfiguration/my-webhook
   certkeeper run --help
@@ -109,7 +109,7 @@ Error explainExtras(const CLI::App& app) {
   const auto words = join(app.remaining(true), " ");
   const auto chosen = app.get_subcommands();
   if (chosen.empty()) {
-    return fail("{} is no command", quote(words));
+    return fail("{} is not a command", quote(words));
   }
   if (!app.remaining().empty()) {
     return fail("{} must come after the command {}", quote(join(app.remaining(), " ")), chosen.front()->get_name());
@@ -147,7 +147,7 @@ FlagGroup LogFlags::group() {
 Result<> LogFlags::apply() const {
   const auto parsed = level.empty() ? log::Level::Info : log::parseLevel(level);
   if (!parsed) {
-    return fail("--log-level: {} is none of debug, info, warn and error", quote(level));
+    return fail("--log-level: {} is not one of debug, info, warn or error", quote(level));
   }
   const auto style = lowerCase(format);
   if (!style.empty() && style != "text" && style != "json") {

@@ -127,7 +127,7 @@ public:
         return Exit::Success;
       }
     }
-    return usageError(fail("completion: {} is none of bash, zsh and fish", quote(shell_)));
+    return usageError(fail("completion: {} is not one of bash, zsh or fish", quote(shell_)));
   }
 
 private:

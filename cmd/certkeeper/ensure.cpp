@@ -12,7 +12,8 @@ Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* 
   const auto failed = co_await controllers::ensure(*manager, *controller, goal, timeout);
   if (!failed) {
     const auto& state = controller->state();
-    log::info(goal == controllers::EnsureGoal::Leaf ? "a usable leaf is stored" : "the certificate is sound",
+    log::info(goal == controllers::EnsureGoal::Leaf ? "a usable leaf is stored"
+                                                    : "the certificate is valid, and every target trusts it",
               {{"secret", state.spec().ns + '/' + state.spec().tlsSecret},
                {"expires", formatTime(state.status()->leaf->notAfter)}});
   } else if (!failed->logged) {
@@ -25,7 +26,8 @@ Task<> ensureAndStop(runtime::Manager* manager, controllers::SingleCertificate* 
 class EnsureCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"ensure", "Make one certificate sound, then exit: as a Job, a CronJob or an init container",
+    return {"ensure",
+            "Issue or renew one certificate and inject its CA, then exit: for a Job, a CronJob or an init container",
             R"(  # Issue or renew what is due, and inject it; a second run writes nothing
   certkeeper ensure -n my-system --service my-webhook --inject validatingwebhookconfiguration/my-webhook
 

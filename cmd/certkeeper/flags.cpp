@@ -19,7 +19,7 @@ Duration FlagChecker::duration(std::string_view flag, const std::string& text, D
 int FlagChecker::count(std::string_view flag, const std::string& text, int otherwise) {
   const auto value = text.empty() ? otherwise : parseUnsigned(trim(text)).value_or(0);
   if (value < 1 || value > 1'000'000) {
-    require(fail("--{}: {} is no whole number from 1 to 1000000", flag, quote(text)));
+    require(fail("--{}: {} is not a whole number from 1 to 1000000", flag, quote(text)));
     return otherwise;
   }
   return static_cast<int>(value);
@@ -36,13 +36,15 @@ Result<std::pair<std::string, std::string>> parseNamespacedName(std::string_view
 
 FlagGroup ClusterFlags::group(bool withNamespace) {
   FlagGroup group{"Cluster",
-                  {{"kubeconfig", &config.kubeconfig, "FILE", "As kubectl; in a Pod, its service account"},
+                  {{"kubeconfig", &config.kubeconfig, "FILE",
+                    "The kubeconfig to use (default: as kubectl, or the Pod's service account)"},
                    {"context", &config.context, "NAME", "The kubeconfig's context to use"},
-                   {"kube-api-qps", &qps, "N", "Requests in a second (default 50; the operator has no limit)"},
-                   {"kube-api-burst", &burst, "N", "Requests at once (default 100)"}}};
+                   {"kube-api-qps", &qps, "N", "API requests per second (default 50; the operator has no limit)"},
+                   {"kube-api-burst", &burst, "N", "API requests allowed in a burst (default 100)"}}};
   if (withNamespace) {
-    group.flags.insert(group.flags.begin(),
-                       {"namespace", &ns, "NAME", "Of the Secrets (default: the context's or the Pod's)", 'n'});
+    group.flags.insert(
+        group.flags.begin(),
+        {"namespace", &ns, "NAME", "The namespace of the Secrets (default: the context's or the Pod's)", 'n'});
   }
   return group;
 }
@@ -63,7 +65,7 @@ kube::ClientOptions ClusterFlags::clientOptions(FlagChecker& check, double defau
     options.qps = std::strtod(qps.c_str(), &end);
     const bool sensible = options.qps >= 0.1 && options.qps <= 1e6;
     if (*end != '\0' || !sensible) {
-      check.require(fail("--kube-api-qps: {} is no number from 0.1 to 1000000", quote(qps)));
+      check.require(fail("--kube-api-qps: {} is not a number from 0.1 to 1000000", quote(qps)));
     }
   }
   return options;
@@ -94,12 +96,14 @@ secrets::Spec CertificateFlags::resolve(FlagChecker& check, const std::string& n
 FlagGroup DeliveryFlags::group() {
   return {
       "Delivery",
-      {{"cert-dir", &given.certDir, "DIR", "Write tls.crt, tls.key and ca.crt here, as a mounted Secret has them"},
-       {"file-mode", &fileMode, "MODE", "Of those files, in octal (default 0640)"},
-       {"reload-signal", &reloadSignal, "SIGNAL", "Send this, such as HUP, when the files have changed"},
-       {"reload-pid-file", &given.reloadPidFile, "FILE", "Names the process that gets the signal"},
-       {"reload-url", &given.reloadUrl, "URL", "POST to this when the files have changed"},
-       {"restart", &restart, "KIND/NAME", "Roll a deployment, statefulset or daemonset for each leaf (repeatable)"}}};
+      {{"cert-dir", &given.certDir, "DIR",
+        "Write tls.crt, tls.key and ca.crt to this directory, like a mounted Secret"},
+       {"file-mode", &fileMode, "MODE", "The permissions of those files, in octal (default 0640)"},
+       {"reload-signal", &reloadSignal, "SIGNAL", "Send the server this signal, such as HUP, when the files change"},
+       {"reload-pid-file", &given.reloadPidFile, "FILE", "The file that holds the ID of the process to signal"},
+       {"reload-url", &given.reloadUrl, "URL", "Send a POST request to this URL when the files change"},
+       {"restart", &restart, "KIND/NAME",
+        "Restart a deployment, statefulset or daemonset for each new leaf (repeatable)"}}};
 }
 
 delivery::Options DeliveryFlags::resolve(FlagChecker& check, const std::string& ns) const {
@@ -121,25 +125,29 @@ delivery::Options DeliveryFlags::resolve(FlagChecker& check, const std::string& 
 }
 
 FlagGroup DaemonFlags::group() {
-  return {
-      "Running",
-      {{"listen", &listen, "ADDRESS", "Serve /healthz, /readyz and /metrics, such as on :8080 (default off)"},
-       {"resync", &resync, "TIME", "Judge every certificate afresh this often (default 12h)"},
-       {"leader-elect", &leaderElect, "", "Let one replica write; the others stand by"},
-       {"lease-name", &leaseName, "NAME", "Default: the TLS Secret's name, or certkeeper-operator"},
-       {"lease-namespace", &leaseNamespace, "NAME", "Default: our namespace"},
-       {"lease-duration", &leaseDuration, "TIME", "Standbys wait this long for a silent leader (default 15s)"},
-       {"renew-deadline", &renewDeadline, "TIME", "A leader that cannot renew for this long stands by (default 10s)"},
-       {"retry-period", &retryPeriod, "TIME", "Between renewals (default 2s)"},
-       {"owner-role", &ownerRole, "NAME",
-        "Deleting this role deletes the Lease, and what --unregister-on-exit would"}}};
+  return {"Running",
+          {{"listen", &listen, "ADDRESS", "Serve /healthz, /readyz and /metrics, for example on :8080 (default off)"},
+           {"resync", &resync, "TIME", "Reconcile every certificate this often, even without a change (default 12h)"},
+           {"leader-elect", &leaderElect, "", "Elect one replica to write; the others stand by"},
+           {"lease-name", &leaseName, "NAME",
+            "The election's Lease (default: the TLS Secret's name, or certkeeper-operator)"},
+           {"lease-namespace", &leaseNamespace, "NAME", "The Lease's namespace (default: certkeeper's own namespace)"},
+           {"lease-duration", &leaseDuration, "TIME",
+            "A standby takes over a Lease that is not renewed for this long (default 15s)"},
+           {"renew-deadline", &renewDeadline, "TIME",
+            "The leader steps down if it cannot renew the Lease for this long (default 10s)"},
+           {"retry-period", &retryPeriod, "TIME", "The time between attempts to take or renew the Lease (default 2s)"},
+           {"owner-role", &ownerRole, "NAME",
+            "Make this role own the Lease, so that an uninstall deletes both.\nWith --unregister-on-exit, it owns the "
+            "webhook configurations too"}}};
 }
 
 runtime::ManagerOptions DaemonFlags::resolve(FlagChecker& check, const std::string& ns,
                                              const std::string& defaultLease) const {
   runtime::ManagerOptions options{.listen = listen, .ownerRole = ownerRole};
   if (!ownerRole.empty() && !kube::isPathSegment(ownerRole)) {
-    check.require(fail("--owner-role: {} is no role's name: give the name alone, without a kind", quote(ownerRole)));
+    check.require(
+        fail("--owner-role: {} is not a valid role name: give the name alone, without a kind", quote(ownerRole)));
   }
   if (!listen.empty()) {
     check.take("listen", net::parseListenAddress(listen));
@@ -147,11 +155,11 @@ runtime::ManagerOptions DaemonFlags::resolve(FlagChecker& check, const std::stri
   runtime::ElectionOptions election{leaseNamespace.empty() ? ns : leaseNamespace,
                                     leaseName.empty() ? defaultLease : leaseName};
   if (!kube::isDnsSubdomain(election.leaseName)) {
-    check.require(fail("--lease-name: {} is no Lease's name: use lower-case letters, digits, '-' and '.'",
+    check.require(fail("--lease-name: {} is not a valid Lease name: use lower-case letters, digits, '-' and '.'",
                        quote(election.leaseName)));
   }
   if (!kube::isDnsLabel(election.leaseNamespace)) {
-    check.require(fail("--lease-namespace: {} is no namespace: use lower-case letters, digits and '-'",
+    check.require(fail("--lease-namespace: {} is not a valid namespace: use lower-case letters, digits and '-'",
                        quote(election.leaseNamespace)));
   }
   auto& timing = election.timing;
@@ -179,8 +187,9 @@ terminal::OutputFormat OutputFlag::resolve(FlagChecker& check) const {
 }
 
 FlagGroup TimeoutFlag::group() {
-  return {"Waiting",
-          {{"timeout", &timeout, "TIME", "Give up after this long, besides a rotation's planned waits (default 2m)"}}};
+  return {
+      "Waiting",
+      {{"timeout", &timeout, "TIME", "Give up after this long, not counting a rotation's planned waits (default 2m)"}}};
 }
 
 } // namespace certkeeper::cmd

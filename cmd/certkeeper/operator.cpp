@@ -11,7 +11,7 @@ namespace {
 class OperatorCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"operator", "Keep many certificates, declared as ServingCertificates or by annotations on Services",
+    return {"operator", "Manage many certificates, declared as ServingCertificates or by annotations on Services",
             R"(  # Every namespace
   certkeeper operator --leader-elect --listen :8080
 
@@ -26,13 +26,14 @@ public:
   }
 
   FlagGroups flags() override {
-    const FlagGroup certificates{
-        "Certificates",
-        {{"cluster-domain", &clusterDomain_, "DOMAIN", "For certificates that name none (default cluster.local)"},
-         {"probe-interval", &probeInterval_, "TIME", "For certificates with `probe: true` (default 60s)"},
-         {"propagation-delay", &operator_.propagationDelay, "TIME",
-          "How long a cert-manager Certificate's new CA is trusted before use (default 2m)"}}};
-    // Only `rbac` acts on these, and takes the operator's flags as they are.
+    const FlagGroup certificates{"Certificates",
+                                 {{"cluster-domain", &clusterDomain_, "DOMAIN",
+                                   "The default for a ServingCertificate's spec.clusterDomain (default cluster.local)"},
+                                  {"probe-interval", &probeInterval_, "TIME",
+                                   "The time between probes of a ServingCertificate with spec.probe (default 60s)"},
+                                  {"propagation-delay", &operator_.propagationDelay, "TIME",
+                                   "How long a cert-manager Certificate's new CA is trusted before use (default 2m)"}}};
+    // Only `rbac` uses these flags. The operator accepts them so that both commands can take the same arguments.
     const FlagGroup rights{{}, {{"probe", &mayProbe_}, {"refresh-mounts", &mayRefreshMounts_}}};
     return {operator_.group(), certificates, daemon_.group(), cluster_.group(false), rights};
   }
@@ -76,7 +77,7 @@ public:
   }
 
 private:
-  /// The Pod's or the context's. Where neither names one, a single `--namespace` is what is meant.
+  /// Returns the Pod's or the context's namespace. If neither names one, a single `--namespace` is used.
   [[nodiscard]] std::string homeNamespace(const Result<kube::Config>& config) const {
     const auto ns = cluster_.namespaceIn(config);
     const bool inPod = !kube::processEnvironment("KUBERNETES_SERVICE_HOST").empty();

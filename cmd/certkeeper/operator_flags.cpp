@@ -38,7 +38,7 @@ std::vector<std::string> namespacesIn(const std::vector<std::string>& values, st
   std::vector<std::string> namespaces;
   for (const auto& ns : split(join(values), ',')) {
     if (!kube::isDnsLabel(ns)) {
-      check.require(fail("--{}: {} is no namespace: use lower-case letters, digits and '-'", flag, quote(ns)));
+      check.require(fail("--{}: {} is not a valid namespace: use lower-case letters, digits and '-'", flag, quote(ns)));
     } else if (std::ranges::count(namespaces, ns) == 0) {
       namespaces.push_back(ns);
     }
@@ -52,7 +52,8 @@ controllers::CertificateOptions resolveSharing(const OperatorFlags& flags, FlagC
   options.publish = {namespacesIn(flags.publishCaFrom, "publish-ca-from", check), flags.clusterTrustBundles};
   options.readsNamespaces = flags.readNamespaceLabels || !options.publish.from.empty();
   if (flags.clusterTrustBundles && options.publish.from.empty()) {
-    check.require(fail("--cluster-trust-bundles: say whose certificates may write them, with --publish-ca-from"));
+    check.require(
+        fail("--cluster-trust-bundles: requires --publish-ca-from, the namespaces whose certificates may write them"));
   }
   for (const auto& ns : options.publish.from) {
     if (!scope.covers(ns)) {
@@ -68,7 +69,7 @@ controllers::ScopeOptions resolveScope(const OperatorFlags& flags, FlagChecker& 
                                   .workers = check.count("workers", flags.workers, 8)};
   if (!looksLikeSelector(scope.selector)) {
     check.require(
-        fail("--selector: {} is no label selector, such as shard=a or 'shard in (a,b)'", quote(flags.selector)));
+        fail("--selector: {} is not a label selector, such as shard=a or 'shard in (a,b)'", quote(flags.selector)));
   }
   if (!flags.settings.empty()) {
     const auto [ns, name] = check.take("settings", parseNamespacedName(flags.settings, "ConfigMap"));
@@ -83,7 +84,8 @@ certmanager::Options resolveCertManager(const OperatorFlags& flags, FlagChecker&
     options.clusterResourceNamespace = ns;
   } else if (!ns.empty()) {
     check.require(
-        fail("--cluster-resource-namespace: {} is no namespace: use lower-case letters, digits and '-'", quote(ns)));
+        fail("--cluster-resource-namespace: {} is not a valid namespace: use lower-case letters, digits and '-'",
+             quote(ns)));
   }
   if (!flags.propagationDelay.empty()) {
     options.propagationDelay = check.take("propagation-delay", parseDuration(flags.propagationDelay));
@@ -99,9 +101,8 @@ FlagGroup OperatorFlags::group() {
       {{.name = "controllers",
         .target = &controllers,
         .placeholder = "NAMES",
-        .help =
-            "Of certificates, services, load-balancer and cert-manager (default: the\nfirst two, and the third if an "
-            "ARN is given)",
+        .help = "The controllers to run: certificates, services, load-balancer, cert-manager\n(default: certificates, "
+                "services, and load-balancer if an ARN is given)",
         .choices = "certificates services load-balancer cert-manager"},
        {"namespace", &namespaces, "NAME", "Serve only this namespace (repeatable; default all)", 'n'},
        {"selector", &selector, "LABELS", "Serve only the certificates and Services with these labels", 'l'},
@@ -109,10 +110,14 @@ FlagGroup OperatorFlags::group() {
        {"settings", &settings, "[NS/]NAME", "A ConfigMap of settings that apply without a restart"},
        {"read-namespace-labels", &readNamespaceLabels, "", "Let a CA be shared with namespaces by their labels"},
        {"publish-ca-from", &publishCaFrom, "NAME",
-        "Let this namespace's certificates put their CA in any other (repeatable)"},
-       {"cluster-trust-bundles", &clusterTrustBundles, "", "Let them put it in a ClusterTrustBundle too"},
-       {"load-balancer-arn", &arn, "ARN", "For the Services of our class (or CERTIFICATE_CONTROLLER_CERT_ARN)"},
-       {"class", &className, "NAME", "Our class (or CERTIFICATE_CONTROLLER_CLASS; default certificate-controller)"},
+        "Let this namespace's certificates put their CA in any namespace (repeatable)"},
+       {"cluster-trust-bundles", &clusterTrustBundles, "",
+        "Let those certificates put their CA in a ClusterTrustBundle too"},
+       {"load-balancer-arn", &arn, "ARN",
+        "The AWS certificate to set on the Services that --class selects\n(or set CERTIFICATE_CONTROLLER_CERT_ARN)"},
+       {"class", &className, "NAME",
+        "Set that ARN on Services whose annotation certkeeper.dev/class has this value\n(default "
+        "certificate-controller; or set CERTIFICATE_CONTROLLER_CLASS)"},
        {"cluster-resource-namespace", &clusterResourceNamespace, "NAME",
         "Where the Secrets of ClusterIssuers are (default kube-system)"}}};
 }
@@ -145,7 +150,7 @@ OperatorOptions OperatorFlags::resolve(FlagChecker& check, const DaemonFlags& da
       options.certManager = resolveCertManager(*this, check);
     } else {
       check.require(
-          fail("--controllers: {} is none of certificates, services, load-balancer and cert-manager", quote(name)));
+          fail("--controllers: {} is not one of certificates, services, load-balancer or cert-manager", quote(name)));
     }
   }
   if (!options.certManager && !(clusterResourceNamespace + propagationDelay).empty()) {

@@ -185,7 +185,7 @@ rbac::Roles rolesOfDoctor() {
 class RbacCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"rbac", "Print the narrowest roles for a set of flags; needs no cluster",
+    return {"rbac", "Print the least-privilege RBAC roles for a set of flags; needs no cluster",
             R"(  certkeeper rbac --service-account certkeeper -n my-system --service my-webhook \
     --inject validatingwebhookconfiguration/my-webhook | kubectl apply -f -
 
@@ -215,7 +215,7 @@ public:
   Exit run() override {
     const bool forOperator = command_ == "operator" || (command_.empty() && operator_.given());
     if (!forOperator && !command_.empty() && command_ != "run" && command_ != "ensure" && command_ != "doctor") {
-      return usageError(fail("rbac: {} is none of run, ensure, operator and doctor", quote(command_)));
+      return usageError(fail("rbac: {} is not one of run, ensure, operator or doctor", quote(command_)));
     }
     if (account_.empty()) {
       return usageError(fail("--service-account is required: name the account that gets the roles"));

@@ -32,7 +32,7 @@ void addServing(runtime::Manager& manager, controllers::SingleCertificate& certi
 class RunCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"run", "Keep one certificate, for ever: as a Deployment, a replica set or a sidecar",
+    return {"run", "Issue one certificate, and keep it renewed and trusted: for a Deployment or a sidecar",
             R"(  # Keep my-webhook-ca and my-webhook-tls, and keep the API server trusting them
   certkeeper run -n my-system --service my-webhook --inject validatingwebhookconfiguration/my-webhook
 

@@ -5,12 +5,13 @@ namespace certkeeper::cmd {
 FlagGroups RunFlags::groups(Shown shown) {
   const auto showIf = [](bool show, FlagGroup group) { return show ? std::move(group) : ignored(std::move(group)); };
   FlagGroup goal{"Goal"};
-  goal.flags.push_back({.name = "wait-for",
-                        .target = &waitFor,
-                        .placeholder = "GOAL",
-                        .help = "leaf: a usable one is stored; trust: and every target trusts it;\n"
-                                "switch (default): and no switch to a new CA is pending",
-                        .choices = "leaf trust switch"});
+  goal.flags.push_back(
+      {.name = "wait-for",
+       .target = &waitFor,
+       .placeholder = "GOAL",
+       .help = "When to exit: leaf, trust or switch.\nleaf: a usable leaf is stored; trust: every target also trusts "
+               "it;\nswitch (default): in a CA rotation, the leaf is also from the new CA",
+       .choices = "leaf trust switch"});
   return {certificate.names(),
           certificate.lifetimes(),
           showIf(shown.delivery, delivery.group()),

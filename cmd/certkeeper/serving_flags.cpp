@@ -25,18 +25,21 @@ Result<T> parseFile(const std::string& path, const std::string& ns,
 } // namespace
 
 FlagGroup ServingFlags::probes() {
-  return {"Probes",
-          {{"probe", &probe, "", "Shake hands with each server, and report those with a stale leaf"},
-           {"probe-interval", &probeInterval, "TIME", "Between probes; less during a rotation (default 60s)"},
-           {"probe-request", &probeRequest, "FILE", "Create this object as a dry run, to prove the whole path"}}};
+  return {
+      "Probes",
+      {{"probe", &probe, "", "Connect to each server over TLS, and report those that serve an old leaf"},
+       {"probe-interval", &probeInterval, "TIME", "The time between probes; shorter during a rotation (default 60s)"},
+       {"probe-request", &probeRequest, "FILE",
+        "Create this object as a dry run, to check that the API server can call the webhook"}}};
 }
 
 FlagGroup ServingFlags::registration() {
-  return {"Registration",
-          {{"register", &manifest, "FILE", "Apply these webhook configurations once the server answers"},
-           {"unregister-on-exit", &unregisterOnExit, "", "Delete them when the last replica stops"},
-           {"server-address", &serverAddress, "HOST:PORT", "The webhook runs here, and not behind its Service"},
-           {"webhook-timeout", &webhookTimeout, "TIME", "Sets their timeoutSeconds, from 1s to 30s"}}};
+  return {
+      "Registration",
+      {{"register", &manifest, "FILE", "Apply these webhook configurations once the server answers"},
+       {"unregister-on-exit", &unregisterOnExit, "", "Delete those configurations when the last replica stops"},
+       {"server-address", &serverAddress, "HOST:PORT", "The webhook's address, if it does not run behind its Service"},
+       {"webhook-timeout", &webhookTimeout, "TIME", "The timeoutSeconds of the registered webhooks, from 1s to 30s"}}};
 }
 
 ServingOptions ServingFlags::resolve(FlagChecker& check, const std::string& ns, api::Settings& settings) const {
@@ -50,7 +53,7 @@ ServingOptions ServingFlags::resolve(FlagChecker& check, const std::string& ns, 
   if (!manifest.empty()) {
     options.manifest = check.take("register", parseFile(manifest, ns, controllers::parseManifest));
   } else if (unregisterOnExit || !webhookTimeout.empty()) {
-    check.require(fail("--{}: it needs --register", unregisterOnExit ? "unregister-on-exit" : "webhook-timeout"));
+    check.require(fail("--{}: requires --register", unregisterOnExit ? "unregister-on-exit" : "webhook-timeout"));
   }
   if (!serverAddress.empty()) {
     const auto& address =
@@ -70,7 +73,7 @@ ServingOptions ServingFlags::resolve(FlagChecker& check, const std::string& ns, 
 
 Result<> validate(const ServingOptions& options, const secrets::Spec& spec) {
   if (spec.probe && spec.service.empty() && !options.serverAddress) {
-    return fail("--probe: it needs --service or --server-address, to find the servers");
+    return fail("--probe: requires --service or --server-address, to find the servers");
   }
   if (const auto checked = controllers::checkDestinations(options.manifest, spec); !checked) {
     return fail("--register: {}", checked.error().message);

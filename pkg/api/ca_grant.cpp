@@ -54,7 +54,7 @@ Result<CaGrant> normalized(CaGrant grant) {
 }
 
 bool matchesAny(const Patterns& patterns, const std::string& ns, const std::string& value) {
-  // No wildcard may stand for what ends a C string, or changes how the rest of a URI is read.
+  // A wildcard must not match control characters, or characters that change how the rest of a URI is parsed.
   const bool plain = std::ranges::none_of(
       value, [](unsigned char c) { return c < ' ' || c == '%' || c == '?' || c == '#' || c == '\\'; });
   return std::ranges::any_of(patterns, [&](std::string pattern) {
@@ -73,13 +73,13 @@ bool inAnyRange(const std::vector<std::string>& ranges, const std::string& addre
   });
 }
 
-/// The subject that a server gets without asking. It says nothing that the leaf's names do not.
+/// Whether the leaf has the default subject of a server, which only repeats one of its DNS names.
 bool hasDefaultSubject(const pki::Profile& leaf) {
   const auto plain = pki::serverProfile(leaf.names.dnsNames, {}, pki::KeyAlgorithm::EcdsaP256);
   return leaf.subject == plain.subject && leaf.extendedUsages == plain.extendedUsages;
 }
 
-/// Judges each kind of identity, and remembers the first that is refused.
+/// Checks each name and subject attribute against the grant, and remembers the first that is refused.
 class IdentityCheck {
 public:
   IdentityCheck(const CaGrant& grant, const Requester& requester)
@@ -102,7 +102,7 @@ public:
       std::ranges::for_each(attributes, [&](const pki::Attribute& each) { checkSubject(each, leaf); });
     }
     if (leaf.isCa || !leaf.names.emailAddresses.empty() || !leaf.otherNames.empty()) {
-      return fail("another namespace gets no CA, email address or otherName");
+      return fail("a certificate from another namespace may not be a CA, or have an email address or an otherName");
     }
     return std::move(result_);
   }
@@ -122,15 +122,15 @@ private:
     } else if (oid == pki::attribute::organization) {
       require(allows(grant_.organizations, value), organizationList, "organization", value, "no organizations");
     } else if (result_) {
-      result_ = fail("another namespace gets no subject attribute {}", oid);
+      result_ = fail("a certificate from another namespace may not have the subject attribute {}", oid);
     }
   }
 
   void require(bool allowed, const GrantList& list, std::string_view noun, const std::string& value,
                const std::string& byDefault) {
     if (!allowed && result_) {
-      result_ = fail("the {} {} is not allowed. Namespace {} gets {}, unless the CA's owner allows more in {}", noun,
-                     quote(value), ns_, byDefault, list.nameIn(grant_));
+      result_ = fail("the {} {} is not allowed. Namespace {} may request {}, unless the CA's owner allows more in {}",
+                     noun, quote(value), ns_, byDefault, list.nameIn(grant_));
     }
   }
 

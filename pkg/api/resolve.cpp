@@ -61,7 +61,8 @@ public:
     spec_.caNamespace = settings_.caNamespace == ns ? "" : settings_.caNamespace;
     spec_.externalCa = settings_.externalCa;
     spec_.probe = settings_.probe;
-    require(kube::isDnsLabel(ns), "namespace", quote(ns) + " is no namespace: use lower-case letters, digits and '-'");
+    require(kube::isDnsLabel(ns), "namespace",
+            quote(ns) + " is not a valid namespace: use lower-case letters, digits and '-'");
     resolveNames();
     resolveSecrets();
     resolveSecretKeys();
@@ -121,11 +122,12 @@ private:
       spec_.service = lowerCase(trim(settings_.service));
       require(kube::isDnsLabel(spec_.service), "service",
               quote(settings_.service) +
-                  " is no Service's name: give the name alone, of at most 63 letters, digits and '-'");
+                  " is not a valid Service name: give the name alone, of at most 63 letters, digits and '-'");
       const auto called = fmt::format("{}.{}.svc", spec_.service, spec_.ns);
       spec_.dnsNames = {called, spec_.service, fmt::format("{}.{}", spec_.service, spec_.ns),
                         take("cluster-domain", pki::normalizeDnsName(fmt::format("{}.{}", called, domain)))};
-      // The short names could be another's, such as `kubernetes.default`, or `example.com` in a namespace `com`.
+      // With a shared CA, the short names are left out because they could belong to somebody else. Examples are
+      // `kubernetes.default`, and `example.com` for a namespace called `com`.
       if (spec_.caIsForeign()) {
         spec_.dnsNames = {spec_.dnsNames.front(), spec_.dnsNames.back()};
       }
@@ -169,7 +171,7 @@ private:
     spec_.tlsSecret = trim(settings_.tlsSecret);
     spec_.caSecret = trim(settings_.caSecret);
     require(!spec_.tlsSecret.empty() || !spec_.service.empty(), "tls-secret",
-            fmt::format("name the Secret for the TLS pair, or give {}", setting("service")));
+            fmt::format("name the Secret for the certificate and its key, or give {}", setting("service")));
     if (spec_.tlsSecret.empty()) {
       spec_.tlsSecret = spec_.service + "-tls";
     }
@@ -180,11 +182,11 @@ private:
     for (const auto& [flag, name] :
          {std::pair("tls-secret", spec_.tlsSecret), std::pair("ca-secret", spec_.caSecret)}) {
       require(kube::isDnsSubdomain(name), flag,
-              quote(name) + " is no Secret's name: use lower-case letters, digits, '-' and '.'");
+              quote(name) + " is not a valid Secret name: use lower-case letters, digits, '-' and '.'");
     }
     require(spec_.caSecret != spec_.tlsSecret, "ca-secret",
-            fmt::format("{} is also {}, and Pods must not mount the CA's key: name two Secrets", quote(spec_.caSecret),
-                        setting("tls-secret")));
+            fmt::format("{} is also the value of {}, and Pods must not mount the CA's key: name two different Secrets",
+                        quote(spec_.caSecret), setting("tls-secret")));
   }
 
   void resolveSecretKeys() {
@@ -210,10 +212,11 @@ private:
       const auto value = trim(pair.substr(std::min(equals + 1, pair.size())));
       require(equals < pair.size(), flag, quote(pair) + " is not KEY=VALUE");
       require(kube::isQualifiedName(key), flag,
-              quote(key) + " is no key: use at most 63 letters, digits, '-', '_' and '.', after an optional DOMAIN/");
+              quote(key) +
+                  " is not a valid key: use at most 63 letters, digits, '-', '_' and '.', after an optional DOMAIN/");
       require(!key.starts_with(secrets::namePrefix), flag, quote(key) + " is reserved for certkeeper: use another key");
       require(kind != "labels" || kube::isLabelValue(value), flag,
-              quote(value) + " is no label value: use at most 63 letters, digits, '-', '_' and '.'");
+              quote(value) + " is not a valid label value: use at most 63 letters, digits, '-', '_' and '.'");
       spec_.metadata[kind][std::string(key)] = value;
       bytes += pair.size();
     }
@@ -235,10 +238,11 @@ private:
     spec_.renewBefore = duration("renew-before", settings_.renewBefore, spec_.tlsValidity / 3);
     requireWindow("ca-renew-before", spec_.caRenewBefore, "ca-validity", spec_.caValidity);
     requireWindow("renew-before", spec_.renewBefore, "tls-validity", spec_.tlsValidity);
-    require(spec_.tlsValidity <= spec_.caValidity, "tls-validity",
-            fmt::format(
-                "{} is longer than {} ({}), and a leaf cannot outlive its CA: shorten the one or lengthen the other",
-                formatDuration(spec_.tlsValidity), setting("ca-validity"), formatDuration(spec_.caValidity)));
+    require(
+        spec_.tlsValidity <= spec_.caValidity, "tls-validity",
+        fmt::format(
+            "{} is longer than {} ({}), and a leaf cannot outlive its CA: shorten it, or lengthen the CA's validity",
+            formatDuration(spec_.tlsValidity), setting("ca-validity"), formatDuration(spec_.caValidity)));
 
     const auto window = std::min(spec_.renewBefore, spec_.caRenewBefore);
     spec_.propagationDelay =
@@ -294,7 +298,7 @@ private:
     return pki::makeSubject(fields);
   }
 
-  /// A subject has only what was asked for, since a server may take an organization for a group.
+  /// A custom subject gets no default organization, because a server may treat an organization as a group.
   void resolveProfile() {
     auto profile = spec_.profile();
     if (usages() == profile.extendedUsages && settings_.commonName.empty() && settings_.organizations.empty() &&
@@ -307,7 +311,7 @@ private:
     for (const auto& given : few("uri", settings_.uris)) {
       const std::string uri(trim(given));
       require(hasScheme(uri) && uri.size() <= maxUriBytes && pki::checkProfile({.names = {.uris = {uri}}}), "uri",
-              fmt::format("{} is no URI of at most {} bytes; write one as spiffe://example.org/web", quote(given),
+              fmt::format("{} is not a URI of at most {} bytes; write one as spiffe://example.org/web", quote(given),
                           maxUriBytes));
       addOnce(profile.names.uris, uri);
     }
@@ -315,8 +319,8 @@ private:
       const auto called = std::ranges::find_if(
           spec_.targets, [](const auto& target) { return target.kind != nullptr && target.kind->callsServer; });
       require(!spec_.probe && called == spec_.targets.end(), "usage",
-              fmt::format("{} needs a server certificate: add the usage server",
-                          spec_.probe ? setting("probe") : "a webhook or an APIService"));
+              fmt::format("{} needs a server certificate: add server to {}",
+                          spec_.probe ? setting("probe") : "a webhook or an APIService", setting("usage")));
     }
     extras_.profile = std::move(profile);
   }
@@ -329,8 +333,11 @@ private:
       return;
     }
     const auto* flag = constraints.permitted.size() > 0 ? "ca-permitted-name" : "ca-excluded-name";
-    require(!spec_.externalCa, flag,
-            fmt::format("with {}, certkeeper makes no CA: leave one of them out", setting("external-ca")));
+    require(
+        !spec_.externalCa, flag,
+        fmt::format(
+            "certkeeper cannot put name constraints on the CA that you supply with {}: remove one of the two settings",
+            setting("external-ca")));
     const auto cause = pki::explainViolations(
         constraints,
         {spec_.dnsNames, spec_.ips, {}, extras_.profile ? extras_.profile->names.uris : std::vector<std::string>()});
@@ -355,10 +362,10 @@ private:
               "give the name of a Secret in this namespace, as NAME or NAME/KEY");
       formats.pkcs12 = {password, profile == "legacy" ? pki::Pkcs12Profile::LegacyDes : pki::Pkcs12Profile::Modern2023};
     }
-    require(profile.empty() || formats.pkcs12, "pkcs12-profile", "it needs " + setting("pkcs12-password-secret"));
+    require(profile.empty() || formats.pkcs12, "pkcs12-profile", "requires " + setting("pkcs12-password-secret"));
     for (const auto& key : {spec_.keys.certificate, spec_.keys.key, spec_.keys.bundle}) {
       require(formats == secrets::Formats() || std::ranges::count(secrets::derivedKeys, key) == 0, "secret-keys",
-              quote(key) + " is the key of another format: choose another");
+              quote(key) + " is reserved for another output format: choose another key");
     }
   }
 

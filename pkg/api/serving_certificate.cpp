@@ -71,7 +71,8 @@ ServingCertificate readServingCertificate(const Json& object) {
                               .issued = !at(status, {"notAfter"}).is_null(),
                               .statusHash = statusHashOf(status)};
   auto& settings = resource.settings;
-  // Targets ask for the bundle themselves, so that an author cannot make us write outside the namespace.
+  // Each target opts in with an annotation, so that a ServingCertificate's author cannot make the operator write to
+  // objects outside the namespace.
   settings.inject.clear();
   if (settings.caNamespace == kube::namespaceOf(object)) {
     settings.caNamespace.clear();

@@ -56,7 +56,7 @@ std::string_view remedyFor(std::error_code error) {
   case EDQUOT: return "; free some space";
   case EROFS: return "; mount a writable volume there, such as an emptyDir";
   case EACCES:
-  case EPERM: return "; let our user write there, for example through the Pod's fsGroup";
+  case EPERM: return "; let certkeeper's user write there, for example through the Pod's fsGroup";
   case EISDIR: return "; a folder has the name of one of the files, or of ..data: remove it";
   default: return "";
   }
@@ -158,7 +158,7 @@ Result<fs::path, std::error_code> stage(const fs::path& dir, const Files& files,
   if (const auto error = settings.oweReload ? createFile(generation / reloadMark, "", 0600) : std::error_code()) {
     return error;
   }
-  // Last, because it clears the setgid bit through which the files get the volume's group.
+  // This comes last, because it clears the setgid bit through which the files get the volume's group.
   if (chmod(generation.c_str(), 0755) != 0) {
     return lastSystemError();
   }

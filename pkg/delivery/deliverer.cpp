@@ -77,7 +77,7 @@ public:
     for (auto& job : jobs_) {
       const bool due =
           job.kind == Job::Kind::Files || (job.kind == Job::Kind::Restart && job.marked != pair_.fingerprint);
-      // The same pair again must not cut a backoff short.
+      // Offering the same certificate again must not end a backoff early.
       if (due && (fresh || !job.busy())) {
         request(job);
       }
@@ -183,7 +183,7 @@ private:
       co_return rollout.error();
     }
     if (*rollout == Rollout::Started) {
-      log::info("restarted for a new leaf", {{"workload", job->workload.text()}, {"leaf", fingerprint}});
+      log::info("restarted the workload for a new leaf", {{"workload", job->workload.text()}, {"leaf", fingerprint}});
     }
     if (*rollout != Rollout::Superseded) {
       job->marked = fingerprint;

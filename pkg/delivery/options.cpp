@@ -40,7 +40,7 @@ Result<> validate(const Options& options) {
     return fail("--reload-pid-file needs --reload-signal, such as HUP");
   }
   if (options.certDir.empty() && (options.reloadSignal || !options.reloadUrl.empty())) {
-    return fail("{} needs --cert-dir: a reload follows a change of its files",
+    return fail("{} needs --cert-dir, because the server is reloaded when the files there change",
                 options.reloadSignal ? "--reload-signal" : "--reload-url");
   }
   return {};
@@ -56,19 +56,19 @@ Result<int> parseSignal(std::string_view text) {
       return number;
     }
   }
-  return fail("{} is no signal: use HUP, INT, QUIT, USR1, USR2, TERM, WINCH or a number from 1 to {}", quote(text),
+  return fail("{} is not a signal: use HUP, INT, QUIT, USR1, USR2, TERM, WINCH or a number from 1 to {}", quote(text),
               SIGRTMAX);
 }
 
 Result<unsigned> parseFileMode(std::string_view text) {
   const auto number = parseUnsigned(withoutPrefix(trim(text), "0o"), 8);
   if (!number || *number > 0777) {
-    return fail("{} is no file mode: write it in octal, such as 0640", quote(text));
+    return fail("{} is not a file mode: write it in octal, such as 0640", quote(text));
   }
   const auto mode = static_cast<unsigned>(*number);
   // This also catches a mode that YAML has turned into decimal, as 0640 into 416 or 0644 into 420.
   if ((mode & 0400U) == 0 || (mode & 0113U) != 0 || (mode & 0060U) == 0020) {
-    return fail("mode {:04o} does not suit a key: use 0600, 0640 or 0644, and quote it in YAML", mode);
+    return fail("mode {:04o} is not suitable for a private key: use 0600, 0640 or 0644, and quote it in YAML", mode);
   }
   return mode;
 }

@@ -25,7 +25,7 @@ constexpr std::string_view shareProcesses = "in a Pod, set shareProcessNamespace
 Result<> signalProcess(const std::string& pidFile, int signal, ServerState server) {
   // Opening a pipe would block.
   if (std::error_code missing; !std::filesystem::is_regular_file(pidFile, missing)) {
-    return fail("there is no such file; the server must write it to a volume that we share");
+    return fail("there is no such file; the server must write it to a volume that it shares with certkeeper");
   }
   const auto text = readFile(pidFile, maxPidFileBytes);
   const auto pid = text ? parsePid(*text) : text.error();
@@ -40,8 +40,9 @@ Result<> signalProcess(const std::string& pidFile, int signal, ServerState serve
     return fail("process {} is certkeeper itself; {}", *pid, shareProcesses);
   }
   if (kill(*pid, signal) != 0) {
-    return errno == EPERM ? fail("we may not signal process {}; run both as the same user", *pid)
-                          : fail("there is no process {}; {}", *pid, shareProcesses);
+    return errno == EPERM
+               ? fail("certkeeper may not signal process {}; run certkeeper and the server as the same user", *pid)
+               : fail("there is no process {}; {}", *pid, shareProcesses);
   }
   log::info("signalled the server to reload", {{"pid", std::to_string(*pid)}, {"signal", std::to_string(signal)}});
   return {};

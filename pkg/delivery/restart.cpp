@@ -18,8 +18,9 @@ Json restartPatch(const Json& workload, const std::string& fingerprint) {
 void warnIfItWillNotRoll(const kube::ObjectRef& ref, const Json& workload) {
   const bool paused = at(workload, {"spec", "paused"}) == true;
   if (paused || stringAt(workload, {"spec", "updateStrategy", "type"}) == "OnDelete") {
-    log::warning(fmt::format("{} replaces no Pod by itself, so its servers keep their old leaf: {}", ref.text(),
-                             paused ? "resume its rollout" : "delete its Pods, as its strategy OnDelete asks"));
+    log::warning(
+        fmt::format("{} does not replace its Pods by itself, so its servers keep their old leaf: {}", ref.text(),
+                    paused ? "resume its rollout" : "delete its Pods, because its update strategy is OnDelete"));
   }
 }
 

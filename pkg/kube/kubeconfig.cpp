@@ -130,7 +130,7 @@ Json clusterInfo(const Json& cluster, const Config& config) {
 bool readInteractive(FieldReader& read, const Json& exec, bool onTerminal) {
   const auto mode = read.text(exec, "interactiveMode");
   if (mode == "Always" && !onTerminal) {
-    read.reject(fail("exec.interactiveMode is Always, but standard input is no terminal"));
+    read.reject(fail("exec.interactiveMode is Always, but standard input is not a terminal"));
   } else if (!mode.empty() && mode != "Always" && mode != "IfAvailable" && mode != "Never") {
     read.reject(fail("exec.interactiveMode must be Never, IfAvailable or Always"));
   }
@@ -234,7 +234,7 @@ Result<> Kubeconfig::add(const std::string& file, std::string_view text) {
   FieldReader read(file);
   if (const auto kind = read.text(*document, "kind");
       !(document->is_object() || document->is_null()) || !(kind.empty() || kind == "Config")) {
-    read.reject(fail("this is no kubeconfig: expected a mapping with clusters, users and contexts"));
+    read.reject(fail("this is not a kubeconfig: expected a mapping with clusters, users and contexts"));
   }
   if (const auto current = read.text(*document, "current-context"); currentContext_.empty()) {
     currentContext_ = current;

@@ -103,7 +103,7 @@ Result<LabelSelector> readLabelSelector(const Json& selector) {
     read.requirements.push_back(std::move(requirement));
   }
   if (const auto wrong = std::ranges::find_if_not(read.requirements, isWellFormed); wrong != read.requirements.end()) {
-    return fail("no label can have the key {} or one of its values: use at most 63 letters, digits, '-', '_' and '.'",
+    return fail("the label key {} or one of its values is not valid: use at most 63 letters, digits, '-', '_' and '.'",
                 quote(wrong->key));
   }
   return read;
@@ -114,7 +114,7 @@ Result<LabelSelector> parseLabelSelector(std::string_view text) {
   for (const auto& term : trim(text).empty() ? std::vector<std::string>() : termsOf(text)) {
     auto requirement = parseRequirement(term);
     if (!requirement || !isWellFormed(*requirement)) {
-      return fail("{} is none of KEY, !KEY, KEY=VALUE, KEY!=VALUE, KEY in (A,B) and KEY notin (A,B)", quote(term));
+      return fail("{} is not one of KEY, !KEY, KEY=VALUE, KEY!=VALUE, KEY in (A,B) or KEY notin (A,B)", quote(term));
     }
     parsed.requirements.push_back(std::move(*requirement));
   }

@@ -12,7 +12,7 @@ Task<Reply<std::vector<Json>>> listPages(Client& client, Resource resource, Sele
   while (true) {
     const auto page = co_await client.list(resource, options);
     if (!page && page.error().gone() && !options.continueToken.empty()) {
-      // The pages outlived etcd's history. A single one cannot.
+      // etcd compacted its history before the last page was read. A list without pages cannot fail in that way.
       objects.clear();
       options.continueToken.clear();
       options.limit = 0;

@@ -90,7 +90,8 @@ Task<Transport::Opened> Transport::attempt(Call& call) {
                         ? std::optional(0ms)
                         : throttle_.reserve(loop_.monotonic(), call.deadline - loop_.monotonic());
   if (!turn) {
-    co_return ApiError(ApiError::Kind::Transport, "too many calls wait for their turn; raise --kube-api-qps");
+    co_return ApiError(ApiError::Kind::Transport,
+                       "too many requests are waiting for the client's rate limit; raise --kube-api-qps");
   }
   if (*turn > 0ms) {
     co_await loop_.sleep(*turn);
@@ -192,7 +193,7 @@ Task<Reply<Json>> Transport::call(net::Request request, CallOptions options, std
     co_return std::move(*body);
   }
   const net::Failure unreadable{net::Failure::Kind::Malformed,
-                                "the answer is " + (body ? "no JSON object" : body.error().message)};
+                                "the answer is " + (body ? "not a JSON object" : body.error().message)};
   auto error = errorFrom(text ? unreadable : text.error(), server_);
   error.mayHaveLanded = writes;
   co_return error;

@@ -89,7 +89,7 @@ Result<> presentCertificate(ssl::context& context, const std::string& certificat
   boost::system::error_code error;
   context.use_certificate_chain(boost::asio::buffer(certificate), error);
   if (error) {
-    return fail("the client certificate is no usable PEM certificate: {}", error.message());
+    return fail("the client certificate is not a usable PEM certificate: {}", error.message());
   }
   if (!useKey(context.native_handle(), key)) {
     return fail("the client key is not the PEM key of the client certificate");

@@ -17,7 +17,7 @@ Result<std::string> parseConstraintDomain(std::string_view text) {
   const std::string dot = text.starts_with('.') ? "." : "";
   const auto domain = normalizeDnsName(text.substr(dot.size()));
   if (!domain || domain->starts_with('*')) {
-    return fail("{} is no domain, IP range, uri:DOMAIN or email:DOMAIN; a domain covers its subdomains, as in "
+    return fail("{} is not a domain, IP range, uri:DOMAIN or email:DOMAIN; a domain covers its subdomains, as in "
                 "example.com, and a range has a length, as in 10.0.0.0/8",
                 quote(text));
   }

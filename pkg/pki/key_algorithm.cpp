@@ -29,7 +29,7 @@ Result<KeyAlgorithm> parseKeyAlgorithm(std::string_view text) {
     }
     known.push_back(name(algorithm));
   }
-  return fail("{} is no key algorithm; use one of {}", quote(text), join(known));
+  return fail("{} is not a known key algorithm; use one of {}", quote(text), join(known));
 }
 
 } // namespace certkeeper::pki

@@ -71,7 +71,7 @@ Result<std::string> normalizeDnsName(std::string_view name) {
     normal.pop_back();
   }
   if (const auto fault = nameFault(normal); !fault.empty()) {
-    return fail("{} is no DNS name: {}", quote(name), fault);
+    return fail("{} is not a DNS name: {}", quote(name), fault);
   }
   return normal;
 }
@@ -79,7 +79,8 @@ Result<std::string> normalizeDnsName(std::string_view name) {
 Result<std::string> normalizeIp(std::string_view address) {
   const auto bytes = ipToBytes(trim(address));
   if (bytes.empty()) {
-    return fail("{} is no IP address; write one as 10.0.0.1 or fd00::1, with no port or prefix length", quote(address));
+    return fail("{} is not an IP address; write one as 10.0.0.1 or fd00::1, with no port or prefix length",
+                quote(address));
   }
   return ipFromBytes(bytes);
 }

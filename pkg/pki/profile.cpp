@@ -32,14 +32,14 @@ struct ProfileCheck {
   void each(const std::vector<std::string>& values, bool (*isValid)(std::string_view), std::string_view kind) {
     const auto wrong = std::ranges::find_if_not(values, isValid);
     if (result && wrong != values.end()) {
-      result = fail("{} is no {}", quote(*wrong), kind);
+      result = fail("{} is not a valid {}", quote(*wrong), kind);
     }
   }
 
   void attributes(const std::vector<Attribute>& parts) {
     for (const auto& [oid, value] : parts) {
       each({oid}, isObjectIdentifier, "object identifier, such as 1.3.6.1.4.1.311.20.2.3");
-      each({value}, openssl::isUtf8, "UTF-8 text");
+      each({value}, openssl::isUtf8, "UTF-8 string");
     }
   }
 
@@ -96,7 +96,7 @@ Result<std::string> parseIpRange(std::string_view cidr) {
   auto address = ipToBytes(cidr.substr(0, slash));
   const auto length = parseUnsigned(cidr.substr(std::min(slash + 1, cidr.size())));
   if (address.empty() || !length || static_cast<std::size_t>(*length) > address.size() * 8) {
-    return fail("{} is no IP range; write one as 10.0.0.0/8 or fd00::/8", quote(cidr));
+    return fail("{} is not an IP range; write one as 10.0.0.0/8 or fd00::/8", quote(cidr));
   }
   std::string mask;
   for (auto rest = *length; auto& byte : address) {

@@ -51,8 +51,9 @@ Result<std::string> parseAttributeType(std::string_view text) {
   const auto* known = std::ranges::find(attributeNames, lowerCase(text),
                                         [](const AttributeName& each) { return lowerCase(each.text); });
   if (known == attributeNames.end() && !isObjectIdentifier(text)) {
-    return fail("{} is no attribute: use CN, O, OU, C, L, ST, STREET, SERIALNUMBER, DC, UID or an object identifier",
-                quote(text));
+    return fail(
+        "{} is not a known attribute: use CN, O, OU, C, L, ST, STREET, SERIALNUMBER, DC, UID or an object identifier",
+        quote(text));
   }
   return std::string(known == attributeNames.end() ? text : known->oid);
 }
@@ -95,7 +96,7 @@ Result<std::string> parseAttributeValue(std::string_view text) {
     } else if (!escaped.empty() && specialCharacters.find(escaped.front()) != std::string_view::npos) {
       value += text[++index];
     } else {
-      return fail("{} has a backslash before neither a special character nor two hex digits", quote(text));
+      return fail("{} has a backslash that is not followed by a special character or two hex digits", quote(text));
     }
     length = isPadding ? length : value.size();
   }

@@ -23,7 +23,8 @@ std::set<rotation::Fingerprint> rootsYetToSign(const rotation::Observed& facts) 
   return roots;
 }
 
-/// The bounded targets that lack the root and can be given it. With `earlier`, only those that were among them.
+/// Returns the writable targets that lack the root, among those for which a rotation waits a limited time. If `earlier`
+/// is given, only targets in that set are returned.
 std::set<std::string> boundedLacking(const rotation::Observed& facts, const rotation::Fingerprint& root,
                                      const std::set<std::string>* earlier) {
   std::set<std::string> names;

@@ -7,15 +7,19 @@ namespace {
 
 constexpr metrics::Family expiration{"certkeeper_certificate_expiration_timestamp_seconds",
                                      "When the CA or the leaf expires."};
-constexpr metrics::Family renewal{"certkeeper_certificate_renewal_timestamp_seconds",
-                                  "When the CA or the leaf is due; for the user's own, when warnings start."};
-constexpr metrics::Family external{"certkeeper_certificate_external", "1 if the CA or the leaf is not ours to renew."};
+constexpr metrics::Family renewal{
+    "certkeeper_certificate_renewal_timestamp_seconds",
+    "When the CA or the leaf is due for renewal. For one that the user supplies, when expiry warnings start."};
+constexpr metrics::Family external{"certkeeper_certificate_external",
+                                   "1 if the CA or the leaf is renewed by the user or by another certificate."};
 constexpr metrics::Family soundness{"certkeeper_certificate_sound",
                                     "1 if a usable leaf is stored and every existing target trusts it."};
 constexpr metrics::Family renewalsTotal{"certkeeper_renewals_total",
                                         "CAs and leaves that this process has issued, by reason."};
-constexpr metrics::Family targetInSync{"certkeeper_target_in_sync", "1 if the target holds the bundle that it should."};
-constexpr metrics::Family rotationHeld{"certkeeper_rotation_held", "1 while a target or a server holds up a rotation."};
+constexpr metrics::Family targetInSync{"certkeeper_target_in_sync", "1 if the target's CA bundle is up to date."};
+constexpr metrics::Family rotationHeld{
+    "certkeeper_rotation_held",
+    "1 while a CA rotation waits for a target to trust the new CA, or for a server to load its new leaf."};
 
 double timestamp(WallTime time) { return std::chrono::duration<double>(time.time_since_epoch()).count(); }
 

@@ -37,7 +37,7 @@ void LiveReader::viewCaches() {
   view_.tls = store_.secret(tlsRef);
   view_.ca = store_.secret(caRef);
   for (const auto& name : passwordSecrets_) {
-    // A password that changes in the middle of a reconcile brings another one.
+    // If a password changes during a reconcile, its watch event starts another reconcile.
     if (auto cached = store_.secret({kube::resources::secret, tlsRef.ns, name});
         !cached.uncertain || !view_.passwords.contains(name)) {
       view_.passwords[name] = std::move(cached);

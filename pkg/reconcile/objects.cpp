@@ -8,7 +8,8 @@
 namespace certkeeper::reconcile {
 namespace {
 
-/// A writer that removes a field owns nothing afterwards, so without an owner every other writer is a suspect.
+/// Names the field managers that may have changed the field. A manager that removes a field does not own it afterwards,
+/// so all other managers are named if the field has no owner.
 std::string otherWritersOf(const Json& object, std::string_view field) {
   std::vector<std::string> owners;
   std::vector<std::string> others;
@@ -22,7 +23,7 @@ std::string otherWritersOf(const Json& object, std::string_view field) {
   return join(owners.empty() ? others : owners, " or ");
 }
 
-/// Only a server-side apply cares who owns a field, so other objects are spared the second write.
+/// Field ownership matters only to server-side apply, so we give it up only on objects that somebody applies.
 std::optional<std::size_t> entryToRelease(const Json& object) {
   const auto& entries = itemsAt(object, {"metadata", "managedFields"});
   const auto isOurs = [](const Json& entry) { return stringAt(entry, {"manager"}) == kube::fieldManager; };

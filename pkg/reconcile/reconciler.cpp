@@ -196,7 +196,7 @@ Task<> Reconciler::sign(issuer::Request request) {
   auto chain = co_await context_.issuer->sign(request, *newKey_);
   // The targets trust the planned root, and may trust no other.
   if (chain && request.signer && chain->back() != request.signer->chain.back()) {
-    chain = fail("the issuer signed under another root, {}", quote(chain->back().subject()));
+    chain = fail("the issuer signed under an unexpected root CA, {}", quote(chain->back().subject()));
   }
   if (chain) {
     signed_ = {std::move(request), std::move(*chain)};
@@ -228,9 +228,10 @@ runtime::Outcome Reconciler::finish() {
   state_.remindedAt_ = reminds ? now : state_.remindedAt_;
   reporter_.compare(reminds ? nullptr : &*state_.status_, status);
   reporter_.sendEvents(context_.onEvent);
-  log::debug("ended a pass", {{"secret", runtime::objectKey(spec_.ns, spec_.tlsSecret)},
-                              {"sound", plan_.sound ? "true" : "false"},
-                              {"next", plan_.next ? formatTime(plan_.next->at, TimePrecision::Milliseconds) : "none"}});
+  log::debug("finished a reconcile",
+             {{"secret", runtime::objectKey(spec_.ns, spec_.tlsSecret)},
+              {"sound", plan_.sound ? "true" : "false"},
+              {"next", plan_.next ? formatTime(plan_.next->at, TimePrecision::Milliseconds) : "none"}});
   if (status.idle) {
     state_.leftToLeaderAt_.reset();
   }

@@ -6,7 +6,7 @@
 namespace certkeeper::reconcile {
 namespace {
 
-/// Planning costs time for every target, so writes to targets follow each other for this long without a new plan.
+/// Planning takes longer with more targets, so one plan is reused for this long while targets are written.
 constexpr Duration batchTime = 250ms;
 /// Other namespaces' targets get this long in each reconcile, unless a Secret or another target changes first.
 constexpr Duration foreignBatchTime = 2s;
@@ -119,7 +119,8 @@ Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
   const auto reason = std::visit([](const auto& step) { return step.reason; }, *plan_.step);
   const auto change = contentsOfStep(issued);
   const auto judged = (isCa ? reader_.view().ca : reader_.view().tls).value;
-  // Pods would mount a Secret that holds only a successor, so that waits in memory. A crash leaves an unused root.
+  // Pods would mount a Secret that has no tls.crt yet, so the new certificate waits in memory until it is trusted. A
+  // crash only leaves an unused root in the targets.
   if (spec_.selfSigned && isCa && !judged) {
     state_.unstored_ = std::make_unique<const secrets::SecretData>(secrets::asNewSecret(change));
     co_return;

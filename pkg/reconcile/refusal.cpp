@@ -17,15 +17,17 @@ std::optional<std::string> refusingWebhook(const kube::ApiError& error) {
   return std::nullopt;
 }
 
-Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error, const rotation::Policy& policy) {
+Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error, rotation::Dialect dialect) {
+  const rotation::Policy policy{.dialect = dialect};
   const auto name = object.text();
   const auto says = [&error](std::string_view words) { return error.message.find(words) != std::string::npos; };
   const auto mentionsImmutable = [](const auto& cause) { return cause.message.find("immutable") != std::string::npos; };
   if (error.invalid() && std::ranges::any_of(error.causes, mentionsImmutable)) {
-    return {"Immutable",
-            fmt::format("{} is immutable, so it cannot be updated: delete it, and leave `immutable` off its successor",
-                        name),
-            true};
+    return {
+        "Immutable",
+        fmt::format(
+            "{} is immutable, so it cannot be updated: delete it, and do not set `immutable` on its replacement", name),
+        true};
   }
   if (error.namespaceTerminating()) {
     return {"NamespaceTerminating",
@@ -35,26 +37,26 @@ Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& erro
             true};
   }
   if (error.notFound() && !object.ns.empty()) {
-    return {"NamespaceMissing",
-            fmt::format("cannot write {}: {}; create the namespace{}", name, error.message,
-                        policy.dialect == rotation::Dialect::Flags ? ", or correct --namespace" : "")};
+    return {"NamespaceMissing", fmt::format("cannot write {}: {}; create the namespace{}", name, error.message,
+                                            dialect == rotation::Dialect::Flags ? ", or correct --namespace" : "")};
   }
   if (error.forbidden() && says("cannot set an ownerRef")) {
-    return {"Forbidden",
-            fmt::format("cannot write {}: {}; this cluster guards owner references, so also grant us `delete` on {}",
-                        name, error.message, object.resource.plural)};
+    return {"Forbidden", fmt::format("cannot write {}: {}; this cluster lets only those who may delete an object set "
+                                     "its owner, so also grant certkeeper `delete` on {}",
+                                     name, error.message, object.resource.plural)};
   }
   if (kube::deniedByRbac(error)) {
     return {"Forbidden", fmt::format("cannot write {}: {}; {}", name, error.message, kube::grantRoles)};
   }
-  const auto addMetadata = object.resource == kube::resources::secret
-                               ? fmt::format(". If it requires labels or annotations, add them with {} or {}",
-                                             policy.setting("secret-label", "secretLabels"),
-                                             policy.setting("secret-annotation", "secretAnnotations"))
-                               : "";
+  const auto addMetadata =
+      object.resource == kube::resources::secret
+          ? fmt::format(". If it requires labels or annotations, add them with {} or {}",
+                        policy.setting("secret-label", "secretLabels", "spec.secretTemplate.labels"),
+                        policy.setting("secret-annotation", "secretAnnotations", "spec.secretTemplate.annotations"))
+          : "";
   if (const auto webhook = refusingWebhook(error)) {
     return {"WebhookRefused",
-            fmt::format("cannot write {}: {}; mend webhook {}, or exempt certkeeper from it{}", name, error.message,
+            fmt::format("cannot write {}: {}; repair webhook {}, or exempt certkeeper from it{}", name, error.message,
                         quote(*webhook), says("denied the request") ? addMetadata : "")};
   }
   if (says("ValidatingAdmissionPolicy")) {
@@ -63,8 +65,8 @@ Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& erro
   }
   if (error.code == 413 || says("request is too large") || says("larger than max") ||
       error.hasCause("FieldValueTooLong")) {
-    return {"WriteFailed", fmt::format("cannot write {}: {}; set {} to drop old CAs sooner, or split the object", name,
-                                       error.message, policy.retireAfterSetting())};
+    return {"WriteFailed",
+            fmt::format("cannot write {}: {}; {}split the object", name, error.message, policy.retireSoonerOr())};
   }
   return {"WriteFailed", fmt::format("cannot write {}: {}; retrying", name, error.message)};
 }
@@ -77,7 +79,8 @@ Refusal explainOwnWebhook(const kube::ObjectRef& object, const std::string& webh
   const bool fitsSingleQuotes = expression.find('\'') == std::string::npos;
   return {"OwnWebhookRefused",
           fmt::format(
-              "cannot write {}: it must pass webhook {} of {}, which depends on this very certificate. Exempt "
+              "cannot write {}: the write must be admitted by webhook {} of {}, which itself needs this certificate. "
+              "Exempt "
               "certkeeper by adding to that webhook: matchConditions: [{{name: not-certkeeper, expression: {}}}]",
               object.text(), quote(webhook), target, fitsSingleQuotes ? "'" + expression + "'" : dumpJson(expression))};
 }

@@ -22,8 +22,9 @@ struct Refusal {
 /// The admission webhook that refused a write or could not be called, if that is the error.
 [[nodiscard]] std::optional<std::string> refusingWebhook(const kube::ApiError& error);
 
+/// Any setting in the advice is named in `dialect`.
 [[nodiscard]] Refusal explainRefusal(const kube::ObjectRef& object, const kube::ApiError& error,
-                                     const rotation::Policy& policy = {.dialect = rotation::Dialect::Resource});
+                                     rotation::Dialect dialect);
 
 /// Explains a write that the certificate's own webhook refuses. `account` is empty if it is not known.
 [[nodiscard]] Refusal explainOwnWebhook(const kube::ObjectRef& object, const std::string& webhook,

@@ -3,7 +3,8 @@
 namespace certkeeper::reconcile {
 namespace {
 
-/// A turn takes milliseconds. These limits keep a write that hangs from holding up the other workers.
+/// A worker usually holds a lock for milliseconds. These limits keep a write that hangs from blocking the other
+/// workers.
 constexpr Duration longestTurn = 1s;
 constexpr Duration longestWaitForTurn = 8s;
 

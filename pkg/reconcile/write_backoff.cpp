@@ -3,7 +3,8 @@
 namespace certkeeper::reconcile {
 
 MonotonicTime WriteBackoff::opensAt(const std::string& version) const {
-  // An object that changes all the time must not lift the backoff all the time.
+  // A change to the object ends the backoff only after a lasting refusal. Otherwise an object that changes constantly
+  // would never be backed off.
   const bool stillRefused = refusal_ && (version == refusedVersion_ || !refusal_->lasting);
   return stillRefused ? std::max(pacedUntil_, refusedUntil_) : pacedUntil_;
 }

@@ -12,11 +12,11 @@ constexpr int maxConflicts = 4;
 /// us.
 constexpr Duration writePatience = 5s;
 constexpr Duration pollInterval = 100ms;
-/// The longest backoff while calls are failing, and the shortest to which a leaf's expiry cuts it.
+/// The first is the longest backoff while calls are failing. The second is the shortest backoff as a leaf nears expiry.
 constexpr Duration longestUrgentWait = 15s;
 constexpr Duration shortestWait = 250ms;
 
-/// Every account may ask who it is.
+/// Returns our own user name. A SelfSubjectReview needs no role.
 Task<std::string> whoAmI(kube::Client& client) {
   const kube::Resource review("authentication.k8s.io", "v1", "selfsubjectreviews", "SelfSubjectReview", false);
   Json request;
@@ -70,7 +70,9 @@ Task<bool> Writer::write(Write write) {
     state_.issuances_.cancelLast();
   }
   if (!reply) {
-    const Refusal unanswered{"WriteFailed", fmt::format("cannot write {}: no answer yet; retrying", write.ref.text())};
+    const Refusal unanswered{
+        "WriteFailed",
+        fmt::format("cannot write {}: the API server has given no answer yet; retrying", write.ref.text())};
     refuse(write.ref, state_.backoffs_[write.ref].refusal().value_or(unanswered));
     reader_.viewCaches();
   } else if (*reply) {
@@ -80,8 +82,9 @@ Task<bool> Writer::write(Write write) {
     } else {
       refuse(write.ref,
              {"MetadataRemoved",
-              fmt::format("the API server stored {} without {}: exempt it from the admission policy that removes that",
-                          write.ref.text(), removed)});
+              fmt::format(
+                  "the API server stored {} without {}: exempt the object from the admission policy that removes it",
+                  write.ref.text(), removed)});
     }
   } else {
     co_await handleError(std::move(write), reply->error());
@@ -153,7 +156,7 @@ Task<Refusal> Writer::explain(kube::ObjectRef ref, kube::ApiError error) {
       co_return explainOwnWebhook(ref, *webhook, name.text(), state_.account_);
     }
   }
-  co_return explainRefusal(ref, error, state_.spec());
+  co_return explainRefusal(ref, error, state_.spec().dialect);
 }
 
 std::optional<MonotonicTime> Writer::blockedUntil(const kube::ObjectRef& ref, const std::string& version) const {

@@ -17,11 +17,11 @@
 namespace certkeeper::rotation {
 namespace {
 
-/// With no leaf that serves a call, Pods may be waiting to start or calls failing, so the propagation delay is cut to
+/// Without a working leaf, Pods may be waiting to start or calls may be failing, so the propagation delay is cut to
 /// this.
 constexpr Duration longestWaitWithoutLeaf = 2s;
 
-/// Adds the other certificates of a shared CA to what the switch waits for.
+/// Makes the new CA wait for the other certificates that share it, before it signs.
 void awaitOthers(CaState& state, const Fingerprint& root) {
   addMembers(state, root, state.trust);
   if (awaitsOwner(state, root)) {
@@ -29,8 +29,8 @@ void awaitOthers(CaState& state, const Fingerprint& root) {
   }
 }
 
-/// Whether other certificates' holders may know only an older root. They cannot see a lost self-signed certificate's
-/// successor before it is stored, so that one does not wait for them.
+/// Whether the targets and Secrets of other certificates may trust only an older root. A self-signed certificate that
+/// was lost does not wait for them, because they cannot see its replacement until it is stored.
 bool othersMayLack(const CaState& state, const Fingerprint& root) {
   return !state.policy.selfSigned &&
          ((awaitsOwner(state, root) && state.bundle.size() > 1) || membersUseOtherRoot(state, root));
@@ -41,8 +41,8 @@ WallTime lastChanceToSwitch(const CaState& state, WallTime end) {
   if (!state.signer || !(state.followsOwner() || state.seen.members)) {
     return usual;
   }
-  // A leaf that ends with a shared CA can be past that point when the next root appears, since its window is not the
-  // owner's. The holders then get half of the time that is left.
+  // A leaf that expires together with a shared CA has its own renewal window, so that deadline may have passed when the
+  // owner creates the next root. The targets then get half of the remaining time to trust it.
   const auto sawRootAt = state.now - state.arrivalOf(state.signer->root.id).seenFor;
   return usual > sawRootAt ? usual : sawRootAt + (end - sawRootAt) / 2;
 }
@@ -79,7 +79,8 @@ Deadline whenToSwitch(CaState& state) {
 Trust trustOfOwnHolders(const CaState& state, const Fingerprint& root) {
   auto trust = state.trustIn(root);
   const auto& tls = state.seen.tls;
-  // Clients may trust what the TLS Secret's bundle holds. We can write that only beside a leaf of ours.
+  // Clients may trust the bundle in the TLS Secret, so it must get the root too. We can write that bundle only if the
+  // Secret has a leaf that we manage.
   if (tls.owner == Owner::Us && tls.bundle.contains(root) && !tls.truststoreIsStuck && (state.leaf || state.previous)) {
     trust.heldFor = lesserOfThoseSet(trust.heldFor, std::optional(state.arrivalOf(root).heldFor));
   } else if ((tls.owner == Owner::Us && state.leaf) || state.previous) {
@@ -96,7 +97,7 @@ Deadline whenTrusted(const CaState& state, const Trust& trust, WallTime end, boo
     // If the old leaf would not last the delay, API servers and webhook servers each get half of the time that is left.
     ready.at = since + policy.propagationDelay < end ? since + policy.propagationDelay : since + (end - since) / 2;
   }
-  // A holder that never gets the new root must not make the leaf expire for all the others.
+  // One target that never gets the new root must not cause the leaf to expire for all the others.
   const auto lastChance = lastChanceToSwitch(state, end);
   const auto allReadyAt = trust.holdouts.empty() || forced ? trust.othersReadyAt : WallTime::max();
   if (allReadyAt > lastChance && lastChance > ready.at) {

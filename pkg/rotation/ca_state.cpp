@@ -27,8 +27,8 @@ std::optional<Duration> heldFor(const Target& target, const Fingerprint& root) {
   return shortest;
 }
 
-/// Under a shared CA, a sweep ends while the others still hold up the retirement. It is stored with that retirement,
-/// since a write of its own would be one more for every member.
+/// With a shared CA, unknown CAs may be gone from the targets while other certificates still delay the old root's
+/// retirement. That fact is stored together with the retirement, which saves one write for every certificate.
 CaHistory worthStoring(const CaState& state, const CaHistory& stored, CaHistory wanted) {
   const auto retiresEarly = [&state](const auto& entry) {
     const auto& record = entry.second;
@@ -123,8 +123,8 @@ void mergeCopies(CaState& state) {
     history.merge(seen.ca.history);
   }
   auto remembered = seen.memory.history;
-  // Memory only fills gaps, and only adds trust: since it was formed, a backup or the user may have brought a CA back,
-  // and another replica may have signed with it.
+  // What this process remembers only fills gaps in the stored history, and never removes trust. In the meantime a
+  // backup or the user may have brought a CA back, and another replica may have signed with it.
   std::erase_if(remembered.records, [&history](const auto& entry) {
     return entry.second.retired || history.records.contains(entry.first);
   });
@@ -187,8 +187,8 @@ void recordLeafRoots(CaState& state) {
   }
 }
 
-/// A stale cache can make a new CA look like the first, which is active at once. Undo that while the leaf's CA is
-/// current.
+/// A stale cache can make a new CA look like the very first one, which is marked active at once. This clears that mark
+/// while the stored leaf's CA has not been replaced.
 void clearUnconfirmedActivation(CaState& state) {
   const auto& leaf = state.seen.tls.leaf;
   const auto* current = leaf && state.managesLeaf ? state.history.find(leaf->root.id) : nullptr;
@@ -235,7 +235,8 @@ WallTime CaState::leafDue(const Leaf& stored) const {
                                               : policy.renewBefore;
     return stored.notAfter - (window < lifetime ? window : lifetime / 3);
   }
-  // A newer replica's leaf may be shorter than our whole window. That replica renews it first.
+  // A replica with newer settings may have issued a leaf whose lifetime is shorter than our renewal window. We renew it
+  // late, so that the other replica renews it first.
   if (stored.offSpec && seen.memory.sawLeafMatchingSpec) {
     return stored.notAfter - std::min(policy.renewBefore, (stored.notAfter - stored.notBefore - backdatedBy) / 4);
   }
@@ -283,7 +284,7 @@ Trust CaState::trustIn(const Fingerprint& root) const {
       }
     }
   }
-  // A switch would break a caller that works today, even though we may not write it.
+  // Signing with the new CA would break a caller that works today, so we wait for it although we may not write it.
   for (const auto& caller : seen.callers) {
     if ((leaf && trusts(caller, leaf->root.id)) || (previous && trusts(caller, previous->root.id))) {
       require(caller);

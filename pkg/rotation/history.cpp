@@ -35,7 +35,7 @@ void CaHistory::merge(const CaHistory& other) {
 void CaHistory::recordSwitch(const Fingerprint& root, WallTime now) {
   auto& signer = records.at(root);
   if (!signer.activeSince) {
-    // A request is still honoured if its CA was replaced before it could sign.
+    // A request to retire the old CAs still applies if the CA that was made for it was replaced before it could sign.
     for (const auto& [other, skipped] : records) {
       if (!skipped.activeSince && !skipped.switchedAt) {
         signer.retiresOthersAfter = lesserOfThoseSet(signer.retiresOthersAfter, skipped.retiresOthersAfter);

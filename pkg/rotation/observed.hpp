@@ -236,6 +236,8 @@ struct Observed {
   std::string self;
   /// The time of the plan, on the clock that `members` use.
   MonotonicTime monotonicNow{};
+  /// The certificate that is about to create the CA Secret if that is missing. Empty if there is none.
+  std::string caExpectedFrom;
 };
 
 } // namespace certkeeper::rotation

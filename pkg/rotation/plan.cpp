@@ -78,19 +78,19 @@ struct PlanBuilder {
   Plan plan;
 };
 
-/// Names the holders that delay the switch although we have written all that we can.
+/// Reports the objects that still lack the new CA after we have written everything that we can.
 void reportWait(const CaState& state, Plan& plan) {
   const auto& trust = state.trust;
-  // The owner of a shared CA raises the Event, and its thousand members need not.
+  // Only the owner of a shared CA raises the Event, because thousands of certificates may share it.
   const bool quiet = awaitsOwner(state, state.signer->root.id);
   if (state.switchAt.event == Deadline::Event::ForcedSwitch && !trust.holdouts.empty()) {
     plan.held = true;
-    // Calls to this certificate go on working while it waits for another's holder.
+    // Waiting for another certificate's target is only a warning, because calls to this certificate still work.
     const bool ours = !trustOfOwnHolders(state, state.signer->root.id).holdouts.empty();
     plan.notices.push_back({ours ? Notice::Severity::Problem : Notice::Severity::Warning, Notice::Phase::Trust,
                             "RotationHeld",
-                            fmt::format("keeping the present leaf of {}, since {} does not hold the new CA: mend that "
-                                        "before {}, when the switch is made all the same",
+                            fmt::format("the CA rotation of {} is waiting, because {} does not trust the new CA yet: "
+                                        "fix that before {}, when certkeeper starts to sign with the new CA anyway",
                                         state.tlsName(), join(trust.holdouts), formatTime(state.switchAt.at)),
                             quiet && !ours});
   }
@@ -98,8 +98,8 @@ void reportWait(const CaState& state, Plan& plan) {
     plan.notices.push_back(
         {Notice::Severity::Warning, Notice::Phase::Trust, "HolderSkipped",
          fmt::format(
-             "{} cannot be given the new CA of {}, and is in another namespace, so the switch waits only {} for "
-             "it: make it writable, or its clients will reject the new leaves",
+             "certkeeper cannot give {} the new CA of {}. A CA rotation waits only {} for an object in another "
+             "namespace: make it writable, or its clients will reject the new certificates",
              join({trust.late.begin(), trust.late.begin() + std::min<std::ptrdiff_t>(std::ssize(trust.late), 10)}),
              state.caName(), formatDuration(boundedDelays * state.policy.propagationDelay)),
          quiet});
@@ -112,7 +112,7 @@ Plan maintain(const CaState& state) {
   auto& plan = builder.plan;
   plan.usable = state.leaf.has_value();
   plan.sound = plan.usable && (seen.tls.unloadable.empty() || state.policy.writesFiles);
-  // Any namespace can ask for the bundle, so such targets come last and do not affect soundness.
+  // Any namespace can opt in to the bundle, so targets in other namespaces come last and do not affect readiness.
   const auto optional = [&](std::size_t index) { return state.policy.targetsOptIn && seen.targets[index].foreign(); };
 
   std::vector<std::optional<WriteTarget>> trustWrites;
@@ -125,7 +125,7 @@ Plan maintain(const CaState& state) {
       trustWrites.push_back(std::move(trust.write));
     }
   }
-  // No number of targets that opted in may keep us from those that the switch waits for.
+  // The targets that a rotation waits for come first, so that many optional targets cannot delay them.
   std::ranges::stable_sort(trustWrites, {}, [&seen](const auto& write) {
     return std::pair(seen.targets[write->index].gate == Gate::None, !write->restoresLeaf);
   });
@@ -181,14 +181,14 @@ Plan maintain(const CaState& state) {
   return std::move(plan);
 }
 
-/// Keeps what `plan` reports of the certificate, and replaces what it would do.
+/// Turns `plan` into one that removes our CAs from the targets, and keeps what it reports about the certificate.
 Plan withdraw(const CaState& state, const Intent& intent, Plan plan) {
   plan.step.reset();
   plan.moreTargets.clear();
   plan.reads = {};
   plan.blocked = false;
   plan.notices.clear();
-  // It publishes no more roots, so the others must not wait for it.
+  // This certificate injects no more roots, so the others that share its CA must not wait for it.
   plan.member.reset();
   for (std::size_t index = 0; index < state.seen.targets.size(); ++index) {
     const auto& target = state.seen.targets[index];

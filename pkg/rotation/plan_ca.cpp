@@ -26,7 +26,7 @@ std::optional<Reason> whyNewCa(const CaState& state) {
     return Reason::Requested;
   }
   if (state.policy.selfSigned) {
-    // A successor that is waiting already answers every reason to renew.
+    // If a new certificate is already waiting to be stored, there is no need to issue another.
     const bool stored = state.phase == CaPhase::Steady;
     return stored ? whyRenewLeaf(state, state.endAfter(state.policy.caValidity)) : std::nullopt;
   }
@@ -40,7 +40,8 @@ std::optional<Reason> whyNewCa(const CaState& state) {
   return std::nullopt;
 }
 
-/// The CA that signs until the switch is the one that servers use. The newest CA may never have got that far.
+/// Chooses the CA that keeps signing until the new one is trusted. That is the CA which servers use now, and the newest
+/// stored CA may never have been used.
 WriteCa::PreviousFrom previousAfterRenewal(const CaState& state) {
   const auto inUse = [&state](const std::optional<Signer>& signer) {
     return signer &&
@@ -107,7 +108,7 @@ CaDecision planCa(const CaState& state) {
   case CaRole::Own: {
     const auto reason = whyNewCa(state);
     decision.write = reason ? std::optional(newCa(state, *reason)) : std::nullopt;
-    // With one Secret for both, `planLeaf` keeps the bundle, the history and the deadline.
+    // A self-signed certificate has only one Secret, so `planLeaf` maintains its bundle, history and deadline.
     if (state.policy.selfSigned) {
       return decision;
     }

@@ -67,7 +67,7 @@ WriteTls newLeaf(const CaState& state, const Signer& signer, Reason reason) {
     history.records.at(signer.root.id).swept |= state.nothingTrustedBut(signer.root.id);
   }
   if (state.leaf && state.leaf->root.id != signer.root.id && !state.leaf->root.id.empty()) {
-    // Whatever an earlier switch recorded, servers have had this leaf until now.
+    // Servers have used the old CA's leaf until now, so this replaces any earlier time on record.
     history.records.at(state.leaf->root.id).switchedAt = state.now;
   }
   const auto requests = state.pending(Request::Kind::Leaf);
@@ -108,7 +108,8 @@ std::optional<Reason> whyRenewLeaf(const CaState& state, WallTime newEnd) {
   if (leaf.missesName) {
     return Reason::MissingName;
   }
-  // Replicas with other flags must not undo each other. Those that adopt in place all read one resource.
+  // Replicas with different flags must not keep replacing each other's leaves. Replicas that serve a cert-manager
+  // Certificate all read the same spec, so they cannot disagree.
   if (leaf.offSpec && (!state.seen.memory.sawLeafMatchingSpec || state.policy.adopt == Adoption::InPlace)) {
     return leaf.offSpec;
   }
@@ -132,7 +133,7 @@ LeafDecision planLeaf(const CaState& state) {
     decision.notices.push_back(
         {Notice::Severity::Warning, Notice::Phase::Leaf, "StrayCaKey",
          fmt::format("{} has a CA's key in ca.key, which Pods can read and no other Secret holds: "
-                     "save it if you need it, and remove it",
+                     "save the key if you need it, and remove it from the Secret",
                      state.tlsName())});
   }
   const auto& signer = newestCaSigns(state) ? state.signer : state.previous;

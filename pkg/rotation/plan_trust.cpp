@@ -25,7 +25,8 @@ Bundle wantedIn(const CaState& state, const Target& target, const BundleField& f
   std::size_t counted = 0;
   const bool strangersAreNeeded = target.shared || state.seen.memory.thinnedTargets.contains(target.name);
   for (const auto* ca : unknown) {
-    // Another certificate would put its CA back, and its calls would fail meanwhile.
+    // A CA that is still in use does not count towards the limit. If we removed it, calls would fail until its owner
+    // put it back.
     const bool inUse = ca->maker == TrustedCa::Maker::OtherCertificate ||
                        (ca->maker == TrustedCa::Maker::Stranger && strangersAreNeeded) ||
                        (leaf && leaf->root.id == ca->id);
@@ -43,7 +44,7 @@ std::optional<Reason> whyRewrite(const CaState& state, const Target& target, con
   if (!std::ranges::all_of(state.bundle, [&target](const Fingerprint& root) { return trusts(target, root); })) {
     return Reason::TrustMissing;
   }
-  // Calls work while we own the field, so a refusal to let it go is no problem of the certificate.
+  // Calls work whoever owns the field, so a refused attempt to give up its ownership is not reported as a problem.
   auto reason = target.ownsField && target.writable ? std::optional(Reason::FieldReleased) : std::nullopt;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     if (target.fields[index].cas.size() != wanted[index].size()) {

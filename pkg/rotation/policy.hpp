@@ -11,8 +11,8 @@ namespace certkeeper::rotation {
 /// matches the spec.
 enum class Adoption { None, Tls, All, InPlace };
 
-/// How messages name a setting: `--tls-validity` or `spec.tlsValidity`.
-enum class Dialect { Flags, Resource };
+/// What the reader of a message has configured: flags, a ServingCertificate, or a cert-manager Certificate.
+enum class Dialect { Flags, Resource, CertManager };
 
 /// The data keys of the TLS Secret.
 struct SecretKeys {
@@ -64,12 +64,26 @@ struct Policy {
   /// The CA Secret as `namespace/name`.
   [[nodiscard]] std::string caKey() const { return caNs() + '/' + caSecret; }
 
-  /// Returns the name by which the user knows a setting: `--retire-after` or `spec.retireAfter`.
-  [[nodiscard]] std::string setting(std::string_view flag, std::string_view field) const {
+  /// Returns the name by which the user knows a setting: `--retire-after` or `spec.retireAfter`. A message that can
+  /// concern a cert-manager Certificate must also give `inCertManager`, or leave out its advice if the name is empty.
+  [[nodiscard]] std::string setting(std::string_view flag, std::string_view field,
+                                    std::string_view inCertManager = {}) const {
+    if (dialect == Dialect::CertManager) {
+      return std::string(inCertManager);
+    }
     return dialect == Dialect::Flags ? "--" + std::string(flag) : "spec." + std::string(field);
   }
   [[nodiscard]] std::string adoptSetting() const { return setting("adopt", "adopt"); }
   [[nodiscard]] std::string retireAfterSetting() const { return setting("retire-after", "retireAfter"); }
+  [[nodiscard]] std::string tlsSecretSetting() const { return setting("tls-secret", "tlsSecret", "spec.secretName"); }
+  [[nodiscard]] std::string caSecretSetting() const {
+    return setting("ca-secret", "caSecret", "the issuer's spec.ca.secretName");
+  }
+  /// Starts the advice for a bundle that is too large. It is empty if the user has no such setting.
+  [[nodiscard]] std::string retireSoonerOr() const {
+    const auto name = retireAfterSetting();
+    return name.empty() ? "" : "set " + name + " to drop old CAs sooner, or ";
+  }
 };
 
 } // namespace certkeeper::rotation

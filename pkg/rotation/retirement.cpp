@@ -24,7 +24,8 @@ bool neededByServer(const Servers& servers, const Fingerprint& root) {
   return servers.unknown || servers.dependents.contains(root);
 }
 
-/// Until when the others that share the CA need this root. Our own `retireAfter` goes before the owner's bundle.
+/// Returns the time until which the other certificates of a shared CA need this root. Our own `retireAfter` takes
+/// precedence over the owner's bundle.
 WallTime sharedUntil(const CaState& state, const Fingerprint& root, const CaRecord& record) {
   if (state.followsOwner() && state.seen.ca.bundle.contains(root) && !state.policy.retireAfter) {
     return record.notAfter;
@@ -55,7 +56,8 @@ std::optional<WallTime> sweepTime(const Policy& policy, const CaRecord& record) 
   return *record.activeSince + std::min(*delay, policy.retireAfter.value_or(*delay));
 }
 
-/// An unknown CA of ours that is younger than the switch is spared, since our Secrets are then from a backup.
+/// Whether an early retirement removes this unknown CA. One that we issued after the rotation stays, because that means
+/// that our Secrets were restored from an older backup.
 bool inSweepOf(const CaRecord& record, const TrustedCa& unknown) {
   return unknown.maker == TrustedCa::Maker::Stranger ||
          (unknown.maker == TrustedCa::Maker::Us && unknown.notBefore + backdatedBy < *record.activeSince);
@@ -228,8 +230,9 @@ RetirementSchedule scheduleRetirements(const CaState& state) {
   if (!state.heldBy.empty()) {
     schedule.notices.push_back(
         {Notice::Severity::Warning, Notice::Phase::Trust, "RetirementHeld",
-         fmt::format("the old CA stays trusted, since {} still serves a leaf from it: reload or restart that, or {}",
-                     join(state.heldBy), howToForceRetirement(state))});
+         fmt::format(
+             "the old CA stays trusted, since {} still serves a leaf from it: reload or restart that server, or {}",
+             join(state.heldBy), howToForceRetirement(state))});
   }
   return schedule;
 }

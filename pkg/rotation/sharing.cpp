@@ -62,7 +62,8 @@ void copyOwnersRoots(CaState& state) {
     if (owners.retired || !state.seen.ca.bundle.contains(root)) {
       continue;
     }
-    // Only a missing record is copied, so that the owner's later notes cost no write to every member.
+    // Only a missing record is copied. Otherwise each change to the owner's record would cause a write for every
+    // member.
     state.history.records.try_emplace(root, CaRecord{.addedAt = owners.addedAt,
                                                      .notAfter = owners.notAfter,
                                                      .longestLeaf = owners.switchedAt ? owners.longestLeaf : 0ms,
@@ -99,7 +100,7 @@ bool membersUseOtherRoot(const CaState& state, const Fingerprint& root) {
   const auto next = nextRootOf(state);
   bool found = false;
   for (const auto& [name, member] : membersOf(state)) {
-    // A report from before the CA was replaced may also be from before its first leaf was stored.
+    // A member that last reported before the CA was replaced may have stored its first leaf since then.
     const bool isOutdated = !member.nextRoot.empty() && member.nextRoot != next;
     const bool mayHaveLeaf = member.reported ? !member.leafRoot.empty() || isOutdated : member.joinedAt <= sawRootAt;
     if (!mayHaveLeaf || name == state.seen.self) {
@@ -121,7 +122,8 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
   const bool weAreTenant = self != membersOf(state).end() && self->second.foreign;
   const auto onWallClock = [&state](MonotonicTime time) { return state.now + (time - state.seen.monotonicNow); };
   for (const auto& [name, member] : membersOf(state)) {
-    // One that joins later gets the root with its first bundle. If it counted, churn could put off a switch for ever.
+    // A member that joins later gets the root with its first bundle, so we do not wait for it. Otherwise a stream of
+    // new members could delay the rotation for ever.
     if (member.joinedAt > sawRootAt || member.leafRoot == root || name == state.seen.self) {
       continue;
     }
@@ -136,17 +138,17 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
     }
     const bool stuck = !member.holdout.empty() && (member.nextRoot == root || member.nextRoot.empty());
     if (stuck) {
-      // A tenant is not told what other namespaces hold.
+      // A certificate from another namespace must not learn the names of objects outside its own namespace.
       const bool mayName = !weAreTenant || name.starts_with(state.policy.ns + '/');
       if (auto& names = member.foreign ? trust.late : trust.holdouts; mayName && names.size() < maxNamed) {
         names.push_back(member.holdout);
       } else if (!member.foreign && names.empty()) {
-        names.emplace_back("a holder in the CA's namespace");
+        names.emplace_back("an object in the CA's namespace");
       }
       if (!member.foreign) {
         continue;
       }
-      // One that cannot sign with the CA has no first attempt of its own to count from.
+      // A member that cannot use the CA never sees the next root, so its time limit starts when we saw that root.
       readyAt = member.nextRoot.empty() ? onWallClock(sawRootAt + boundedDelays * delay) : readyAt;
     }
     trust.othersReadyAt = std::max(trust.othersReadyAt, readyAt);
@@ -158,7 +160,7 @@ WallTime membersNeedUntil(const CaState& state, const Fingerprint& root, std::op
   WallTime until;
   for (const auto& [name, member] : membersOf(state)) {
     const auto use = std::ranges::find(member.rootsInUse, root, &RootInUse::root);
-    // One that has been stuck since this process started has a Secret of which we know nothing.
+    // If a member has been stuck since this process started, we do not know which roots its Secret uses.
     const bool known = member.reported && (member.holdout.empty() || !member.rootsInUse.empty());
     if (name == state.seen.self || (known && use == member.rootsInUse.end())) {
       continue;
@@ -185,12 +187,14 @@ std::optional<WriteCa> planNoticeToOwner(const CaState& state, const std::option
   for (auto& [root, record] : history.records) {
     const bool isNewest = root == state.signer->root.id;
     const bool signs = leaf && leaf->signer.root.id == root;
-    // An outgoing root's notice may have been lost with the CA Secret, or its leaves be from an earlier release.
+    // Our leaves' lifetime is recorded for the old roots too. The earlier record may have been lost with the CA Secret,
+    // or the leaves may be from a release that wrote none.
     if (const auto* ours = state.history.find(root); ours != nullptr && !record.retired && (signs || !isNewest)) {
       record.longestLeaf = std::max(record.longestLeaf, ours->longestLeaf);
     }
     if (signs && leaf->signer.id != state.signer->id && record.leavesUntil < leaf->notAfter) {
-      // The owner may have switched already, and counts its longest leaf from then. The margin covers the next members.
+      // The owner may already sign with the new CA, and counts the old leaves' lifetime from that moment. So we record
+      // when our leaf expires, with a margin that saves the next members a write.
       record.leavesUntil = leaf->notAfter + std::max<Duration>(policy.propagationDelay, 1s);
     }
   }
@@ -201,7 +205,8 @@ std::optional<WriteCa> planNoticeToOwner(const CaState& state, const std::option
 }
 
 std::optional<Member> describeAsMember(const CaState& state) {
-  // A self-signed root has no leaf that others must trust, and its own switch already waits for its holders.
+  // A self-signed certificate is not a member. It has no separate leaf that others must trust, and its renewal already
+  // waits for its own targets.
   if (state.policy.selfSigned || (!state.managesLeaf && state.seen.tls.owner != Owner::Unknown)) {
     return std::nullopt;
   }
@@ -210,7 +215,7 @@ std::optional<Member> describeAsMember(const CaState& state) {
   member.rootsInUse = rootsInUseOf(state);
   const auto next = nextRootOf(state);
   if (next.empty()) {
-    // It cannot sign. A missing CA Secret is about to come back, but any other cause keeps it from taking part.
+    // This member cannot sign. A missing CA Secret is about to be re-created, but any other cause blocks the rotation.
     member.holdout = state.seen.ca.owner == Owner::Nobody ? "" : state.tlsName();
     return state.seen.tls.owner == Owner::Nobody ? std::nullopt : std::optional(member);
   }

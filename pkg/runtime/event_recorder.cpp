@@ -151,7 +151,7 @@ private:
     if (reply) {
       series.stored = true;
     } else if (!series.stored && reply.error().alreadyExists()) {
-      // An earlier try landed. Any repeats since then are still to be sent.
+      // An earlier attempt was stored after all. Any repeats since then still have to be sent.
       series.stored = true;
       series.countSent = 1;
       co_return;

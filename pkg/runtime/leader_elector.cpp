@@ -81,7 +81,7 @@ public:
     stop();
     announce();
     if (campaigning_) {
-      // A claim on its way could land after the release.
+      // A claim that is still in flight could be stored after the release, so we wait for it.
       co_await wake_.waitFor(releaseTimeout);
     }
     if (std::exchange(mayHold_, false)) {
@@ -202,8 +202,8 @@ private:
   void failed(const kube::ApiError& error, MonotonicTime sentAt) {
     if (!sameError(failure_, error) && !stopped_) {
       log::warning(error.code == 0 ? "cannot take or renew the lease; retrying"
-                                   : "cannot take or renew the lease; check that our roles are those that `certkeeper "
-                                     "rbac` prints, and that no webhook stands in the way",
+                                   : "cannot take or renew the lease; check that certkeeper has the roles that "
+                                     "`certkeeper rbac` prints, and that no admission webhook rejects the write",
                    {{"lease", lease_.text()}, {"error", error.message}});
     }
     failure_ = error;
@@ -235,7 +235,7 @@ private:
     if (seen != nullptr && seen->record.holder == identity_) {
       return;
     }
-    // An event may be older than our own claim, so a leader does not believe it: it renews now, and finds out.
+    // A watch event may be older than our own claim, so the leader checks by renewing the Lease at once.
     if (!isLeader()) {
       seen == nullptr ? view_.observeAbsence() : observe(*seen);
     }
@@ -259,7 +259,7 @@ private:
     if (role == Role::Leader) {
       log::info("leading", {{"lease", lease_.text()}, {"identity", identity_}});
     } else if (role == Role::Suspended) {
-      log::warning("nobody can take the lease; working without it", {{"lease", lease_.text()}});
+      log::warning("no replica can take the lease; working without it", {{"lease", lease_.text()}});
     } else if (before == Role::Leader && !stopped_) {
       log::warning("lost the lease; standing by", {{"lease", lease_.text()}});
     }

@@ -19,11 +19,11 @@ namespace {
 // Jitter makes each pause up to twice as long.
 constexpr Duration firstListRetry = 100ms;
 constexpr Duration lastListRetry = 15s;
-/// Trying a server that is down costs it nothing, and work should resume soon after it is back.
+/// Retries cost nothing to a server that is down, so they stay frequent and work resumes soon after it is back.
 constexpr Duration lastOutageRetry = 2s;
-/// A watch that brings nothing and ends sooner has failed.
+/// A watch that ends sooner than this without an event counts as failed.
 constexpr Duration shortestWatch = 1s;
-/// A watch that lasts as long clears the backoff.
+/// A watch that lasts this long resets the backoff.
 constexpr Duration healthyWatch = 10s;
 /// A page that fails after this long may be too large to send in time. Pages grow again while they are quick.
 constexpr Duration slowPage = 20s;
@@ -118,7 +118,8 @@ private:
     }
   }
 
-  /// Outages are counted apart, so that a long one does not lengthen the pause after a starting server's first 403.
+  /// Outages have their own counter, so that a long outage does not lengthen the pause after the 403 that a starting
+  /// API server may send.
   Duration nextBackoff() {
     const bool outage = lastError_ && (lastError_->transport() || lastError_->code >= 500);
     const auto pause = outage ? backoff(++outages_, firstListRetry, lastOutageRetry)

@@ -47,7 +47,7 @@ std::vector<std::string> withOldNames(std::vector<std::string> names, const std:
 issuer::Request requestFor(const Spec& spec, const Observation& observation, const rotation::NewLeaf& leaf,
                            WallTime now) {
   auto request = leafRequest(spec, observation, observation.signers.at(leaf.signer.id), now, leaf.notAfter);
-  // Whoever can write the TLS Secret chooses the old leaf, and must not choose what another namespace's CA signs.
+  // Anyone who can write the TLS Secret controls the old leaf's names, so another namespace's CA must not copy them.
   if (leaf.keepsNames && !spec.extras->certManager && !spec.caIsForeign()) {
     const auto& old = observation.leaf.chain.front();
     auto wider = request.profile;

@@ -163,7 +163,8 @@ private:
       for (const auto& [key, value] : membersAt(spec_.metadata, {kind})) {
         keys->push_back(key);
       }
-      // Every write carries the spec's own labels and annotations, and bears with a policy that changes their values.
+      // The spec's own labels and annotations are left out here. Every write sets them anyway, and an admission policy
+      // may change their values.
       for (const auto& [key, value] : membersAt(wanted, {kind})) {
         if (at(spec_.metadata, {kind, key}).is_null()) {
           setMetadata(kind, key, value);

@@ -60,7 +60,7 @@ public:
   /// DNS names and addresses are left out: a leaf may have more of them, and the planner asks for those that it lacks.
   void compareOwnSettings(bool hasUsualSubject) {
     if (hasUsualSubject) {
-      // That common name is only the first DNS name at the time.
+      // The default common name is just the first DNS name at the time of issue, so it is not compared.
       texts("organizations", asSet(pki::valuesOf(has_.subject, pki::attribute::organization)),
             asSet(pki::valuesOf(wanted_.subject, pki::attribute::organization)));
     } else {
@@ -70,7 +70,7 @@ public:
     require(has_.extendedUsages == wanted_.extendedUsages, "it has other usages");
   }
 
-  /// Nearly all that cert-manager compares when it has no record of how a leaf was requested.
+  /// Compares nearly the same fields as cert-manager does when it has no CertificateRequest for a leaf.
   void compareEssentials() {
     texts("DNS names and common name", hostsAndCommonNameOf(has_), hostsAndCommonNameOf(wanted_));
     texts("IP addresses", asSet(has_.names.ipAddresses), asSet(wanted_.names.ipAddresses));
@@ -160,7 +160,7 @@ std::optional<Difference> compareWithSpec(const Spec& spec, const SecretData& se
     profiles.compareOwnSettings(!spec.extras->profile);
   } else {
     profiles.compareEssentials();
-    // A leaf that we take over is accepted in all else, for as long as the spec stays as it was then.
+    // For a leaf that we took over, other differences are ignored until the spec changes.
     if (const auto record = recordIn(secret); !record || record->accepted == acceptanceOf(spec, leaf)) {
       return profiles.difference();
     }

@@ -48,7 +48,7 @@ const pki::Certificates& Observer::certificatesIn(std::string_view text) {
 void Observer::offer(const pki::Certificates& roots) {
   for (const auto& root : roots) {
     result_.roots.emplace(root.fingerprint(), root);
-    // No number of writes would make a target trust a root that Go skips.
+    // Go skips a root that it cannot parse, so writing such a root to a target would never make it trusted.
     if (root.goCanParse()) {
       result_.facts.available.insert(root.fingerprint());
     }
@@ -67,7 +67,7 @@ void Observer::observeRequests(const StringMap& annotations, const std::string& 
       result_.facts.requests.insert(result_.facts.requests.end(), requests->begin(), requests->end());
     } else {
       warn(rotation::Notice::Phase::Ca, "BadRequest",
-           fmt::format("ignoring the rotation that {} asks for: {}", object, requests.error().message));
+           fmt::format("ignoring the rotation request on {}: {}", object, requests.error().message));
     }
   }
 }
@@ -98,6 +98,7 @@ Observation Observer::observe() && {
   result_.facts.deliveredUntil = snapshot_.surroundings.deliveredUntil;
   result_.facts.members = snapshot_.surroundings.members;
   result_.facts.self = snapshot_.surroundings.self;
+  result_.facts.caExpectedFrom = snapshot_.surroundings.caExpectedFrom;
   offer(certificatesIn(snapshot_.rememberedBundle));
   for (const auto& target : snapshot_.targets) {
     observeTarget(target);
@@ -123,7 +124,8 @@ Observation Observer::observe() && {
       observeRequests(view.secret->annotations, fmt::format("secret {}/{}", spec_.ns, name));
     }
   }
-  observeRequests(snapshot_.surroundings.annotations, "the ServingCertificate");
+  observeRequests(snapshot_.surroundings.annotations,
+                  spec_.dialect == rotation::Dialect::CertManager ? "the Certificate" : "the ServingCertificate");
   observeServers();
   return std::move(result_);
 }

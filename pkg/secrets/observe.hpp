@@ -61,6 +61,8 @@ struct Surroundings {
   /// The certificates that share the CA, and our name among them.
   std::shared_ptr<const rotation::Members> members;
   std::string self;
+  /// The certificate that is about to create the CA Secret if that is missing. Empty if there is none.
+  std::string caExpectedFrom;
 };
 
 /// The input of `observe`. It points into objects that must outlive that call.

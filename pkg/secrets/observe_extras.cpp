@@ -55,7 +55,8 @@ void Observer::observeFormats() {
   if (facts.owner == rotation::Owner::User && spec_.adopt == rotation::Adoption::None && !spec_.extras->certManager) {
     if (formats != Formats()) {
       warn(rotation::Notice::Phase::Leaf, "FormatsNotWritten",
-           fmt::format("secret {}/{} holds your own leaf, so it gets no other format: make those yourself, or use {}",
+           fmt::format("secret {}/{} is not managed by certkeeper, so certkeeper adds no PKCS#12 or combined PEM files "
+                       "to it: add them yourself, or let certkeeper take it over with {}",
                        spec_.ns, spec_.tlsSecret, spec_.adoptSetting()));
     }
     return;
@@ -111,18 +112,17 @@ void Observer::observeCaConstraints() {
     return;
   }
   if (facts.owner == rotation::Owner::Us) {
-    // Once this process has seen its own constraints, others are from a newer replica.
+    // If this process has already applied its own constraints, different ones come from a replica with newer settings.
     if (!snapshot_.memory.appliedCaSettings) {
       facts.offSpec = rotation::Reason::ProfileChanged;
       facts.otherSettings = true;
     }
   } else if (!wanted.empty() && spec_.adopt != rotation::Adoption::All) {
     warn(rotation::Notice::Phase::Ca, "ConstraintsNotApplied",
-         fmt::format(
-             "the CA in secret {} is not this certificate's to make, so it does not get the name constraints of {} "
-             "and {}: set them where it is made",
-             caOwner(), spec_.setting("ca-permitted-name", "caPermittedNames"),
-             spec_.setting("ca-excluded-name", "caExcludedNames")));
+         fmt::format("this certificate does not own the CA in secret {}, so {} and {} have no effect: set the name "
+                     "constraints where that CA is issued",
+                     caOwner(), spec_.setting("ca-permitted-name", "caPermittedNames"),
+                     spec_.setting("ca-excluded-name", "caExcludedNames")));
   }
 }
 

@@ -38,7 +38,7 @@ rotation::Leaf Observer::leafFacts(const pki::Certificates& chain) {
       hasReaders_ && (std::ranges::any_of(spec_.dnsNames, covers) || std::ranges::any_of(spec_.ips, covers));
   const bool servesApiServer = std::ranges::any_of(calledHosts_, covers, [](const auto& call) { return call.first; });
   return {.id = certificate.fingerprint(),
-          // The planner takes each leaf for backdated, and so bears with a replica whose clock is ahead.
+          // The planner treats every leaf as backdated, so that it tolerates a replica whose clock is ahead.
           .notBefore = notBefore - (pki::backdate - spec_.backdatedBy()),
           .notAfter = notAfter,
           .keyMatches = result_.leaf.key.has_value(),
@@ -106,8 +106,8 @@ std::vector<rotation::Root> Observer::rootsToPublish(pki::Certificates bundle, c
   bundle.erase(std::ranges::unique(bundle).begin(), bundle.end());
   if (bundle.size() > rotation::maxTrusted && spec_.adopt == rotation::Adoption::None) {
     warn(rotation::Notice::Phase::Trust, "TooManyCas",
-         fmt::format("secret {}/{} has {} CAs in its {}, and the targets get only the leaf's and the newest, {} in "
-                     "all: keep only the CAs that sign for this server there",
+         fmt::format("secret {}/{} has {} CAs in its {}, but certkeeper injects only {}, the leaf's CA and the newest "
+                     "ones: remove the CAs that do not sign for this server",
                      spec_.ns, spec_.tlsSecret, bundle.size(), spec_.keys.bundle, rotation::maxTrusted));
   }
   std::vector<rotation::Root> roots;
@@ -132,7 +132,7 @@ pki::Certificates Observer::findRoot(const SecretData& secret, const pki::Certif
 
 std::string Observer::whyCannotServe(const pki::Certificates& anchored) {
   const auto& chain = result_.leaf.chain;
-  // Without its CA, all else can still be checked.
+  // If the CA is unknown, the end of the chain stands in for it, so that everything else can still be checked.
   const pki::Certificates anchor{anchored.empty() ? chain.back() : anchored.back()};
   const bool isClient = spec_.profile().extendedUsages.contains(pki::ExtendedUsage::ClientAuth);
   if (const auto verified = isClient ? pki::verifyClient(chain, anchor, now_) : pki::Verified(); !verified) {
@@ -167,8 +167,9 @@ std::string Observer::whyCannotServe(const pki::Certificates& anchored) {
     auto& target = result_.facts.targets[index];
     // An adopted leaf is about to be replaced.
     if (spec_.adopt == rotation::Adoption::None && target.defect.empty()) {
-      target.defect = fmt::format("secret {}/{} cannot serve {}: {}. Have it issued with that name, or use {}",
-                                  spec_.ns, spec_.tlsSecret, target.name, cause, spec_.adoptSetting());
+      target.defect = fmt::format(
+          "secret {}/{} cannot serve {}: {}. Have it issued with that name, or let certkeeper take it over with {}",
+          spec_.ns, spec_.tlsSecret, target.name, cause, spec_.adoptSetting());
       target.misconfigured = true;
     }
   }

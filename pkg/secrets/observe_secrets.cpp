@@ -91,6 +91,8 @@ const SecretData* Observer::open(const SecretView& view, const rotation::SecretK
     facts.owner = rotation::Owner::Blank;
     return nullptr;
   }
+  const bool asCa = &view == &snapshot_.ca;
+  const auto setting = [&] { return asCa ? spec_.caSecretSetting() : spec_.tlsSecretSetting(); };
   const auto misconfigured = [&facts](std::string defect) {
     facts.owner = rotation::Owner::Unknown;
     facts.misconfigured = true;
@@ -98,24 +100,25 @@ const SecretData* Observer::open(const SecretView& view, const rotation::SecretK
     return nullptr;
   };
   if (!hasOurType(*view.secret) && !view.secret->managed && !view.secret->data.contains(keys.certificate)) {
-    return misconfigured(
-        fmt::format("has the type {} and no {}: name another Secret", quote(view.secret->type), keys.certificate));
+    return misconfigured(fmt::format("has the type {} and no {}: name another Secret in {}", quote(view.secret->type),
+                                     keys.certificate, setting()));
   }
   if (view.secret->managed) {
     state = decodeState(valueAt(view.secret->annotations, stateAnnotation));
   }
   if (state && state->version > formatVersion) {
-    return misconfigured(
-        fmt::format("has format {}, and this certkeeper knows format {}: upgrade it", state->version, formatVersion));
+    return misconfigured(fmt::format(
+        "was written by a newer certkeeper in format {}, and this one reads up to format {}: upgrade certkeeper",
+        state->version, formatVersion));
   }
-  const bool asCa = &view == &snapshot_.ca;
   const auto holdsCa = [&] {
     return std::ranges::any_of(certificatesIn(valueAt(view.secret->data, certificateKey)) | std::views::take(1),
                                &pki::Certificate::isCa);
   };
   if (state && (asCa ? !state->signer.empty() && !holdsCa() : !state->tlsSecret.empty())) {
-    return misconfigured(fmt::format("is the {} Secret of a certificate, and cannot be a {} Secret too: name another",
-                                     asCa ? "TLS" : "CA", asCa ? "CA" : "TLS"));
+    return misconfigured(
+        fmt::format("is the {} Secret of a certificate, and cannot be a {} Secret too: name another Secret in {}",
+                    asCa ? "TLS" : "CA", asCa ? "CA" : "TLS", setting()));
   }
   return view.secret;
 }
@@ -198,7 +201,7 @@ rotation::Owner Observer::ownerOfCa(const SecretData& secret, const std::optiona
   if (!secret.managed || !writtenByCertkeeper) {
     return User;
   }
-  // Names in the Secret's annotations are those of its own namespace.
+  // The annotations name objects in the CA Secret's own namespace, so they cannot refer to this certificate.
   if (spec_.caIsForeign()) {
     return OtherCertificate;
   }
@@ -346,8 +349,9 @@ void Observer::observeTls() {
              isOnlyACa(*subject, spec_)) {
     facts.owner = rotation::Owner::Unknown;
     facts.misconfigured = true;
-    facts.defect = "holds a CA, whose key a leaf would overwrite: name another as the TLS Secret, or delete this one "
-                   "if nothing signs with it";
+    facts.defect = fmt::format("holds a CA, whose key a leaf would overwrite: name another Secret in {}, or delete "
+                               "this one if nothing signs with it",
+                               spec_.tlsSecretSetting());
   } else if (subject) {
     observeUsersLeaf(*secret, *subject);
     if (spec_.adopt == rotation::Adoption::None) {

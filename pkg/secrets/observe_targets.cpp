@@ -12,12 +12,14 @@ constexpr std::size_t bytesPerWebhook = 400;
 
 std::string describeMismatch(const Spec& spec, const TargetView& view) {
   if (view.configs->empty()) {
-    return fmt::format("{} calls no webhook or Service, so it takes no CA bundle: give it one, or leave it out",
-                       view.name.text());
+    return fmt::format("{} calls no webhook or Service, so it takes no CA bundle: add a webhook to it, or {}",
+                       view.name.text(),
+                       spec.dialect == rotation::Dialect::Flags ? "remove it from " + spec.setting("inject", "inject")
+                                                                : "remove its inject-ca-from annotation");
   }
   if (!spec.isForServers()) {
     return fmt::format("{} calls a server, but the certificate is for clients alone: add server to {}",
-                       view.name.text(), spec.setting("usage", "usages"));
+                       view.name.text(), spec.setting("usage", "usages", "spec.usages"));
   }
   std::set<std::string> hosts;
   for (const auto& config : *view.configs) {
@@ -25,8 +27,9 @@ std::string describeMismatch(const Spec& spec, const TargetView& view) {
   }
   auto names = spec.dnsNames;
   names.insert(names.end(), spec.ips.begin(), spec.ips.end());
-  return fmt::format("{} calls {}, but the certificate is for {}: correct the one or the other", view.name.text(),
-                     shorten(join({hosts.begin(), hosts.end()}), 400), shorten(join(names), 400));
+  return fmt::format("{} calls {}, but the certificate is for {}: correct its clientConfig, or add that name with {}",
+                     view.name.text(), shorten(join({hosts.begin(), hosts.end()}), 400), shorten(join(names), 400),
+                     spec.setting("dns-name", "dnsNames", "spec.dnsNames"));
 }
 
 } // namespace
@@ -41,9 +44,9 @@ rotation::Gate gateOf(const Spec& spec, const targets::Name& target) {
 rotation::BundleField Observer::observeField(const TargetView& view, const targets::ClientConfig& config,
                                              rotation::Target& target) {
   if (config.bundle.size() > view.maxBundleBytes) {
-    target.defect =
-        fmt::format("the CA bundle of {} is over {} KiB larger than ours: remove what is not needed from it",
-                    target.name, maxForeignBytes / 1024);
+    target.defect = fmt::format("the CA bundle of {} has over {} KiB of data that certkeeper did not put there: remove "
+                                "what is not needed from it",
+                                target.name, maxForeignBytes / 1024);
     return {};
   }
   const auto& bundle = cache_.bundle(config.bundle);
@@ -129,10 +132,10 @@ void Observer::warnIfNearlyFull(const TargetView& view, const rotation::Target& 
   }
   if (bytes > view.name.kind->maxBytes) {
     warn(rotation::Notice::Phase::Trust, "TargetTooLarge",
-         fmt::format("{} holds {} CAs{}, and may be too large for the API server to store with one more, which would "
-                     "hold up a CA rotation: {}split it into smaller objects",
+         fmt::format("{} holds {} CAs{}. With one more it may be too large for the API server to store, which would "
+                     "block a CA rotation: {}split it into smaller objects",
                      target.name, cas, ours.size() > 1 ? fmt::format(" in each of {} webhooks", ours.size()) : "",
-                     cas > 1 ? fmt::format("set {} to drop old CAs sooner, or ", spec_.retireAfterSetting()) : ""));
+                     cas > 1 ? spec_.retireSoonerOr() : ""));
   }
 }
 
@@ -150,7 +153,8 @@ void Observer::observeCaller(const TargetView& view) {
     const bool works = rotation::trusts(caller, leaf->root.id);
     warn(rotation::Notice::Phase::Trust, "TargetNotAnnotated",
          fmt::format("{} calls {} {}: add {}/{} to its annotation {}", caller.name, server,
-                     works ? "and is not a target, so it will not get the next CA and will hold up a CA rotation"
+                     works ? "but is not annotated for this certificate, so it will not get the next CA and will delay "
+                             "a CA rotation"
                            : "and does not trust the leaf, so its calls fail if that server uses this certificate",
                      spec_.ns, snapshot_.surroundings.resource, targets::injectAnnotation));
     // On a first install, the annotation often comes a moment after the certificate.

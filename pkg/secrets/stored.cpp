@@ -236,8 +236,8 @@ Result<std::vector<rotation::Request>> requestsIn(const StringMap& annotations) 
         }
         request.retireAfter = *retireAfter;
       } else if (token != "force" && isMisspeltOption(part)) {
-        return fail("annotation {}: {} is no option: write TOKEN,{}TIME or TOKEN,{}", rotateCaAnnotation, quote(part),
-                    retireAfterOption, forceOption);
+        return fail("annotation {}: {} is not a known option: write TOKEN,{}TIME or TOKEN,{}", rotateCaAnnotation,
+                    quote(part), retireAfterOption, forceOption);
       }
     }
     requests.push_back(std::move(request));

@@ -35,7 +35,8 @@ Result<Name> parseName(std::string_view text, std::string_view ns) {
   const auto word = lowerCase(parts.front());
   const auto kind = std::ranges::find_if(kinds(), [&word](const Kind& each) { return spells(word, each); });
   if (kind == kinds().end()) {
-    return fail("{} holds no CA bundle: use validatingwebhookconfiguration, mutatingwebhookconfiguration, crd, "
+    return fail("{} is not a kind that takes a CA bundle: use validatingwebhookconfiguration, "
+                "mutatingwebhookconfiguration, crd, "
                 "apiservice or configmap",
                 quote(parts.front()));
   }
@@ -44,7 +45,7 @@ Result<Name> parseName(std::string_view text, std::string_view ns) {
     return fail("{} has too many parts: write KIND/NAME, or configmap/NAMESPACE/NAME", quote(text));
   }
   if (!kube::isDnsSubdomain(parts.back()) || (parts.size() == 3 && !kube::isDnsLabel(parts[1]))) {
-    return fail("{} names no object: a name has lower-case letters, digits, '-' and '.'", quote(text));
+    return fail("{} has no valid object name: a name has lower-case letters, digits, '-' and '.'", quote(text));
   }
   const std::string defaultNamespace(namespaced ? ns : "");
   return Name{&*kind, parts.size() == 3 ? parts[1] : defaultNamespace, parts.back()};

@@ -98,7 +98,7 @@ def scale(cluster: Cluster, count: int) -> Iterator[Figure]:
 
         again = start_watched_operator(site)
         began = time.perf_counter()
-        _wait_logged(again, "ended a pass", count + 1)
+        _wait_logged(again, "finished a reconcile", count + 1)
         yield Figure(f"{label}: restart", time.perf_counter() - began, "s")
         yield Figure(
             f"{label}: writes at that restart", len(again.lines("method=")) - len(again.lines("method=GET")), ""

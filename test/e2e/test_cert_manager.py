@@ -123,7 +123,7 @@ def test_leaves_follow_their_root_through_an_intermediate_without_a_failed_hands
     add_certificate(site, "hook", "middle", dnsNames=[site.dns_name], **peer)
     add_certificate(site, "direct", "", issuerRef=cluster_issuer, commonName="direct", **peer)
     ask_for_injection(site, "hook")
-    start_stand_in(site)
+    operator = start_stand_in(site)
     for name in ("root", "middle", "hook", "direct"):
         wait_revision(site, name, 1)
     wait_ready(site, site.namespace, "KeyPairVerified", "ClusterIssuer")
@@ -143,6 +143,18 @@ def test_leaves_follow_their_root_through_an_intermediate_without_a_failed_hands
         wait_revision(site, "hook", 3)
         assert certs.parse(site.leaf())[1] == certs.first(site.secret("middle-tls")["tls.crt"])
         assert status_of(site, "direct")["revision"] == 2
+
+    # The root's own Certificate re-creates its Secret, so those that sign with it have nothing to warn of.
+    site.delete_secret("root-tls")
+    wait_revision(site, "root", 3)
+    wait_revision(site, "direct", 3)
+    assert operator.lines("WaitingForCa") == operator.lines("WaitingForCa", " INFO ")
+    assert not [each for each in site.events() if each["reason"] == "WaitingForCa"]
+
+    site.api.delete(site.path("Certificate", "root"))
+    eventually("it is forgotten", lambda: operator.metric("certkeeper_certificate_sound", name="root-tls") is None)
+    site.delete_secret("root-tls")
+    operator.wait_log("ERROR", "WaitingForCa", "root-tls does not exist")
 
 
 def test_renewal_follows_renew_before_its_policy_and_its_windows(site):
@@ -192,7 +204,7 @@ def test_what_we_cannot_serve_is_said_and_left_alone(site):
     assert "revisionHistoryLimit" in wait_event(site, "FieldWithoutEffect", "first")["note"]
     assert "/first" in wait_ready(site, "second", "IncorrectCertificate")["Ready"]["message"]
     assert "spec.futureField" in wait_ready(site, "unknown", "InvalidSpec")["Ready"]["message"]
-    assert "circle" in wait_ready(site, "loop", "InvalidSpec")["Ready"]["message"]
+    assert "is circular" in wait_ready(site, "loop", "InvalidSpec")["Ready"]["message"]
     assert "acme" in wait_event(site, "UnsupportedIssuer", "public")["note"]
     assert "example.com" in wait_event(site, "UnsupportedIssuer", "plugin")["note"]
 

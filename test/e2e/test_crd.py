@@ -78,9 +78,9 @@ REFUSED = [
     ({"commonName": "a" * 65}, "spec.commonName"),
     ({"uris": ["example.org/web"]}, "spec.uris"),
     ({"caPermittedNames": ["*.svc"]}, "spec.caPermittedNames"),
-    ({"caExcludedNames": ["a"], "externalCa": True}, "makes no CA"),
+    ({"caExcludedNames": ["a"], "externalCa": True}, "cannot put name constraints on the CA"),
     ({"pkcs12PasswordSecret": "a/b/c"}, "NAME/KEY"),
-    ({"pkcs12Profile": "legacy"}, "needs pkcs12PasswordSecret"),
+    ({"pkcs12Profile": "legacy"}, "requires pkcs12PasswordSecret"),
 ]
 
 

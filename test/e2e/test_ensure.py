@@ -93,7 +93,7 @@ def test_waiting_for_a_leaf_is_held_up_by_no_target(site, tmp_path):
     done = site.keeper.ensure("--wait-for=leaf", *targets, "--cert-dir", tmp_path)
 
     assert (tmp_path / "tls.crt").read_bytes() == site.leaf() != b""
-    assert not done.lines("is sound")
+    assert not done.lines("the certificate is valid")
 
 
 def test_a_target_that_cannot_be_written_is_the_cause_of_exit_1(site):

@@ -298,7 +298,7 @@ def test_a_cluster_trust_bundle_has_the_next_ca_first_and_goes_with_its_certific
 def test_the_api_server_refuses_fields_that_cannot_work(site):
     expression = {"matchExpressions": [{"key": "a", "operator": "In"}]}
     for spec, cause in [
-        ({"caNamespace": "pki"}, "give caSecret"),
+        ({"caNamespace": "pki"}, "requires caSecret"),
         ({"caNamespace": "pki/a", "caSecret": "a"}, "spec.caNamespace"),
         ({"caNamespace": "pki", "caSecret": "a", "shareCa": {"namespaces": ["a"]}}, "only a CA's owner"),
         ({"shareCa": {}}, "give namespaces or namespaceSelector"),

@@ -59,7 +59,7 @@ def test_files_that_work_are_kept_while_no_target_trusts_the_new_leaf(site, tmp_
 
     with site.webhook.traffic():
         site.edit_secret(TLS_SECRET, {**issued(site, stranger), "ca.crt": None})
-        keeper.wait_log(TLS_SECRET, "is unknown")
+        keeper.wait_log(TLS_SECRET, "cannot find the CA")
         consistently("the files stay", lambda: (tmp_path / "tls.crt").read_bytes() == working["tls.crt"])
         site.edit_secret(TLS_SECRET, {"ca.crt": stranger.pem})
         site.webhook.wait_serving(site.leaf())
@@ -99,4 +99,4 @@ def test_its_expiry_is_watched(site):
 
 def test_retire_after_is_not_ignored_in_silence(site):
     site.create_secret(TLS_SECRET, issued(site, certs.make_ca("issuer")))
-    assert site.keeper.ensure("--retire-after", "1m").lines("WARN", "--retire-after does nothing")
+    assert site.keeper.ensure("--retire-after", "1m").lines("WARN", "--retire-after has no effect")

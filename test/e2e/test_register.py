@@ -132,7 +132,7 @@ def test_a_configuration_that_calls_another_server_is_not_unregistered(site, man
     keeper.wait_log("waiting for the server")
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     assert keeper.stop(signal.SIGTERM if under_nohup else signal.SIGHUP) == 0
-    assert keeper.lines("stays registered", "another server")
+    assert keeper.lines("stays registered", "a different server")
     assert "annotations" not in site.api.get(site.target_path)["metadata"]
 
 
@@ -219,7 +219,7 @@ def test_ensure_does_not_wait_for_what_run_registers(site, manifest):
         ),
         (["--register", "FILE", "--webhook-timeout", "31s"], "--webhook-timeout"),
         (["--register", "FILE", "--server-address", "laptop"], "--server-address"),
-        (["--unregister-on-exit"], "needs --register"),
+        (["--unregister-on-exit"], "requires --register"),
     ],
 )
 def test_wrong_usage(tmp_path, flags, complaint):

@@ -208,7 +208,7 @@ def test_old_and_new_replicas_with_other_secret_settings_come_to_rest(site, chan
 
     with site.webhook.traffic():
         site.keeper.run(*QUICK, *change)
-        older.wait_log("another replica now keeps")
+        older.wait_log("another replica now writes")
         site.wait_silent(3)
 
     assert len(certs.parse(site.bundle())) <= 2

@@ -97,7 +97,7 @@ def test_a_leaf_that_must_wait_for_the_switch_says_so(site):
     assert "Propagating" in site.keeper.finish("status").stdout
 
     site.delete_secret(CA_SECRET)
-    assert site.keeper.finish("rotate", "--leaf").lines("has to wait", "holds no CA")
+    assert site.keeper.finish("rotate", "--leaf").lines("has to wait", f"{CA_SECRET} does not exist")
 
 
 def test_a_shared_ca_is_rotated_through_its_owner(site):
@@ -190,7 +190,7 @@ def test_a_misspelt_option_is_told_of_and_holds_up_no_leaf(site):
     site.api.merge(
         site.path("Secret", TLS_SECRET), {"metadata": {"annotations": {"certkeeper.dev/rotate-ca": "retire_after=1s"}}}
     )
-    keeper.wait_log("is no option")
+    keeper.wait_log("is not a known option")
     site.rotate("leaf")
     assert site.secret(CA_SECRET)["tls.crt"] == ca
 

@@ -157,7 +157,7 @@ def test_a_workload_that_will_not_roll_is_warned_of(site, kind, setting):
     pod = {"metadata": {"labels": {"app": "server"}}, "spec": {"containers": [{"name": "server", "image": "server"}]}}
     spec = {"selector": {"matchLabels": {"app": "server"}}, "template": pod, **setting}
     site.create({"kind": kind, "metadata": {"name": "server"}, "spec": spec})
-    assert site.keeper.ensure(f"--restart={kind.lower()}/server").lines("WARN", "replaces no Pod")
+    assert site.keeper.ensure(f"--restart={kind.lower()}/server").lines("WARN", "does not replace its Pods")
 
 
 def test_each_workload_rolls_once_for_each_leaf_however_many_replicas_run(site):

@@ -14,7 +14,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: The {{ $labels.role }} of {{ $labels.namespace }}/{{ $labels.name }} has used up half of its renewal window.
+          summary: The {{ $labels.role }} of {{ $labels.namespace }}/{{ $labels.name }} expires soon. Half of the time from its renewal date to its expiry has passed.
           description: Run `certkeeper status -n {{ $labels.namespace }} --tls-secret {{ $labels.name }}`.
 
       - alert: CertkeeperRenewalOverdue
@@ -27,7 +27,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The {{ $labels.role }} of {{ $labels.namespace }}/{{ $labels.name }} was due an hour ago, and is not renewed.
+          summary: The {{ $labels.role }} of {{ $labels.namespace }}/{{ $labels.name }} was due for renewal over an hour ago, and has not been renewed.
           description: Run `certkeeper status -n {{ $labels.namespace }} --tls-secret {{ $labels.name }}`.
 
       - alert: CertkeeperOwnCertificateDue
@@ -40,7 +40,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Your own {{ $labels.role }} for {{ $labels.namespace }}/{{ $labels.name }} nears its end.
+          summary: Your own {{ $labels.role }} for {{ $labels.namespace }}/{{ $labels.name }} expires soon.
           description: certkeeper does not renew it. Put a new one in its Secret.
 
       - alert: CertkeeperCertificateUnsound
@@ -58,7 +58,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: Nothing renews the ServingCertificate {{ $labels.namespace }}/{{ $labels.name }}.
+          summary: The operator does not issue or renew the ServingCertificate {{ $labels.namespace }}/{{ $labels.name }}.
           description: Run `kubectl describe servingcertificate -n {{ $labels.namespace }} {{ $labels.name }}`.
 
       - alert: CertkeeperNamespaceUnserved
@@ -67,7 +67,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: The operator's controller {{ $labels.controller }} cannot list a namespace, and keeps nothing there.
+          summary: The operator's controller {{ $labels.controller }} cannot list a namespace, so it issues and renews nothing there.
           description: Its log names the namespace and the cause.
 
       - alert: CertkeeperTargetOutOfSync
@@ -76,7 +76,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: '{{ $labels.target }} does not hold the bundle of {{ $labels.namespace }}/{{ $labels.name }}.'
+          summary: '{{ $labels.target }} does not have the current CA bundle of {{ $labels.namespace }}/{{ $labels.name }}.'
           description: The Events in {{ $labels.namespace }} say why.
 
       - alert: CertkeeperRotationHeld
@@ -85,7 +85,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A target or a server holds up the rotation of {{ $labels.namespace }}/{{ $labels.name }}.
+          summary: The CA rotation of {{ $labels.namespace }}/{{ $labels.name }} is waiting for a target or a server.
           description: '`certkeeper status -n {{ $labels.namespace }} --tls-secret {{ $labels.name }}` shows which.'
 
       - alert: CertkeeperServerStale
@@ -95,7 +95,7 @@ groups:
           severity: warning
         annotations:
           summary: Pod {{ $labels.namespace }}/{{ $labels.pod }} does not present the leaf in {{ $labels.name }}.
-          description: Restart it, and make the server reload its certificate.
+          description: Restart the Pod. To prevent this, make the server reload its certificate when the files change.
 
       - alert: CertkeeperWebhookFailing
         expr: max by (namespace, name) (certkeeper_probe_request_failing{job="certkeeper"}) == 1
@@ -113,7 +113,7 @@ groups:
           severity: warning
         annotations:
           summary: No replica of {{ $labels.job }} holds the Lease {{ $labels.name }}.
-          description: Their logs say why.
+          description: The replicas' logs say why.
 
       - alert: CertkeeperDown
         expr: absent(certkeeper_build_info{job="certkeeper"})
@@ -121,5 +121,5 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: No replica of {{ $labels.job }} reports, so no other alert of certkeeper can fire.
-          description: Check its Pods, and the scrape.
+          summary: No replica of {{ $labels.job }} is being scraped, so no other certkeeper alert can fire.
+          description: Check that its Pods are running, and that Prometheus can scrape them.

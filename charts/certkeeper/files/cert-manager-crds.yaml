@@ -60,7 +60,7 @@ spec:
                     (has(self.emailAddresses) && size(self.emailAddresses) > 0) ||
                     (has(self.otherNames) && size(self.otherNames) > 0) ||
                     (has(self.literalSubject) && self.literalSubject.matches('(?i)(^|[,+;]) *(CN|2[.]5[.]4[.]3) *='))
-                - message: it is the whole subject, so remove commonName and subject
+                - message: literalSubject is the whole subject, so remove commonName and subject
                   fieldPath: .literalSubject
                   rule: >-
                     !has(self.literalSubject) || self.literalSubject == '' ||
@@ -88,7 +88,7 @@ spec:
                     !has(self.renewBeforePercentage) || !has(self.duration) || self.duration.contains('d') ||
                     (self.renewBeforePercentage >= 1 && self.renewBeforePercentage <= 99 &&
                     duration(self.duration).getSeconds() * (100 - self.renewBeforePercentage) >= 300 * 100)
-                - message: must suit privateKey.algorithm (default RSA)
+                - message: must match privateKey.algorithm (default RSA)
                   fieldPath: .signatureAlgorithm
                   rule: >-
                     !has(self.signatureAlgorithm) ||
@@ -107,7 +107,7 @@ spec:
                     - message: must be a Secret's name, of lower-case letters, digits, '-' and '.'
                       rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                 issuerRef:
-                  description: Who signs. certkeeper serves issuers of the types selfSigned and ca, and leaves other issuers' Certificates alone.
+                  description: The issuer that signs. certkeeper serves issuers of the types selfSigned and ca, and leaves other issuers' Certificates alone.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   required: [name]
@@ -180,7 +180,7 @@ spec:
                     - message: must be a Go duration of at least 1h, such as 2160h; there is no unit for days
                       rule: self.matches('^[+]?([0-9]*[.]?[0-9]*(h|m|s|ms|us|µs|ns))+$') && duration(self) >= duration('1h')
                 renewBefore:
-                  description: How long before its end the certificate is renewed. By default a third of its lifetime.
+                  description: How long before its expiry the certificate is renewed. By default a third of its lifetime.
                   type: string
                   maxLength: 64
                   x-kubernetes-validations:
@@ -195,7 +195,7 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                    - message: a certificate that is never renewed takes no windows
+                    - message: windows cannot be combined with the policy Disabled
                       fieldPath: .windows
                       rule: "!has(self.policy) || self.policy != 'Disabled' || !has(self.windows) || size(self.windows) == 0"
                   properties:
@@ -224,7 +224,7 @@ spec:
                       email protection, s/mime, ipsec end system, ipsec tunnel, ipsec user, timestamping, ocsp signing,
                       microsoft sgc, netscape sgc]
                 privateKey:
-                  description: The key.
+                  description: The private key's algorithm, size, encoding and rotation policy.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
@@ -301,7 +301,7 @@ spec:
                             name: {type: string, description: A Secret in this namespace.}
                             key: {type: string, description: The key in its data.}
                         profile:
-                          description: The ciphers. The default, LegacyRC2, suits the oldest readers.
+                          description: The keystore's encryption. The default, LegacyRC2, suits the oldest readers.
                           type: string
                           enum: [LegacyRC2, LegacyDES, Modern2023, Modern2026]
                     jks:
@@ -357,7 +357,7 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 conditions:
-                  description: Ready, and Issuing while a new certificate is under way. Setting Issuing to True asks for one.
+                  description: Ready, and Issuing while a new certificate is under way. Setting Issuing to True requests a renewal.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -443,7 +443,7 @@ spec:
                     ocspServers: {type: array, items: {type: string, minLength: 1}, description: URLs of OCSP responders to name in each certificate.}
                     issuingCertificateURLs: {type: array, items: {type: string, minLength: 1}, description: URLs of the CA's certificate to name in each certificate.}
                 acme: &notServed
-                  description: Stored whole, but not served by certkeeper.
+                  description: The API server stores these settings, but certkeeper issues no certificates with this type of issuer.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 vault: *notServed
@@ -454,7 +454,7 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 conditions:
-                  description: Ready.
+                  description: The Ready condition.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -533,7 +533,7 @@ spec:
                     ocspServers: {type: array, items: {type: string, minLength: 1}, description: URLs of OCSP responders to name in each certificate.}
                     issuingCertificateURLs: {type: array, items: {type: string, minLength: 1}, description: URLs of the CA's certificate to name in each certificate.}
                 acme: &notServed
-                  description: Stored whole, but not served by certkeeper.
+                  description: The API server stores these settings, but certkeeper issues no certificates with this type of issuer.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 vault: *notServed
@@ -544,7 +544,7 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 conditions:
-                  description: Ready.
+                  description: The Ready condition.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]

@@ -57,27 +57,27 @@ spec:
               description: The certificate that is wanted. Durations are Go durations, which may also count days, such as 1d12h.
               type: object
               x-kubernetes-validations:
-                - message: the certificate has no name; give service, dnsNames or ips, or else uris, or commonName for a client
+                - message: the certificate has no name; give service, dnsNames, ips or uris, or commonName for a client
                   rule: >-
                     has(self.service) || (has(self.dnsNames) && size(self.dnsNames) > 0) || (has(self.ips) && size(self.ips) > 0) ||
                     (has(self.uris) && size(self.uris) > 0) ||
                     (has(self.commonName) && has(self.usages) && size(self.usages) > 0 && !('server' in self.usages))
-                - message: a probe needs a server certificate; add the usage server
+                - message: probe needs a server certificate; add server to usages
                   fieldPath: .usages
                   rule: "!has(self.probe) || !self.probe || !has(self.usages) || size(self.usages) == 0 || 'server' in self.usages"
-                - message: with externalCa, certkeeper makes no CA; leave out caPermittedNames and caExcludedNames
+                - message: certkeeper cannot put name constraints on the CA that you supply with externalCa; remove caPermittedNames and caExcludedNames
                   fieldPath: .externalCa
                   rule: >-
                     !has(self.externalCa) || !self.externalCa ||
                     ((!has(self.caPermittedNames) || size(self.caPermittedNames) == 0) &&
                     (!has(self.caExcludedNames) || size(self.caExcludedNames) == 0))
-                - message: it needs pkcs12PasswordSecret
+                - message: requires pkcs12PasswordSecret
                   fieldPath: .pkcs12Profile
                   rule: '!has(self.pkcs12Profile) || has(self.pkcs12PasswordSecret)'
                 - message: the servers to probe are found through the Service; give service
                   fieldPath: .probe
                   rule: '!has(self.probe) || !self.probe || has(self.service)'
-                - message: name the CA's Secret in that namespace; give caSecret
+                - message: caNamespace requires caSecret, the name of the CA's Secret in that namespace
                   fieldPath: .caNamespace
                   rule: '!has(self.caNamespace) || has(self.caSecret)'
                 - message: only a CA's owner can share it; remove shareCa or caNamespace
@@ -177,7 +177,7 @@ spec:
                       - message: must be an IP address, such as 10.0.0.1 or fd00::1, with no port or prefix length
                         rule: self.matches(r'^(?i)([0-9a-f]{0,4}:)*([0-9a-f]{0,4}|((0|[1-9]\d*)\.){3}(0|[1-9]\d*))$')
                 usages:
-                  description: What the leaf is for. Defaults to server; a peer needs both.
+                  description: What the leaf is for. Defaults to server. For mutual TLS between peers, give both server and client.
                   type: array
                   maxItems: 2
                   x-kubernetes-list-type: atomic
@@ -185,12 +185,12 @@ spec:
                     type: string
                     enum: [server, client]
                 commonName:
-                  description: The subject's common name, which many servers take for a client's user. Defaults to the first DNS name.
+                  description: The subject's common name, which many servers use as a client's user name. Defaults to the first DNS name.
                   type: string
                   minLength: 1
                   maxLength: 64
                 organizations:
-                  description: The subject's organizations, which many servers take for a client's groups.
+                  description: The subject's organizations, which many servers use as a client's groups.
                   type: array
                   maxItems: 64
                   x-kubernetes-list-type: atomic
@@ -208,7 +208,7 @@ spec:
                     maxLength: 2048
                     pattern: '^[A-Za-z][-+.A-Za-z0-9]*:[!-~]+$'
                 caSecret:
-                  description: The Secret of the CA. Defaults to <name>-ca. One that exists and is not this certificate's only signs.
+                  description: The Secret of the CA. Defaults to <name>-ca. If the Secret already holds a CA that this certificate does not own, certkeeper signs with that CA and does not renew it.
                   type: string
                   maxLength: 253
                   x-kubernetes-validations: &secretName
@@ -216,8 +216,8 @@ spec:
                       rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                 caNamespace:
                   description: >-
-                    The namespace of caSecret, if it is another. The CA's owner must share it with this namespace, and
-                    service then gives only the two names that have .svc in them.
+                    The namespace of caSecret, if it is not this one. The CA's owner must share the CA with this
+                    namespace. The certificate then gets only the Service's two names that contain .svc.
                   type: string
                   maxLength: 63
                   pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
@@ -259,13 +259,13 @@ spec:
                   x-kubernetes-validations: *window
                 propagationDelay:
                   description: >-
-                    How long every target holds a new CA before a leaf from it is published. Defaults to 2m, or a quarter
+                    How long every target must trust a new CA before that CA signs a leaf. Defaults to 2m, or a quarter
                     of the shorter of renewBefore and caRenewBefore if that is less.
                   type: string
                   maxLength: 64
                   x-kubernetes-validations: [*duration]
                 retireAfter:
-                  description: How long after the switch the old CA leaves the bundle. By default it stays until its last leaf has expired.
+                  description: How long the old CA stays in the CA bundle after the new CA starts to sign. By default it stays until its last leaf has expired.
                   type: string
                   maxLength: 64
                   x-kubernetes-validations:
@@ -276,15 +276,15 @@ spec:
                         duration(self.replace('d', 'ns'))].map(d, d.getSeconds() * 1000 + d.getMilliseconds() % 1000)].all(ms,
                         24 * ms[0] - 23 * ms[1] <= 31557600000000)
                 keyAlgorithm:
-                  description: The kind of key. Setting it replaces keys of another kind; unset, new keys are ecdsa-p256.
+                  description: The key algorithm. If it is set, certkeeper replaces existing keys of another algorithm. Otherwise it keeps them, and new keys are ecdsa-p256.
                   type: string
                   enum: [ecdsa-p256, ecdsa-p384, rsa-2048, rsa-3072, rsa-4096, ed25519]
                 adopt:
-                  description: Take over Secrets that something else filled, either both (all) or only the TLS Secret (tls).
+                  description: Take over Secrets that another tool wrote, either both (all) or only the TLS Secret (tls).
                   type: string
                   enum: [all, tls]
                 externalCa:
-                  description: The CA Secret is yours. It is waited for, and never made or written.
+                  description: You supply the CA Secret. certkeeper waits for it, and never creates or changes it.
                   type: boolean
                 secretKeys:
                   description: The data keys of the TLS Secret.
@@ -339,21 +339,22 @@ spec:
                   type: boolean
                 pkcs12PasswordSecret:
                   description: >-
-                    Also store keystore.p12 and truststore.p12, with the password from this Secret of the same namespace.
-                    It is NAME, for the key named password, or NAME/KEY.
+                    Also store keystore.p12 and truststore.p12, with the password from this Secret of the same
+                    namespace. Write NAME/KEY, or NAME alone if the key is called password.
                   type: string
                   maxLength: 507
                   x-kubernetes-validations:
                     - message: must be a Secret's NAME or NAME/KEY
                       rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*(/[-.\w]+)?$')
                 pkcs12Profile:
-                  description: How those files are encrypted, with AES (modern, the default) or with 3DES for old Java and Windows (legacy).
+                  description: How keystore.p12 and truststore.p12 are encrypted, with AES (modern, the default) or with 3DES for old Java and Windows (legacy).
                   type: string
                   enum: [modern, legacy]
                 caPermittedNames:
                   description: >-
-                    Name constraints for the CA that this certificate makes. Each is a domain with its subdomains, a CIDR,
-                    uri:DOMAIN or email:DOMAIN. A kind of name that is not listed is not limited. A change rotates the CA.
+                    The only names for which this certificate's CA may sign (X.509 name constraints). Each is a domain
+                    with its subdomains, a CIDR, uri:DOMAIN or email:DOMAIN. A kind of name that is not listed is not
+                    limited. A change rotates the CA.
                   type: array
                   maxItems: 64
                   x-kubernetes-list-type: atomic
@@ -368,19 +369,19 @@ spec:
                   x-kubernetes-list-type: atomic
                   items: *constraint
                 probe:
-                  description: Shake hands with the Service's ready endpoints, and report those that present a stale leaf.
+                  description: Connect to the Service's ready endpoints over TLS, and report those that serve an old leaf.
                   type: boolean
                 refreshMounts:
                   description: Annotate the Pods that mount the TLS Secret when it changes, so that they get it at once.
                   type: boolean
                 shareCa:
                   description: >-
-                    Lets certificates of other namespaces sign with the CA that this one keeps. Each namespace gets the
-                    names of its own Services and its own SPIFFE IDs, and what the allowed lists add. In their
+                    Lets certificates of other namespaces sign with this certificate's CA. Each namespace may request
+                    the names of its own Services, its own SPIFFE IDs, and whatever the allowed lists permit. In their
                     patterns, * stands for any text without a slash, and {namespace} for the namespace that asks.
                   type: object
                   x-kubernetes-validations:
-                    - message: say whom the CA is shared with; give namespaces or namespaceSelector
+                    - message: name the namespaces that may use the CA; give namespaces or namespaceSelector
                       rule: has(self.namespaces) || has(self.namespaceSelector)
                   properties:
                     namespaces:
@@ -415,37 +416,37 @@ spec:
                                 rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
                             properties:
                               key: {description: The label's key., type: string, minLength: 1, maxLength: 317}
-                              operator: {description: How it is tested., type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                              values: {description: For In and NotIn., type: array, maxItems: 1000, items: *labelValue}
+                              operator: {description: How the label's value is compared with values., type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                              values: {description: The values for the operators In and NotIn., type: array, maxItems: 1000, items: *labelValue}
                     allowedDnsNames:
-                      description: Patterns such as *.{namespace}.example.com.
+                      description: More DNS names that those namespaces may request, as patterns such as *.{namespace}.example.com.
                       type: array
                       maxItems: 1000
                       items: *pattern
                     allowedIpRanges:
-                      description: Ranges such as 10.0.0.0/8.
+                      description: IP addresses that those namespaces may request, as ranges such as 10.0.0.0/8.
                       type: array
                       maxItems: 1000
                       items: {type: string, maxLength: 49, format: cidr}
                     allowedCommonNames:
-                      description: Patterns such as system:serviceaccount:{namespace}:*.
+                      description: More common names that those namespaces may request, as patterns such as system:serviceaccount:{namespace}:*.
                       type: array
                       maxItems: 1000
                       items: *pattern
                     allowedOrganizations:
-                      description: Patterns such as tenants:{namespace}.
+                      description: Organizations that those namespaces may request, as patterns such as tenants:{namespace}.
                       type: array
                       maxItems: 1000
                       items: *pattern
                     allowedUris:
-                      description: Patterns such as spiffe://example.com/ns/{namespace}/sa/*.
+                      description: More URIs that those namespaces may request, as patterns such as spiffe://example.com/ns/{namespace}/sa/*.
                       type: array
                       maxItems: 1000
                       items: *pattern
                 publishCa:
                   description: >-
-                    Where the CA bundle goes, besides the objects that ask for it. The operator's --publish-ca-from must
-                    name this namespace.
+                    Where the operator publishes the CA bundle, in addition to the objects that are annotated for it.
+                    The operator's --publish-ca-from must name this namespace.
                   type: object
                   minProperties: 1
                   properties:
@@ -454,7 +455,7 @@ spec:
                       type: object
                       required: [name, namespaceSelector]
                       x-kubernetes-validations:
-                        - message: Kubernetes keeps kube-root-ca.crt itself; choose another name
+                        - message: Kubernetes manages kube-root-ca.crt itself; choose another name
                           fieldPath: .name
                           rule: self.name != 'kube-root-ca.crt'
                       properties:
@@ -476,8 +477,8 @@ spec:
                         name: *objectName
                 deletionPolicy:
                   description: >-
-                    What deleting this object does. Retain leaves everything in place. Delete withdraws the CA from its
-                    targets, and removes the Secrets that the operator created.
+                    What deleting this object does. Retain leaves everything in place. Delete removes the CA from its
+                    targets, and deletes the Secrets that the operator created.
                   type: string
                   enum: [Retain, Delete]
                   default: Retain
@@ -491,8 +492,8 @@ spec:
                   format: int64
                 conditions:
                   description: >-
-                    Ready is true when a usable leaf is stored and every target trusts it; otherwise its reason names the
-                    failing phase. Shared reports on shareCa, and Published on publishCa.
+                    Ready is true when a usable leaf is stored and every target trusts it; otherwise its reason and
+                    message say what is wrong. Shared reports on shareCa, and Published on publishCa.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -513,7 +514,7 @@ spec:
                 caNotAfter: {description: When the CA expires., type: string, format: date-time}
                 caRenewalTime: {description: When the CA is renewed., type: string, format: date-time}
                 targets:
-                  description: The objects that ask for the CA bundle.
+                  description: The objects that get the CA bundle, such as webhook configurations.
                   type: array
                   x-kubernetes-list-type: atomic
                   items:
@@ -521,4 +522,4 @@ spec:
                     required: [name]
                     properties:
                       name: {description: KIND/NAME, type: string}
-                      inSync: {description: Whether it holds the bundle., type: boolean}
+                      inSync: {description: Whether the object's CA bundle is up to date., type: boolean}

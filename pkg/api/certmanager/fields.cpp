@@ -11,7 +11,7 @@ Fields::Fields(const Json& object, std::string path, Names known, std::optional<
   for (const auto& [field, value] : membersAt(object)) {
     if (!value.is_null() && std::ranges::count(known, field) == 0) {
       require(false, shorten(printable(field), 100),
-              "certkeeper does not know this field, so cannot honour it: remove it");
+              "certkeeper does not know this field: correct its spelling, or remove it");
     }
   }
 }
@@ -39,7 +39,7 @@ std::optional<Duration> Fields::duration(std::string_view field) const {
   const auto value = text(field);
   const auto parsed = parseDuration(value);
   const bool valid = parsed && value.find('d') == std::string::npos;
-  require(valid, field, quote(value) + " is no duration: use h, m and s, as in 2160h or 1h30m");
+  require(valid, field, quote(value) + " is not a duration: use h, m and s, as in 2160h or 1h30m");
   return valid ? std::optional(*parsed) : std::nullopt;
 }
 
@@ -47,7 +47,7 @@ std::size_t Fields::choice(std::string_view field, Names values) const {
   const auto value = text(field);
   const auto* found = value.empty() ? values.begin() : std::ranges::find(values, value);
   if (found == values.end()) {
-    require(false, field, fmt::format("{} is none of {}", quote(value), join({values.begin(), values.end()})));
+    require(false, field, fmt::format("{} is not one of {}", quote(value), join({values.begin(), values.end()})));
     return 0;
   }
   return static_cast<std::size_t>(found - values.begin());

@@ -8,7 +8,7 @@ namespace {
 constexpr metrics::Family expirationTime{"certmanager_certificate_expiration_timestamp_seconds",
                                          "When the Certificate expires, or 0 if that is not known."};
 constexpr metrics::Family renewalTime{"certmanager_certificate_renewal_timestamp_seconds",
-                                      "When the Certificate is due, or 0 if that is not known."};
+                                      "When the Certificate is due for renewal, or 0 if that is not known."};
 constexpr metrics::Family notBeforeTime{"certmanager_certificate_not_before_timestamp_seconds",
                                         "When the Certificate became valid, or 0 if that is not known."};
 constexpr metrics::Family notAfterTime{"certmanager_certificate_not_after_timestamp_seconds",

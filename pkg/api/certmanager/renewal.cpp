@@ -115,14 +115,14 @@ Result<Cron> parseCron(std::string_view text) {
   }
   const auto words = split(spelt, ' ');
   if (words.size() != cronFields.size()) {
-    return fail("{} is no cron schedule: give five fields, as in \"0 2 * * sat\"", quote(text));
+    return fail("{} is not a cron schedule: give five fields, as in \"0 2 * * sat\"", quote(text));
   }
   Cron cron{.eitherDay = !isCronWildcard(words[2]) && !isCronWildcard(words[4])};
   auto word = words.begin();
   for (const auto& field : cronFields) {
     const auto ranges = split(*word, ',');
     if (ranges.empty() || std::ranges::any_of(ranges, [&](const auto& each) { return cronRange(field, each) == 0; })) {
-      return fail("{} is no {}: use {} to {}, a range, a list or *", quote(*word), field.title, field.least,
+      return fail("{} is not a valid {}: use {} to {}, a range, a list or *", quote(*word), field.title, field.least,
                   field.most);
     }
     for (const auto& range : ranges) {

@@ -69,7 +69,8 @@ std::string mistakeIn(const std::string& type, const Json& settings) {
     }
   }
   if (const auto name = stringAt(settings, {"secretName"}); type == "ca" && !kube::isDnsSubdomain(name)) {
-    return fmt::format("spec.ca.secretName: {} is no Secret's name: name the Secret that holds the CA", quote(name));
+    return fmt::format("spec.ca.secretName: {} is not a valid Secret name: name the Secret that holds the CA",
+                       quote(name));
   }
   return {};
 }

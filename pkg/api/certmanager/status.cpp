@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t maxConditionBytes = 2048;
 
-/// The reasons with which we and cert-manager start an issuance. The planner makes those decisions afresh, so only an
-/// Issuing condition with another reason is a request.
+/// These are the reasons with which certkeeper and cert-manager start an issuance by themselves. An Issuing condition
+/// with any other reason is a user's renewal request, such as one from `cmctl renew`.
 constexpr std::array<std::string_view, 10> ownTriggers{
     "DoesNotExist",         "MissingData",    "InvalidKeyPair", "InvalidCertificate", "IncorrectIssuer",
     "IncorrectCertificate", "SecretMismatch", "RequestChanged", "Renewing",           "Expired"};
@@ -24,13 +24,13 @@ Cause issuingAs(std::string reason, std::string_view cause) {
 Cause noSecret() { return issuingAs("DoesNotExist", "Secret does not exist"); }
 Cause noData() { return issuingAs("MissingData", "Secret does not contain a certificate and a key"); }
 Cause badPair() { return issuingAs("InvalidKeyPair", "Secret does not contain a certificate with its key"); }
-Cause otherSpec() { return issuingAs("RequestChanged", "the stored one does not match the spec"); }
+Cause otherSpec() { return issuingAs("RequestChanged", "the stored certificate does not match the spec"); }
 
 std::optional<Cause> whyNotCurrent(WallTime notBefore, WallTime notAfter, WallTime now) {
   if (now >= notAfter) {
     return Cause{"Expired", fmt::format("Certificate expired on {}", formatTime(notAfter))};
   }
-  return now < notBefore ? std::optional(issuingAs("InvalidCertificate", "the stored one is not valid yet"))
+  return now < notBefore ? std::optional(issuingAs("InvalidCertificate", "the stored certificate is not valid yet"))
                          : std::nullopt;
 }
 
@@ -53,7 +53,8 @@ std::optional<Cause> defectOf(const rotation::TlsFacts& tls, bool usable, WallTi
   if (tls.leaf->missesName || tls.leaf->offSpec) {
     return otherSpec();
   }
-  return usable ? std::nullopt : std::optional(issuingAs("IncorrectIssuer", "the stored one is from another issuer"));
+  return usable ? std::nullopt
+                : std::optional(issuingAs("IncorrectIssuer", "the stored certificate is from another issuer"));
 }
 
 StoredCertificate storedOf(const pki::Certificate& certificate) {
@@ -91,7 +92,7 @@ void setIssuing(Status& status, const Certificate& certificate, const Progress& 
   const bool wanted = !progress.refusal && (progress.defect || progress.renewing);
   if (wanted && progress.failed) {
     setCondition(status, certificate, issuingCondition, false, {"Failed", progress.obstacle}, now);
-    // Our retries take seconds, so they count as one attempt. Counting each would write the status as often.
+    // Retries follow each other within seconds, so they count as one attempt. Otherwise each would write the status.
     status.lastFailureTime = status.lastFailureTime.value_or(std::chrono::floor<std::chrono::seconds>(now));
     status.failedIssuanceAttempts = std::max<std::int64_t>(status.failedIssuanceAttempts, 1);
     return;
@@ -99,7 +100,8 @@ void setIssuing(Status& status, const Certificate& certificate, const Progress& 
   status.lastFailureTime.reset();
   status.failedIssuanceAttempts = 0;
   if (wanted) {
-    const Cause renewing{"Renewing", "The next certificate is stored once its CA is trusted everywhere"};
+    const Cause renewing{
+        "Renewing", "The new certificate will be stored once every CA bundle has had its CA for the propagation delay"};
     setCondition(status, certificate, issuingCondition, true,
                  withObstacle(progress.defect.value_or(renewing), progress), now);
   } else {
@@ -146,7 +148,7 @@ Progress progressOf(const Certificate& certificate, const secrets::SecretData* s
                           ready->observedGeneration == certificate.generation && describes(status, stored);
   auto defect = whyNotCurrent(stored.notBefore, stored.notAfter, now);
   if (!defect && !vouchedFor) {
-    defect = issuingAs("IncorrectIssuer", "the stored one cannot be checked against its issuer");
+    defect = issuingAs("IncorrectIssuer", "the stored certificate cannot be checked against its issuer");
   }
   return {.stored = stored,
           .renewalTime = describes(status, stored) ? status.renewalTime : std::nullopt,
@@ -191,7 +193,8 @@ Status nextStatus(const Certificate& certificate, const Progress& progress, Wall
   const Cause upToDate{"Ready", "Certificate is up to date and has not expired"};
   setCondition(status, certificate, readyCondition, !unready, withObstacle(unready.value_or(upToDate), progress), now);
 
-  // A request's token depends on the revision and on its condition, so both stay as they are until it is met.
+  // A renewal request is identified by the revision and the Issuing condition, so neither may change until the renewal
+  // is done.
   const bool requested = !renewalToken(certificate).empty();
   if (requested && !(progress.requestHonoured && !progress.defect && (replaced || !progress.renewing))) {
     return status;
@@ -223,7 +226,7 @@ IssuerVerdict judgeIssuer(const Issuer& issuer, const kube::ObjectRef& secretRef
   };
   if (secret.secret == nullptr) {
     return unready("ErrGetKeyPair", secret.unreadable.empty()
-                                        ? "does not exist: create it, or a Certificate with isCA that names it"
+                                        ? "does not exist: create it, or have a Certificate with spec.isCA issue it"
                                         : secret.unreadable);
   }
   const auto chain = pki::parseCertificates(secrets::valueAt(secret.secret->data, secrets::certificateKey));
@@ -235,10 +238,10 @@ IssuerVerdict judgeIssuer(const Issuer& issuer, const kube::ObjectRef& secretRef
   }
   const auto signer = std::ranges::find_if(*chain, [&key](const pki::Certificate& each) { return key->matches(each); });
   if (signer == chain->end()) {
-    return unready("ErrInvalidKeyPair", "has a key that is not its certificate's: put a CA and its key in it");
+    return unready("ErrInvalidKeyPair", "has a key that does not match its certificate: put a CA and its key in it");
   }
   if (!signer->isCa()) {
-    return unready("ErrInvalidKeyPair", "holds a certificate that is not a CA: set isCA on its Certificate");
+    return unready("ErrInvalidKeyPair", "holds a certificate that is not a CA: set spec.isCA on its Certificate");
   }
   return {{"KeyPairVerified", "Signing CA verified"}, true};
 }

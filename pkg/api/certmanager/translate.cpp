@@ -12,7 +12,7 @@ constexpr Duration defaultDuration = 2160h;
 constexpr Duration shortestDuration = 1h;
 constexpr Duration shortestRenewBefore = 5min;
 constexpr std::size_t maxRenewalWindows = 64;
-/// How long before the CA of a `ca` issuer expires its leaves warn of that.
+/// A Certificate starts to warn this long before the CA of its `ca` issuer expires.
 constexpr Duration caWarningTime = std::chrono::days(30);
 
 Fields specFields(const Json& spec, std::optional<Error>& mistake) {
@@ -28,10 +28,11 @@ Fields specFields(const Json& spec, std::optional<Error>& mistake) {
 
 void checkReferences(const Fields& spec) {
   spec.require(kube::isDnsSubdomain(spec.text("secretName")), "secretName",
-               quote(spec.text("secretName")) + " is no Secret's name: use lower-case letters, digits, '-' and '.'");
+               quote(spec.text("secretName")) +
+                   " is not a valid Secret name: use lower-case letters, digits, '-' and '.'");
   const auto issuer = spec.object("issuerRef", {"name", "kind", "group"});
   issuer.require(kube::isDnsSubdomain(issuer.text("name")), "name",
-                 quote(issuer.text("name")) + " is no issuer's name: name an Issuer or a ClusterIssuer");
+                 quote(issuer.text("name")) + " is not a valid issuer name: name an Issuer or a ClusterIssuer");
   std::ignore = issuer.choice("kind", {issuers.kind, clusterIssuers.kind});
 }
 
@@ -51,7 +52,7 @@ pki::KeyAlgorithm readKeyAlgorithm(const Fields& key) {
   return size == 256 ? EcdsaP256 : (size == 384 ? EcdsaP384 : EcdsaP521);
 }
 
-/// Checks the fields that shape only a CertificateRequest, and returns those that ask for something.
+/// Checks the fields that apply only to a CertificateRequest, and returns the names of those that are set.
 std::vector<std::string> readIdleFields(const Fields& spec, pki::KeyAlgorithm algorithm) {
   if (pki::isRsa(algorithm)) {
     std::ignore = spec.choice("signatureAlgorithm", {"SHA256WithRSA", "SHA384WithRSA", "SHA512WithRSA"});
@@ -88,8 +89,9 @@ Renewal readRenewal(const Fields& spec, Duration duration) {
   const auto fields = spec.object("renewal", {"policy", "windows"});
   Renewal renewal{.disabled = fields.choice("policy", {"RenewBefore", "Disabled"}) == 1,
                   .windows = readWindows(fields)};
-  fields.require(!renewal.disabled || renewal.windows.empty(), "windows",
-                 "a certificate that is never renewed takes none: remove them, or the policy Disabled");
+  fields.require(
+      !renewal.disabled || renewal.windows.empty(), "windows",
+      "windows cannot be combined with the policy Disabled: remove the windows, or change spec.renewal.policy");
   if (const auto before = spec.duration("renewBefore")) {
     spec.require(*before >= shortestRenewBefore && *before < duration, "renewBefore",
                  fmt::format("must be at least {}, and shorter than the duration ({})",
@@ -113,9 +115,9 @@ void setLifetimes(secrets::Spec& spec, Duration duration, const Renewal& renewal
   spec.tlsValidity = duration;
   spec.renewBefore = renewal.before > 0ms ? renewal.before : std::chrono::round<Duration>(duration * renewal.share);
   spec.renewShare = renewal.before > 0ms ? 0 : renewal.share;
-  // A renewal in a window is the controller's to ask for.
+  // With renewal windows, the controller requests each renewal, so the planner must not start one.
   spec.renews = !renewal.disabled && renewal.windows.empty();
-  // One flag serves certificates of any lifetime, and each must switch well before it expires.
+  // --propagation-delay applies to certificates of any lifetime, so it is capped to let each renew before it expires.
   spec.propagationDelay = std::min(options.propagationDelay, spec.renewBefore / 2);
   // `status` finds everything else in the Certificate.
   spec.settings = dumpJson({{"propagationDelay", formatDuration(spec.propagationDelay)}});
@@ -136,7 +138,7 @@ Result<Translation> translate(const Certificate& certificate, const Options& opt
   auto& spec = result.spec;
   spec.ns = certificate.ns;
   spec.tlsSecret = certificate.secretName;
-  spec.dialect = rotation::Dialect::Resource;
+  spec.dialect = rotation::Dialect::CertManager;
   spec.targetsOptIn = true;
   spec.adopt = rotation::Adoption::InPlace;
   spec.injectsEveryWebhook = true;

@@ -53,7 +53,8 @@ void readUsages(const Fields& spec, pki::Profile& profile) {
   for (const auto& name : names) {
     const bool known =
         addUsage(keyUsageNames, name, profile.keyUsages) || addUsage(extendedUsageNames, name, profile.extendedUsages);
-    spec.require(known, "usages", quote(name) + " is no usage, such as \"server auth\" or \"digital signature\"");
+    spec.require(known, "usages",
+                 quote(name) + " is not a known usage, such as \"server auth\" or \"digital signature\"");
   }
   if (profile.isCa) {
     profile.keyUsages.insert(pki::KeyUsage::CertSign);
@@ -69,7 +70,8 @@ pki::Subject readSubject(const Fields& spec) {
                         fields.texts("streetAddresses"), fields.texts("postalCodes"), fields.text("serialNumber")});
   const auto literal = spec.text("literalSubject");
   if (!literal.empty()) {
-    spec.require(subject.empty(), "literalSubject", "it replaces subject and commonName: remove those, or this");
+    spec.require(subject.empty(), "literalSubject",
+                 "cannot be combined with subject or commonName: remove those fields, or this one");
     subject = spec.take("literalSubject", pki::parseSubject(literal));
   }
   for (const auto& name : pki::valuesOf(subject, pki::attribute::commonName)) {
@@ -84,12 +86,13 @@ void readNames(const Fields& spec, pki::Profile& profile) {
   auto& names = profile.names;
   names = {spec.texts("dnsNames"), spec.texts("ipAddresses"), spec.texts("emailAddresses"), spec.texts("uris")};
   for (auto& address : names.ipAddresses) {
-    spec.require(!address.starts_with('['), "ipAddresses", quote(address) + " is no bare address: drop the brackets");
+    spec.require(!address.starts_with('['), "ipAddresses",
+                 quote(address) + " is not a plain IP address: remove the brackets");
     address = spec.take("ipAddresses", pki::normalizeIp(address));
   }
   for (const auto& other : spec.objects("otherNames", {"oid", "utf8Value"})) {
     other.require(pki::isObjectIdentifier(other.text("oid")), "oid",
-                  quote(other.text("oid")) + " is no object identifier, such as 1.3.6.1.4.1.311.20.2.3");
+                  quote(other.text("oid")) + " is not an object identifier, such as 1.3.6.1.4.1.311.20.2.3");
     other.require(!other.text("utf8Value").empty(), "utf8Value", "give the name's value");
     profile.otherNames.push_back({other.text("oid"), other.text("utf8Value")});
   }
@@ -114,14 +117,14 @@ pki::AlternativeNames readSubtrees(const Fields& constraints, std::string_view f
 void readNameConstraints(const Fields& spec, pki::Profile& profile) {
   const auto constraints = spec.object("nameConstraints", {"critical", "permitted", "excluded"});
   if (constraints.exists()) {
-    constraints.require(profile.isCa, "", "only a CA has them: set isCA, or remove them");
+    constraints.require(profile.isCa, "", "only a CA can have name constraints: set isCA, or remove this field");
     constraints.require(constraints.has("permitted") || constraints.has("excluded"), "", "give permitted or excluded");
     profile.nameConstraints = {readSubtrees(constraints, "permitted"), readSubtrees(constraints, "excluded")};
     profile.nameConstraintsAreCritical = constraints.flag("critical");
   }
 }
 
-/// `checkProfile` quotes the value at fault, so it gets one field at a time, and the error can name that too.
+/// Calls `checkProfile` for one field at a time, so that the error can name the field as well as the value.
 void checkEachKindOfName(const Fields& spec, const pki::Profile& profile) {
   const auto check = [&spec](std::string_view field, pki::Profile part) {
     part.subject = pki::makeSubject({.commonName = "any"});

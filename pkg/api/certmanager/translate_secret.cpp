@@ -17,7 +17,7 @@ secrets::Password readPassword(const Fields& keystore) {
   if (keystore.has("password")) {
     keystore.require(!password.literal.empty(), "password", "it is empty: give a password");
   } else if (keystore.flag("create")) {
-    ref.require(kube::isDnsSubdomain(password.secret), "name", quote(password.secret) + " is no Secret's name");
+    ref.require(kube::isDnsSubdomain(password.secret), "name", quote(password.secret) + " is not a valid Secret name");
     ref.require(!password.key.empty(), "key", "name the key of the Secret that holds the password");
   }
   return password;
@@ -67,14 +67,15 @@ Json readSecretTemplate(const Fields& spec) {
       const auto value = stringAt(json);
       const bool isLabel = kind == "labels";
       // The API server allows capitals in the domain of an annotation, though not of a label.
-      fields.require(kube::isQualifiedName(isLabel ? key : lowerCase(key)), kind,
-                     quote(key) +
-                         " is no key: use at most 63 letters, digits, '-', '_' and '.', after an optional DOMAIN/");
+      fields.require(
+          kube::isQualifiedName(isLabel ? key : lowerCase(key)), kind,
+          quote(key) +
+              " is not a valid key: use at most 63 letters, digits, '-', '_' and '.', after an optional DOMAIN/");
       const bool reserved = key.starts_with(secrets::namePrefix) ||
                             (!isLabel && key.starts_with("cert-manager.io/") && key != allowInjectionAnnotation);
       fields.require(!reserved, kind, quote(key) + " is reserved: use another key");
       fields.require(!isLabel || value.empty() || kube::isLabelValue(value), kind,
-                     quote(value) + " is no label value: use at most 63 letters, digits, '-', '_' and '.'");
+                     quote(value) + " is not a valid label value: use at most 63 letters, digits, '-', '_' and '.'");
       metadata[kind][key] = value;
     }
   }

@@ -6,7 +6,7 @@ namespace certkeeper::controllers {
 namespace {
 
 constexpr metrics::Family unkept{"certkeeper_servingcertificate_unkept",
-                                 "1 for a ServingCertificate that the operator does not keep, by reason."};
+                                 "1 for a ServingCertificate that the operator neither issues nor renews, by reason."};
 
 /// A target is often applied just before its certificate, so the warning about a missing one waits this long.
 constexpr Duration orphanPatience = 5s;

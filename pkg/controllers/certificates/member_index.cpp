@@ -5,8 +5,9 @@
 namespace certkeeper::controllers {
 namespace {
 
-/// A wave may never end: its last member may be waiting itself, or new ones keep joining. So news is held back for
-/// this long at most, which is about the time that a wave takes.
+/// Waiting members are normally woken when the last member has finished a step of the rotation. That may never happen,
+/// because it may be waiting too or new members may keep joining. So they are woken after this long at the latest,
+/// which is about the time that all members need for one step.
 constexpr Duration leastPatience = 500ms;
 constexpr Duration patiencePerMember = 10ms;
 
@@ -14,8 +15,9 @@ bool inOtherNamespace(std::string_view ca, std::string_view certificate) {
   return ca.substr(0, ca.find('/')) != certificate.substr(0, certificate.find('/'));
 }
 
-/// Members publish a root, and later switch to it, one after the other. As a rule only the last of each wave ends a
-/// wait, and waking a thousand members for every one would keep them from their writes.
+/// Whether other members have yet to take the step that `changed` has just taken: injecting a new root, or signing with
+/// it. Usually only the last member to take a step ends a wait, and waking all members for each one would slow them
+/// down.
 bool isInWave(const rotation::Member& changed, const rotation::Members& members) {
   const auto& root = changed.nextRoot.empty() ? changed.leafRoot : changed.nextRoot;
   const auto isBehind = [&](const auto& entry) {
@@ -23,7 +25,7 @@ bool isInWave(const rotation::Member& changed, const rotation::Members& members)
     if (!other.holdout.empty() || other.leafRoot == root) {
       return false;
     }
-    // One with a longer delay than ours switches later, and reports then.
+    // A member with a longer propagation delay starts to use the root later, and reports when it does.
     return changed.nextRoot.empty() ? !other.foreign && other.nextRoot == root
                                     : other.nextRoot != root || (!other.trustedSince && !other.foreign);
   };
@@ -111,7 +113,7 @@ void MemberIndex::store(const std::string& ca, const std::string& certificate, s
     }
     return;
   }
-  // The planner has said whether the Secret that signs is foreign, which need not be the one at the top of the chain.
+  // The planner's `foreign` describes the Secret that signs. Here it must describe the CA at the top of the chain.
   member->underOwnIntermediate = inOtherNamespace(ca, certificate) && !member->foreign;
   member->foreign = inOtherNamespace(ca, certificate);
   auto& times = group.joined.at(certificate);
@@ -146,7 +148,7 @@ void MemberIndex::wakeWaitingLater(Group& group) {
 }
 
 void MemberIndex::wakeWaiting(Group& group, const std::string& except) const {
-  // Each that still waits says so again with its next plan.
+  // A member that is still waiting registers again with its next plan.
   std::erase_if(group.waiting, [&](const std::string& certificate) {
     if (certificate != except) {
       wake_(certificate);

@@ -58,8 +58,9 @@ Json conditionOf(const api::ServingCertificate& resource, const reconcile::Certi
     return statusWith(resource, false, "TrustPending", fmt::format("{} does not trust the leaf", target->name));
   }
   if (current.switchPending) {
-    return statusWith(resource, true, "Rotating",
-                      "the next leaf waits until the targets have held its CA for the propagation delay");
+    return statusWith(
+        resource, true, "Rotating",
+        "a CA rotation is in progress: the new CA signs once every target has trusted it for spec.propagationDelay");
   }
   return statusWith(resource, true, "Sound", "a usable leaf is stored, and every target trusts it");
 }

@@ -12,7 +12,7 @@ constexpr std::size_t longBacklog = 100;
 /// Other namespaces could keep putting the CA back, so a deletion waits only this long for their targets.
 constexpr Duration foreignWithdrawalTime = 20s;
 
-/// The same for the objects that it has published, of which there may be thousands.
+/// A deletion waits this long for the removal of the ConfigMaps that it published, of which there may be thousands.
 constexpr Duration unpublishingTime = 5min;
 
 runtime::Outcome doneIf(bool succeeded) { return succeeded ? runtime::Outcome::done() : runtime::Outcome::failed(); }
@@ -73,7 +73,7 @@ Task<Result<std::optional<NotReadyReason>>> Reconciliation::findObstacle() {
   if (contested_ && !resource_->deleting) {
     obstacle = NotReadyReason{
         "SecretConflict",
-        fmt::format("secret {} is kept by servingcertificate {}, which came first: set spec.tlsSecret to another name",
+        fmt::format("secret {} already belongs to servingcertificate {}: set spec.tlsSecret to another name",
                     runtime::objectKey(ref_.ns, resource_->settings.tlsSecret), *holder)};
   }
   co_return obstacle;
@@ -120,8 +120,8 @@ Task<Result<std::string>> Reconciliation::findTlsSecretOwner() {
   const auto marked = runtime::objectKey(
       ref_.ns, stored ? secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation) : "");
 
-  // The Secret's annotation decides. Without it, the status does, then the age, and then the order in which we saw
-  // them.
+  // The owner is the certificate that the Secret's annotation names. Otherwise it is one whose status names the Secret,
+  // then the oldest, and then the one that we saw first.
   std::string holder;
   std::tuple<bool, bool, WallTime> best;
   for (const auto& user : controller_.secrets_.users(reconcile::cacheKey(tlsRef))) {
@@ -150,7 +150,7 @@ Task<runtime::Outcome> Reconciliation::reportNotReady(NotReadyReason notReady) {
   }
   auto status = statusOf(*resource_, notReady);
   const bool written = co_await writeStatus(std::move(status));
-  // No event tells when another operator's certificate lets go of a Secret.
+  // We do not watch another shard's certificates, so we must poll to learn when one releases the Secret.
   const bool sharded = !controller_.scope().options().selector.empty();
   co_return doneIf(written && !sharded);
 }
@@ -182,7 +182,7 @@ Task<runtime::Outcome> Reconciliation::maintain() {
     outcome = co_await entry_.state->reconcile(std::move(inputs));
     entry_.statusPostponed = written && postponesStatus();
   }
-  // No backoff or backlog may make the certificate miss its own deadline.
+  // The deadline is queued separately, so that a backoff or a long queue cannot delay it.
   if (const auto& next = entry_.state->status()->next) {
     controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
   }
@@ -242,8 +242,9 @@ Task<runtime::Outcome> Reconciliation::withdraw() {
       if (problem == nullptr) {
         co_return outcome;
       }
-      auto status =
-          statusOf(*resource_, NotReadyReason{"TrustFailed", "cannot withdraw the CA yet: " + problem->message});
+      auto status = statusOf(
+          *resource_, NotReadyReason{"TrustFailed", "the deletion waits until the CA is removed from its targets: " +
+                                                        problem->message});
       co_await writeStatus(std::move(status));
       co_return runtime::Outcome::failed();
     }
@@ -281,9 +282,10 @@ Task<bool> Reconciliation::patchSelf(Json patch, std::string subresource) {
     resource_ = std::make_shared<const api::ServingCertificate>(api::readServingCertificate(*reply));
     controller_.certificates_.in(ref_.ns).put(*reply);
   } else if (!reply.error().conflict() && !reply.error().notFound()) {
-    auto message = reconcile::explainRefusal(ref_, reply.error()).message;
+    auto message = reconcile::explainRefusal(ref_, reply.error(), rotation::Dialect::Resource).message;
     if (resource_->deleting && !reply.error().transport()) {
-      message += fmt::format(". Or let it go: remove its finalizer {} with kubectl edit", api::withdrawFinalizer);
+      message += fmt::format(". To delete it without cleaning up, remove its finalizer {} with kubectl edit",
+                             api::withdrawFinalizer);
     }
     log::warning(message);
   }

@@ -27,8 +27,8 @@ Task<bool> Reconciliation::readOtherShards() {
     if (live) {
       otherShards_[key] = std::make_shared<const api::ServingCertificate>(api::readServingCertificate(*live));
     } else if (!live.error().notFound() && !(live.error().forbidden() && ref.ns != ref_.ns)) {
-      log::warning(fmt::format("{} stays, since {} may need its CA and {}", ref_.text(), ref.text(),
-                               kube::explainUnreadable(live.error())));
+      log::warning(fmt::format("the deletion of {} waits, because {} may still need its CA and {}", ref_.text(),
+                               ref.text(), kube::explainUnreadable(live.error())));
       co_return false;
     }
   }
@@ -114,10 +114,11 @@ Task<bool> Reconciliation::updateOwnerReferences() {
     }
     const auto reply = co_await manager_.client().patch(ref, kube::PatchType::Strategic, std::move(*patch));
     if (reply) {
-      log::info("changed who owns a Secret", {{"secret", reconcile::cacheKey(ref)}, {"reason", "Ownership"}});
+      log::info("updated the owner of a Secret", {{"secret", reconcile::cacheKey(ref)}, {"reason", "Ownership"}});
       put(ref, *reply);
     } else if (!reply.error().conflict()) {
-      controller_.warn(ref_, resource_->uid, "WriteFailed", reconcile::explainRefusal(ref, reply.error()).message);
+      controller_.warn(ref_, resource_->uid, "WriteFailed",
+                       reconcile::explainRefusal(ref, reply.error(), rotation::Dialect::Resource).message);
     }
     settled = settled && reply.has_value();
   }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr auto sharedType = "Shared";
 
-/// Whether a certificate that names this Secret as its CA keeps it. The first to come will make one that is absent.
+/// Whether the certificate owns this CA Secret. If the Secret is absent, any certificate that may create it counts.
 bool keepsCa(const std::string& name, const api::ServingCertificate& resource, const reconcile::StoredSecret* ca) {
   if (ca == nullptr) {
     return !resource.settings.externalCa;
@@ -78,9 +78,10 @@ std::vector<api::CaGrant> Reconciliation::grantsOfForeignCa() const {
   if (auto grant = api::caGrantIn(ca->content.annotations)) {
     grants.push_back(std::move(*grant));
   } else if (std::exchange(controller_.lastBadGrant_, ca->resourceVersion) != ca->resourceVersion) {
-    // Only the owner is told, since the mistake would reveal the Secret.
+    // Only the CA's owner is warned, because the message would tell other namespaces that the Secret exists.
     controller_.warn(ref, ca->uid, "BadGrant",
-                     fmt::format("the annotations of {} share it with nobody: {}", ref.text(), grant.error().message));
+                     fmt::format("{} is shared with no namespace, because its annotations are not valid: {}",
+                                 ref.text(), grant.error().message));
   }
   return grants;
 }
@@ -107,11 +108,11 @@ std::optional<NotReadyReason> Reconciliation::whyForeignCaRefuses(const pki::Pro
   }
   // The words are the same whether or not the Secret exists.
   return refusal.value_or(NotReadyReason{
-      "CaNotShared",
-      fmt::format("no CA is shared with namespace {} as {}: its owner must name or select the namespace, in "
-                  "spec.shareCa of the ServingCertificate that keeps it, or in the Secret's annotation {} or {}{}",
-                  ref_.ns, ca, secrets::shareWithAnnotation, secrets::shareSelectorAnnotation,
-                  namespaces ? "" : ". A selector needs the operator's --read-namespace-labels")});
+      "CaNotShared", fmt::format("no CA is shared with namespace {} through {}: the CA's owner "
+                                 "must name or select the namespace in spec.shareCa of the ServingCertificate that "
+                                 "owns the CA, or in the Secret's annotation {} or {}{}",
+                                 ref_.ns, ca, secrets::shareWithAnnotation, secrets::shareSelectorAnnotation,
+                                 namespaces ? "" : ". A selector needs the operator's --read-namespace-labels")});
 }
 
 bool Reconciliation::hasSayAsTenant(const NotReadyReason& obstacle) const {
@@ -136,7 +137,7 @@ Condition Reconciliation::sharedCondition() const {
   }
   if (usesForeignCa() || !keepsCa(ref_.name, *resource_, secret(caRef()).value.get())) {
     return {sharedType, false, "NotTheOwner",
-            fmt::format("this certificate does not keep {}, so spec.shareCa has no effect: set it on the one that "
+            fmt::format("this certificate does not own {}, so spec.shareCa has no effect: set it on the one that "
                         "does, or give the Secret the annotation {}",
                         caRef().text(), secrets::shareWithAnnotation)};
   }

@@ -42,7 +42,7 @@ std::vector<reconcile::NamedTarget> Reconciliation::callers() const {
 
 rotation::Gate Reconciliation::gateOf(const secrets::Spec& spec, const targets::Name& name) const {
   const auto gate = secrets::gateOf(spec, name);
-  // The spec decides, and not the target's marks, which any namespace can forge.
+  // This depends on the certificate's spec and not on the target's annotations, which any namespace can forge.
   const auto& publisher = controller_.publisher_;
   const bool published = publisher && publisher->publishes(key_, resource_->publication(), name);
   return published && gate == rotation::Gate::None ? rotation::Gate::Bounded : gate;

@@ -9,7 +9,7 @@ namespace {
 runtime::Query secretsLabelled(bool labelled) {
   runtime::Query query(kube::resources::secret);
   query.selection.labelSelector = fmt::format("{}{}true", secrets::managedLabel, labelled ? "=" : "!=");
-  // etcd counts all that remain for each page, so small pages make a long list slow.
+  // For each page, etcd counts all the remaining objects, so small pages make a long list slow.
   query.pageSize = 250;
   if (!labelled) {
     query.selection.metadataOnly = true;
@@ -20,7 +20,8 @@ runtime::Query secretsLabelled(bool labelled) {
   return query;
 }
 
-/// Any tenant can name a Secret of another namespace. It cannot own that, and must not be able to wake all its users.
+/// Whether the certificate is in the Secret's namespace. A certificate from another namespace can name the Secret but
+/// cannot own it, so it must not be able to wake all of the Secret's users.
 bool areNeighbours(const std::string& secret, const std::string& certificate) {
   return splitKey(secret).first == splitKey(certificate).first;
 }
@@ -82,7 +83,7 @@ bool SecretIndex::synced(const std::string& ns) const {
 
 void SecretIndex::addUser(const std::string& secret, const std::string& certificate) {
   auto& entry = entries_[secret];
-  // An owner lets go of a Secret that another certificate comes to use.
+  // The owner must remove its owner reference when another certificate starts to use the Secret.
   if (const auto stored = labelled_.get(secret);
       stored && !stored->ownerUids.empty() && areNeighbours(secret, certificate)) {
     wakeUsers(entry);
@@ -191,9 +192,9 @@ void SecretIndex::put(const kube::ObjectRef& ref, const Json& object) {
   }
   if (const auto found = entries_.find(reconcile::cacheKey(ref)); found != entries_.end()) {
     auto& entry = found->second;
-    // Of two reads that crossed, the older one may answer last.
+    // Two concurrent reads may finish out of order, so an older version must not replace a newer one.
     if (!entry.certain || !entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) <= version) {
-      // The watch will find this version known, and wake nobody.
+      // The watch event for this version will look like no change, so the Secret's users must be woken here.
       const bool isNews = entry.certain && (!entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) < version);
       entry.unlabelled = std::make_shared<const reconcile::StoredSecret>(reconcile::readSecret(object));
       entry.certain = version >= entry.metadataVersion;

@@ -62,7 +62,7 @@ std::optional<reconcile::StoredTarget> readWatched(TargetIndex::AskedFor askedFo
   if (askedFor != nullptr) {
     return std::nullopt;
   }
-  // We never write a mere caller, so one copy of each of its bundles is enough.
+  // This object only calls a server and is never written, so one copy of each of its bundles is enough.
   reconcile::StoredTarget caller{{kube::uidOf(object), kube::resourceVersionOf(object)},
                                  integerAt(object, {"metadata", "generation"}).value_or(0)};
   for (auto& config : kind->callsServer ? kind->read(object) : std::vector<targets::ClientConfig>()) {

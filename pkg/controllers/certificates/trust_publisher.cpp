@@ -36,7 +36,8 @@ std::string withoutRoots(const targets::Name& name, const Json& object, const st
   return pki::encodeBundle(bundle->certificates);
 }
 
-/// Our own roots may be off the record if the Secrets were deleted first, but their subjects still tell.
+/// Whether the bundle has CAs that certkeeper did not issue. If the Secrets were deleted first, `roots` may lack our
+/// own CAs, so those are also recognised by their subjects.
 bool hasOtherCas(std::string_view text, const std::set<rotation::Fingerprint>& roots) {
   const auto bundle = pki::parseBundle(text);
   return bundle && std::ranges::any_of(bundle->certificates, [&roots](const pki::Certificate& ca) {
@@ -62,7 +63,7 @@ bool TrustPublisher::publishes(const std::string& certificate, const api::CaPubl
   if (name.kind != configMaps()) {
     return name.kind == trustBundles() && name.name == publication->clusterTrustBundle;
   }
-  // A namespace that the watch has not reported yet gets the benefit of the doubt.
+  // A namespace that the watch has not reported yet is assumed to match the selector.
   const auto ns = namespaces_.find(name.ns);
   return name.name == publication->configMap && (!ns || publication->namespaceSelector.matches(ns->labels));
 }
@@ -131,11 +132,11 @@ Task<TrustPublisher::Progress> TrustPublisher::sync(const Request& request) {
     const auto reply = co_await std::move(write);
     if (!reply) {
       recordFailure(request.certificate, change.first,
-                    reconcile::explainRefusal(change.first.ref(), reply.error()).message);
+                    reconcile::explainRefusal(change.first.ref(), reply.error(), rotation::Dialect::Resource).message);
     } else if (isMarked(change.first, request.certificate) != change.second) {
       recordFailure(request.certificate, change.first,
-                    fmt::format("{} does not keep the labels and annotations that we give it: exempt it from whatever "
-                                "changes them",
+                    fmt::format("{} loses the labels and annotations that certkeeper sets: exempt it from the policy "
+                                "or controller that changes them",
                                 change.first.text()));
     } else {
       failures.erase(change.first);

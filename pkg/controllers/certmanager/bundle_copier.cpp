@@ -48,7 +48,7 @@ Task<runtime::Outcome> BundleCopier::copy(std::string key, std::string pem) {
 }
 
 bool BundleCopier::serves(const std::string& key, const reconcile::StoredTarget& target) const {
-  // The API server's CA is in no namespace, so the Services that the target calls say whose it is.
+  // The API server's CA has no namespace, so we serve a target that asks for it if it calls a Service in our scope.
   const auto callsOurNamespace = [this](const auto& config) { return scope_.options().covers(config.destination.ns); };
   return WorkKey::parse(key).kind != WorkKey::Kind::ApiServer || std::ranges::any_of(target.configs, callsOurNamespace);
 }
@@ -69,7 +69,7 @@ Task<std::optional<MonotonicTime>> BundleCopier::copyTo(std::string key, targets
   const auto reply = co_await manager_.client().patch(ref, write->patch.type, std::move(write->patch.body));
   auto& backoff = backoffs_[name];
   if (!reply) {
-    const auto refusal = reconcile::explainRefusal(ref, reply.error());
+    const auto refusal = reconcile::explainRefusal(ref, reply.error(), rotation::Dialect::CertManager);
     if (!reply.error().conflict() && !reply.error().notFound() && !backoff.refusal()) {
       log::warning(refusal.message, {{"reason", refusal.code}});
     }
@@ -79,11 +79,11 @@ Task<std::optional<MonotonicTime>> BundleCopier::copyTo(std::string key, targets
   }
   log::info("wrote the CA bundle", {{"target", name.text()}, {"reason", std::string(rotation::name(write->reason))}});
   if (backoff.wrote(version, kube::resourceVersionOf(*reply), write->reason, loop.monotonic())) {
-    log::warning(
-        fmt::format("another client keeps undoing our writes to {}, so they are slowed to one a second: stop it "
-                    "from managing the CA bundle",
-                    name.text()),
-        {{"reason", "Rival"}});
+    log::warning(fmt::format("another client keeps undoing certkeeper's writes to {}, so certkeeper now writes it at "
+                             "most once a second: stop it "
+                             "from managing the CA bundle",
+                             name.text()),
+                 {{"reason", "Rival"}});
   }
   // This wakes the key again, since we may now have to give up the field.
   caches_.put("", ref, *reply);

@@ -111,7 +111,7 @@ void CertManagerCaches::certificateChanged(const std::string& key, const certman
     if (!keepsSecret) {
       secrets_.addUser(reconcile::cacheKey(after->secret()), key);
     }
-    // Those that sign with its Secret may now be in another chain, and those that claim it may have lost it.
+    // Certificates that sign with this Secret may now have another root, and those that name it may no longer own it.
     wakeUsersOf(after->secret(), key);
     if (const auto signer = after->issuer(); signer.ns.empty()) {
       wake(WorkKey::of(signer).text());
@@ -193,7 +193,7 @@ Result<std::string> CertManagerCaches::topCaOf(const certmanager::Certificate& c
     top = reconcile::cacheKey(caSecret);
     link = ownerOf(caSecret).get();
   }
-  return fail("spec.issuerRef: the chain of issuers above {} is a circle, or is longer than {}: start it with a "
+  return fail("spec.issuerRef: the chain of issuers above {} is circular, or is longer than {}: start the chain with a "
               "selfSigned issuer",
               certificate.issuer().text(), pki::maxChainLength - 1);
 }
@@ -230,7 +230,8 @@ void CertManagerCaches::follow(const std::string& key, const std::vector<kube::O
 
 reconcile::Cached<reconcile::StoredSecret> CertManagerCaches::secret(const kube::ObjectRef& ref) const {
   if (!scope_.options().covers(ref.ns)) {
-    return {.unreadable = fmt::format("is outside the operator's namespaces: add --namespace {}", ref.ns)};
+    return {.unreadable = fmt::format(
+                "is outside the operator's namespaces: start the operator with --namespace {} too", ref.ns)};
   }
   return secrets_.get(ref);
 }
@@ -284,7 +285,7 @@ Task<bool> CertManagerCaches::patchStatus(kube::ObjectRef ref, Json patch) {
   if (reply) {
     put(WorkKey::of(ref).text(), ref, *reply);
   } else if (!reply.error().conflict() && !reply.error().notFound()) {
-    log::warning(reconcile::explainRefusal(ref, reply.error()).message);
+    log::warning(reconcile::explainRefusal(ref, reply.error(), rotation::Dialect::CertManager).message);
   }
   co_return reply.has_value();
 }

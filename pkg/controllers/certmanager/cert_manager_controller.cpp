@@ -65,7 +65,7 @@ void CertManagerController::wakeForChange(const std::string& key) {
 }
 
 void CertManagerController::wakeAll() {
-  // A CA must know all its members before its first plan, or it could switch without them.
+  // All Certificates are registered before the first plan. Otherwise a CA could rotate without waiting for some.
   caches_.forEachCertificate([this](const std::string& key, const certmanager::Certificate& certificate) {
     if (leases_.free() && !entries_.contains(key)) {
       enrol(key, certificate);
@@ -105,7 +105,7 @@ CertManagerController::Entry& CertManagerController::enrol(const std::string& ke
     if (!top.empty()) {
       members_.join(top, key);
     }
-    // Whatever its Secret signs moves to the other chain with it.
+    // The Certificates that this one signs now have a different root too.
     caches_.wakeUsersOf(certificate.secret(), key);
   }
   return entry;
@@ -123,7 +123,7 @@ Task<runtime::Outcome> CertManagerController::syncCertificate(std::string key) {
   const auto certificate = caches_.certificate(key);
   const auto known = entries_.find(key);
   const bool wasKnown = known != entries_.end();
-  // What we remember would be out of date after cert-manager's turn.
+  // While cert-manager runs it changes the objects, so we forget our state and read it again afterwards.
   const bool wanted = certificate && !certificate->deleting && leases_.free();
   if (wasKnown && (!wanted || known->second.uid != certificate->uid)) {
     forget(key);
@@ -188,7 +188,8 @@ Task<runtime::Outcome> CertManagerController::injectFromSecret(WorkKey key) {
   }
   if (!certmanager::allowsDirectInjection(secret.value->content)) {
     warnOfUnserved(text, ref.text(),
-                   fmt::format("does not allow that: annotate it with {}=true", certmanager::allowInjectionAnnotation));
+                   fmt::format("does not allow injection: annotate the Secret with {}=true",
+                               certmanager::allowInjectionAnnotation));
     co_return runtime::Outcome::done();
   }
   // A Certificate of ours writes these targets itself, ahead of its Secret.
@@ -199,7 +200,7 @@ Task<runtime::Outcome> CertManagerController::injectFromSecret(WorkKey key) {
   }
   std::string pem(secrets::valueAt(secret.value->content.data, secrets::bundleKey));
   if (const auto cas = pki::parseCertificates(pem); !cas) {
-    warnOfUnserved(text, ref.text(), fmt::format("has none: its ca.crt {}", cas.error().message));
+    warnOfUnserved(text, ref.text(), fmt::format("has no usable CA: its ca.crt {}", cas.error().message));
   }
   co_return co_await copier_.copy(text, std::move(pem));
 }
@@ -212,7 +213,7 @@ Task<runtime::Outcome> CertManagerController::injectFromApiServer(std::string ke
                                              : readFile(apiServerCa_.file, pki::maxFileBytes);
   if (!pem || pem->empty()) {
     warnOfUnserved(key, "the API server",
-                   pem ? "has none in our kubeconfig: set its certificate-authority"
+                   pem ? "is not in the operator's kubeconfig: set certificate-authority there"
                        : "cannot be read: " + pem.error().message);
     co_return pem ? runtime::Outcome::done() : runtime::Outcome::failed();
   }

@@ -9,9 +9,10 @@ namespace certkeeper::controllers {
 namespace {
 
 constexpr metrics::Family standingDown{
-    "certkeeper_standing_down", "1 while a cert-manager holds its Leases, so that we write none of its objects."};
+    "certkeeper_standing_down",
+    "1 while cert-manager is running, so that certkeeper writes none of cert-manager's objects."};
 
-/// With clocks further apart than this, no certificate of ours would work either.
+/// We assume that clocks differ by less than this. Otherwise our certificates would not be valid either.
 constexpr Duration greatestClockSkew = 1h;
 constexpr Duration defaultCertManagerTerm = 60s;
 /// While the Leases cannot be watched, a term that has run out is looked at again this often.
@@ -37,7 +38,7 @@ Duration termOf(const SeenLease& lease, bool renewed, WallTime now) {
     return term;
   }
   const bool abandoned = lease.writtenAt && now > std::max(renewedAt, *lease.writtenAt) + term + greatestClockSkew;
-  // A holder renews four times in a term, so a third of one shows whether it is alive.
+  // cert-manager renews its Lease four times per lease duration, so a third of that shows whether it is running.
   return abandoned ? 0ms : term / 3;
 }
 
@@ -84,11 +85,11 @@ void CertManagerLeases::review() {
   if (const bool held = !terms_.empty(); std::exchange(standsDown_, held) != held) {
     standsDownGauge_.set(held ? 1 : 0);
     if (held) {
-      log::warning("standing down, since a cert-manager holds its Lease: none of its objects is written until that "
-                   "ends. Stop cert-manager to hand them over",
+      log::warning("standing down, because cert-manager is running and holds its Lease: certkeeper writes no "
+                   "Certificate, Secret or CA bundle for it. Stop cert-manager to let certkeeper take over",
                    {{"lease", terms_.begin()->first}, {"holder", terms_.begin()->second.holder}});
     } else {
-      log::info("no cert-manager holds its Leases any more: taking over");
+      log::info("cert-manager no longer holds its Leases: taking over");
     }
   }
   if (before != std::pair(listed_, standsDown_)) {

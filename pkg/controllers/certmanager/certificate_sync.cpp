@@ -10,7 +10,7 @@ constexpr std::string_view issuerIsMissing = "does not exist: create it, or corr
 /// A chart's objects arrive within moments of each other, so a new Certificate waits this long before it reports one as
 /// missing. Its issuer may also turn out to be another controller's.
 constexpr Duration arrivalPatience = 2s;
-/// No event tells when a Certificate of another shard lets go of a Secret, so we look again this often.
+/// We do not watch another shard's Certificates, so we poll this often to learn when one releases a Secret.
 constexpr Duration otherShardInterval = 1min;
 
 certmanager::Cause belongsTo(const kube::ObjectRef& secret, const kube::ObjectRef& owner) {
@@ -130,7 +130,7 @@ std::optional<CertificateSync::Hindrance> CertificateSync::findRival() const {
   if (!other.empty()) {
     return Hindrance{{"IncorrectCertificate",
                       fmt::format("{} belongs to the ServingCertificate {}: set spec.secretName to another name, or "
-                                  "delete that and remove the Secret's annotation {}",
+                                  "delete that ServingCertificate and remove the Secret's annotation {}",
                                   ref.text(), quote(other), secrets::certificateAnnotation)}};
   }
   return std::nullopt;
@@ -166,7 +166,8 @@ Task<std::optional<CertificateSync::Hindrance>> CertificateSync::findRivalInOthe
 Task<std::optional<CertificateSync::Hindrance>> CertificateSync::awaitCa() {
   const auto& spec = entry_.state->spec();
   const auto ref = reconcile::caSecretRef(spec);
-  // Once there is something to keep trusted, the reconciler works on without the CA, and reports it as missing.
+  // Once a certificate has been issued, the reconciler keeps its targets up to date even without the CA, and reports
+  // the missing CA itself.
   const bool hasTrust = secret(certificate_->secret()).value || !entry_.state->history().records.empty();
   if (spec.selfSigned || (hasTrust && controller_.scope().options().covers(ref.ns))) {
     co_return std::nullopt;
@@ -189,13 +190,15 @@ Task<runtime::Outcome> CertificateSync::maintain() {
     entry_.allowsInjection = certmanager::allowsDirectInjection(stored->content);
   }
   if (!entry_.idleFields.empty()) {
-    noteOnce(runtime::Event::Type::Normal,
-             {"FieldWithoutEffect",
-              fmt::format("{}: this concerns only CertificateRequests, and certkeeper makes none", entry_.idleFields)});
+    noteOnce(
+        runtime::Event::Type::Normal,
+        {"FieldWithoutEffect",
+         fmt::format("{}: ignored, because it applies only to CertificateRequests, which certkeeper does not create",
+                     entry_.idleFields)});
   }
   auto inputs = context();
   const auto outcome = co_await entry_.state->reconcile(std::move(inputs));
-  // No backoff or backlog may make the certificate miss its own deadline.
+  // The deadline is queued separately, so that a backoff or a long queue cannot delay it.
   if (const auto& next = entry_.state->status()->next) {
     controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
   }

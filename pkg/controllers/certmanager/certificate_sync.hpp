@@ -64,6 +64,8 @@ private:
   void putAbsent(const kube::ObjectRef& ref, const std::string& believed) override;
   /// The keys that its targets ask for: its own, and its Secret's if that is allowed.
   [[nodiscard]] std::vector<std::string> sources() const;
+  /// Names the Certificate that issues our CA Secret, unless there is none or it has a problem of its own.
+  [[nodiscard]] std::string caExpectedFrom() const;
   [[nodiscard]] reconcile::Context context();
 
   CertManagerController& controller_;

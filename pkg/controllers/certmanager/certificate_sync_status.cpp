@@ -46,8 +46,8 @@ certmanager::Progress CertificateSync::finalProgress() const {
     progress.renewalTime = at.value_or(renewal.dueAt(notBefore, notAfter));
     if (!at) {
       progress.refusal = certmanager::Cause{
-          "WindowError", "spec.renewal.windows: none is open between the renewal time and the expiry, so the "
-                         "certificate is renewed outside of them: add a window, or renew earlier"};
+          "WindowError", "spec.renewal.windows: no window is open between the renewal time and the expiry, so the "
+                         "certificate is renewed outside the windows: add a window, or renew earlier"};
     }
   }
   return progress;

@@ -42,6 +42,24 @@ void CertificateSync::putAbsent(const kube::ObjectRef& ref, const std::string& b
   caches_.putAbsent(ref, believed);
 }
 
+std::string CertificateSync::caExpectedFrom() const {
+  const auto owner = caches_.ownerOf(reconcile::caSecretRef(entry_.state->spec()));
+  if (!owner || owner->deleting || controller_.scope().excludes(owner->ns)) {
+    return {};
+  }
+  const auto found = controller_.entries_.find(reconcile::cacheKey(owner->ref()));
+  if (found != controller_.entries_.end()) {
+    const auto& entry = found->second;
+    // Without a state, the owner has either reported why it cannot be issued, or has not been reconciled yet.
+    const bool stuck =
+        entry.state ? entry.state->status() && entry.state->status()->problem() != nullptr : entry.lastNotice != 0;
+    if (stuck) {
+      return {};
+    }
+  }
+  return owner->ref().text();
+}
+
 reconcile::Context CertificateSync::context() {
   auto context = reconcile::contextOf(manager_, *this);
   // A cert-manager may take its Lease in the middle of this reconcile.
@@ -58,6 +76,7 @@ reconcile::Context CertificateSync::context() {
   }
   context.surroundings.members = controller_.members_.membersOf(entry_.topCa);
   context.surroundings.self = key_;
+  context.surroundings.caExpectedFrom = caExpectedFrom();
   context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
   context.createsByPost = true;
   context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, certificate_->status.revision > 0); };

@@ -93,7 +93,7 @@ Task<runtime::Outcome> IngressShim::reconcile(std::string key) {
     const auto done = co_await converge(certificate, request);
     failed = failed || !done;
     if (!done && done.error().code != 409) {
-      problems.push_back(fmt::format("cannot keep {}: {}", certificate.text(), done.error().message));
+      problems.push_back(fmt::format("cannot reconcile {}: {}", certificate.text(), done.error().message));
     }
   }
   const auto message = shorten(join(problems, "; "), 900);
@@ -153,7 +153,7 @@ Task<kube::Reply<std::optional<ingress::OwnedCertificate>>> IngressShim::findOwn
   if (!existing || existing->ingressUid != request->uid) {
     co_return kube::ApiError(kube::ApiError::Kind::Status,
                              "it exists, and this Ingress does not own it: delete it, choose another secretName, or "
-                             "remove the issuer's annotation to share it as it is");
+                             "remove the Ingress's issuer annotation to use the existing Certificate");
   }
   co_return existing;
 }

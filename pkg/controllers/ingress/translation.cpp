@@ -37,7 +37,7 @@ bool readTlsEntries(const Json::array_t& entries, Request& request) {
     if (!kube::isDnsSubdomain(name)) {
       request.problems.push_back(fmt::format("spec.tls[{}] gets no Certificate: give it a valid secretName", index));
     } else if (!request.hosts.emplace(name, hosts).second) {
-      request.problems.push_back(fmt::format("spec.tls has the secretName {} twice: join those entries", quote(name)));
+      request.problems.push_back(fmt::format("spec.tls has the secretName {} twice: merge those entries", quote(name)));
       return false;
     } else if (hosts.empty()) {
       request.problems.push_back(fmt::format("spec.tls[{}] gets no Certificate: give it hosts", index));

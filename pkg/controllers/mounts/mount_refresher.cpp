@@ -31,9 +31,10 @@ constexpr Duration longestFlush = 10s;
 
 std::string explainPodFailure(std::string_view action, const kube::ApiError& error) {
   return fmt::format("cannot {}: {}{}", action, error.message,
-                     kube::deniedByRbac(error) ? "; grant list and patch on Pods, as `certkeeper rbac` prints with "
-                                                 "--refresh-mounts, or set the chart's refreshMounts"
-                                               : "");
+                     kube::deniedByRbac(error)
+                         ? "; grant certkeeper list and patch on Pods: set the chart's refreshMounts, or apply the "
+                           "roles from `certkeeper rbac --refresh-mounts`"
+                         : "");
 }
 
 void warnOfLateMounts(MountRefresher::Refresh& refresh, const std::string& ns, std::string_view problem) {

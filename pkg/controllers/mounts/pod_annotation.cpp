@@ -31,7 +31,7 @@ std::string publicDigest(const secrets::StringMap& data, const rotation::SecretK
       const auto certificates = pki::parseCertificates(value);
       text += certificates ? pki::encodeBundle(*certificates) : "";
     } else if (name == secrets::pkcs12TruststoreKey || name == secrets::jksTruststoreKey) {
-      // It stands in for the keystore, which changes with it when their password does.
+      // The keystore holds the key and must not be hashed. The truststore reveals a password change just as well.
       text += value;
     }
   }

@@ -41,9 +41,10 @@ std::optional<ServerFault> checkChain(ProbeResult& server, const ExpectedCertifi
   server.staleSince = server.staleSince.value_or(now);
   if (const auto verified = pki::verifyServer(server.chain, expected.roots, expected.host, time); !verified) {
     server.verdict = Untrusted;
-    return ServerFault{"ServerUntrusted",
-                       fmt::format("{} presents a certificate that its callers refuse: {}; have it load the TLS Secret",
-                                   server.endpoint.text(), verified.error().message)};
+    return ServerFault{
+        "ServerUntrusted",
+        fmt::format("{} presents a certificate that its callers refuse: {}; make the server load the TLS Secret",
+                    server.endpoint.text(), verified.error().message)};
   }
   server.verdict = now - *server.staleSince < grace ? Loading : Stale;
   if (server.verdict == Loading) {
@@ -60,10 +61,9 @@ std::optional<ServerFault> checkUnreachable(ProbeResult& server, const std::stri
   if (now - *server.unreachableSince < grace) {
     return std::nullopt;
   }
-  return ServerFault{"ServerUnreachable",
-                     fmt::format("cannot shake hands with {}: {}; check that it runs, and that no NetworkPolicy keeps "
-                                 "certkeeper from it",
-                                 server.endpoint.text(), cause)};
+  return ServerFault{"ServerUnreachable", fmt::format("the TLS handshake with {} failed: {}; check that the server is "
+                                                      "running, and that no NetworkPolicy blocks certkeeper",
+                                                      server.endpoint.text(), cause)};
 }
 
 } // namespace

@@ -35,7 +35,7 @@ public:
   State(runtime::Manager& manager, const secrets::Spec& spec, Duration interval, OnServers onServers, OnEvent onEvent,
         std::optional<tlsprobe::Endpoint> address)
       : manager_(manager), service_(kube::resources::service, spec.ns, spec.service), tlsSecret_(spec.tlsSecret),
-        address_(std::move(address)),
+        probeSetting_(spec.setting("probe", "probe")), address_(std::move(address)),
         host_(address_ ? address_->host : fmt::format("{}.{}.svc", spec.service, spec.ns)),
         timing_(ProbeTiming::of(spec, interval)), onServers_(std::move(onServers)), onEvent_(std::move(onEvent)),
         results_(timing_.grace),
@@ -120,8 +120,8 @@ private:
     }
     auto behind = co_await tlsprobe::serversBehind(manager_.client(), *service, port_);
     if (behind && behind->size() > maxServers) {
-      co_return fail("{} has {} ready endpoints, and at most {} are probed: turn probing off", service_.text(),
-                     behind->size(), maxServers);
+      co_return fail("{} has {} ready endpoints, and at most {} are probed: turn off {}", service_.text(),
+                     behind->size(), maxServers, probeSetting_);
     }
     co_return behind;
   }
@@ -165,7 +165,7 @@ private:
         problem.empty() && std::ranges::none_of(handshakes, [](const auto& each) { return each.chain.empty(); });
     auto views = results_.views();
     if (!problem.empty() && views.empty()) {
-      // Servers that cannot be listed may still be there, so they keep their recorded hold.
+      // Servers that cannot be listed may still be running, so those on record as needing the old CA keep it trusted.
       for (const auto& name : heldBy_) {
         views.push_back({name, {}});
       }
@@ -197,6 +197,7 @@ private:
   runtime::Manager& manager_;
   kube::ObjectRef service_;
   std::string tlsSecret_;
+  std::string probeSetting_;
   std::optional<tlsprobe::Endpoint> address_;
   std::string host_;
   ProbeTiming timing_;

@@ -36,17 +36,17 @@ Result<ProbeRequest> parseProbeRequest(std::string_view text, const std::string&
   const auto api = split(stringAt(*object, {"apiVersion"}), '/');
   if (!kube::isDnsLabel(lowerCase(kind)) || api.empty() || api.size() > 2 ||
       !std::ranges::all_of(api, kube::isDnsSubdomain)) {
-    return fail("it is no Kubernetes object: give one, with its apiVersion and kind");
+    return fail("it is not a Kubernetes object: give one, with its apiVersion and kind");
   }
   if (kube::nameOf(*object).empty() && stringAt(*object, {"metadata", "generateName"}).empty()) {
     return fail("the {} has no name: give it metadata.name", kind);
   }
   const auto own = kube::namespaceOf(*object);
   if (const auto& written = at(*object, {"metadata", "namespace"}); !written.is_null() && !written.is_string()) {
-    return fail("metadata.namespace: {} is no string: put it in quotes", shorten(dumpJson(written), 100));
+    return fail("metadata.namespace: {} is not a string: put it in quotes", shorten(dumpJson(written), 100));
   }
   if (!own.empty() && !kube::isDnsLabel(own)) {
-    return fail("metadata.namespace: {} is no namespace", quote(own));
+    return fail("metadata.namespace: {} is not a valid namespace", quote(own));
   }
   // `kubectl get -o yaml` leaves a resourceVersion, with which the API server refuses to create an object.
   (*object)["metadata"].erase("resourceVersion");
@@ -122,8 +122,8 @@ void RequestProber::recordOutcome(const kube::Reply<>& reply) {
     if (const auto& error = reply.error();
         !error.transient() && std::exchange(lastRefusal_, error.reason) != error.reason) {
       report(Warning, "ProbeFailed",
-             fmt::format("the {} of --probe-request does not get as far as the webhook: {}", request_.resource.kind,
-                         error.message));
+             fmt::format("the {} of --probe-request is rejected before it reaches the webhook: {}",
+                         request_.resource.kind, error.message));
     }
     return;
   }
@@ -133,8 +133,8 @@ void RequestProber::recordOutcome(const kube::Reply<>& reply) {
   failing_.set(failures_ == failuresForAlarm ? 1 : 0);
   if (!alarmed && failures_ == failuresForAlarm) {
     report(Warning, "WebhookFailing",
-           fmt::format("{} probe requests in a row failed; run `certkeeper doctor`. The last: {}", failuresForAlarm,
-                       reply.error().message));
+           fmt::format("{} probe requests in a row failed; run `certkeeper doctor`. The last error: {}",
+                       failuresForAlarm, reply.error().message));
   } else if (alarmed && failures_ == 0) {
     report(Normal, "WebhookRecovered", "the probe request reaches the webhook again");
   }

@@ -38,7 +38,7 @@ Result<> checkFields(const Json& object, const std::string& path) {
   for (const auto& [key, value] : membersAt(object)) {
     const auto type = types.find(path + key);
     if (type == types.end() && path.starts_with("clientConfig.")) {
-      return fail("{} is no field of a webhook: correct its spelling or its indentation", quote(path + key));
+      return fail("{} is not a field of a webhook: correct its spelling or its indentation", quote(path + key));
     }
     if (type == types.end() || value.is_null()) {
       continue;

@@ -128,7 +128,7 @@ Result<int> parseWebhookTimeout(std::string_view text) {
   const auto bare = parseUnsigned(trim(text));
   const auto duration = parseDuration(bare ? fmt::format("{}s", *bare) : std::string(text));
   if (!duration || *duration < 1s || *duration > 30s || *duration % 1s != 0ms) {
-    return fail("{} is not whole seconds from 1s to 30s", quote(text));
+    return fail("{} is not a whole number of seconds from 1s to 30s", quote(text));
   }
   return static_cast<int>(*duration / 1s);
 }
@@ -177,8 +177,8 @@ std::vector<std::string> warningsAbout(const Manifest& manifest, const secrets::
       if (config.destination.isService() && !spec.serves(config.destination.serverName()) && config.bundle.empty() &&
           stringAt(webhook, {"failurePolicy"}) != "Ignore") {
         warnings.push_back(fmt::format(
-            "webhook {} of {} calls {}, which this certificate is not for, and will block its requests until "
-            "something else gives it a caBundle: correct its service, or register it apart",
+            "webhook {} of {} calls {}, a name that is not in this certificate. It will block its requests until "
+            "something else gives it a caBundle: correct its service, or move it out of the --register file",
             quote(config.webhook), configuration.name.text(), quote(config.destination.serverName())));
       }
     }
@@ -192,8 +192,8 @@ Result<> checkDestinations(const Manifest& manifest, const secrets::Spec& spec) 
       const auto called = clientConfigsOf(configuration, configuration.object).front().destination;
       auto names = spec.dnsNames;
       names.insert(names.end(), spec.ips.begin(), spec.ips.end());
-      return fail("{} calls {}, but the certificate is for {}: correct the one or the other", configuration.name.text(),
-                  quote(called.serverName()), shorten(join(names), 400));
+      return fail("{} calls {}, but the certificate is for {}: correct its clientConfig, or --service",
+                  configuration.name.text(), quote(called.serverName()), shorten(join(names), 400));
     }
   }
   return {};

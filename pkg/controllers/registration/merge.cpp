@@ -24,7 +24,8 @@ const Json& matchingItem(const Json& list, const Json& item) {
   return found == items.end() ? none : *found;
 }
 
-/// A three-way merge: what is live, but was not `last` written by us, stays unless `wanted` says otherwise.
+/// This is a three-way merge. A live value that is not in `last` was added by somebody else, and stays unless `wanted`
+/// overrides it.
 Json keepAdditions(const Json& last, Json wanted, const Json& live) {
   if (last.is_null() && wanted.is_null()) {
     return live;

@@ -170,7 +170,7 @@ Task<runtime::Outcome> Registrar::write(Entry& entry) {
     const auto why = error.invalid()
                          ? fmt::format("cannot write {}: {}; correct the manifest of --register and restart",
                                        entry.ref.text(), error.message)
-                         : reconcile::explainRefusal(entry.ref, error).message;
+                         : reconcile::explainRefusal(entry.ref, error, spec_.dialect).message;
     if (!error.conflict() && !error.alreadyExists() && std::exchange(entry.lastLoggedCause, why) != why) {
       log::error(why);
       onEvent_(
@@ -211,8 +211,8 @@ Task<> Registrar::stop(Duration limit) {
     co_await manager_.progress().waitFor(deadline - loop.monotonic());
   }
   if (unregistering_ > 0) {
-    log::error(
-        "the API server was too slow to unregister; if nothing serves the webhooks, delete their configurations");
+    log::error("timed out deleting the webhook configurations; if no server answers for them any more, delete them "
+               "with kubectl");
   }
 }
 

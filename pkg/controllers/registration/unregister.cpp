@@ -85,7 +85,7 @@ Task<Result<std::string>> tryUnregister(async::Loop& loop, kube::Client& client,
   }
   if (std::ranges::none_of(targets::readClientConfigs(configuration.resource, *live),
                            [&destinations](const auto& config) { return destinations.contains(config.destination); })) {
-    co_return std::string("it calls another server than ours");
+    co_return std::string("it now calls a different server");
   }
   const auto marked = co_await markLeaving(client, configuration, true);
   if (!marked) {

@@ -7,7 +7,7 @@ namespace {
 
 constexpr metrics::Family unservedMetric{
     "certkeeper_unserved_namespaces",
-    "Namespaces whose objects have not been listed yet; all of the cluster counts as one."};
+    "Namespaces that the operator has not been able to list yet. A cluster-wide operator reports 0 or 1."};
 
 /// A namespace that is deleted takes our roles with it, so the others wait only this long for its lists.
 constexpr Duration namespacePatience = 2s;
@@ -53,8 +53,8 @@ void QueuedController::start() {
     patience_.reset();
     log::info("the caches have loaded", {{"controller", name_}});
   } else {
-    log::warning("some namespaces cannot be listed, and are not served until they can: apply our roles there, or drop "
-                 "them from --namespace",
+    log::warning("some namespaces cannot be listed, and are not served until they can: apply the roles from "
+                 "`certkeeper rbac operator` there, or remove them from --namespace",
                  {{"controller", name_}, {"namespaces", join(unloaded_)}});
   }
   wakeAll();

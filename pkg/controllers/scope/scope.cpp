@@ -21,8 +21,8 @@ void Scope::apply(const Edit* edit) {
   const bool first = !std::exchange(configured_, true);
   if (edit != nullptr && !edit->read.mistake.empty()) {
     const auto message = fmt::format("{}, since {} is wrong: {}",
-                                     first ? "applying only what can be read" : "keeping the last good settings", name,
-                                     edit->read.mistake);
+                                     first ? "applying only the valid settings" : "keeping the last good settings",
+                                     name, edit->read.mistake);
     log::warning(message, {{"reason", "BadSettings"}});
     manager_.events().record(
         {*options_.settings, edit->uid, runtime::Event::Type::Warning, "BadSettings", "Configure", message});

@@ -19,7 +19,7 @@ bool isArn(const std::string& text) {
 
 Result<> readLogLevel(const std::string& text, LiveSettings& settings) {
   settings.logLevel = log::parseLevel(text);
-  return settings.logLevel ? Result<>() : fail("{} is none of debug, info, warn and error", quote(text));
+  return settings.logLevel ? Result<>() : fail("{} is not one of debug, info, warn or error", quote(text));
 }
 
 /// Separated by commas or white space, or as a YAML list of either style.
@@ -32,7 +32,7 @@ Result<> readExcludedNamespaces(const std::string& text, LiveSettings& settings)
     if (kube::isDnsLabel(name)) {
       settings.excludedNamespaces.insert(std::move(name));
     } else if (name != "-" && read) {
-      read = fail("{} is no namespace: list names, separated by commas or lines", quote(name));
+      read = fail("{} is not a valid namespace: list names, separated by commas or lines", quote(name));
     }
   }
   return read;
@@ -61,7 +61,7 @@ Result<std::string> parseArns(std::string_view text) {
   const auto arns = split(text, ',');
   const auto bad = std::ranges::find_if_not(arns, isArn);
   if (arns.empty() || bad != arns.end()) {
-    return fail("{} is no ARN: give one such as arn:aws:acm:REGION:ACCOUNT:certificate/ID",
+    return fail("{} is not an ARN: give one such as arn:aws:acm:REGION:ACCOUNT:certificate/ID",
                 quote(arns.empty() ? text : *bad));
   }
   return join(arns, ",");
@@ -79,7 +79,8 @@ SettingsEdit parseLiveSettings(const Json& data) {
   for (const auto& [key, value] : membersAt(data)) {
     const auto reader = readers.find(key);
     if (reader == readers.end()) {
-      note(fmt::format("{} is no setting: use logLevel, excludedNamespaces or loadBalancerClasses", quote(key)));
+      note(fmt::format("{} is not a known setting: use logLevel, excludedNamespaces or loadBalancerClasses",
+                       quote(key)));
       continue;
     }
     const auto text = toUtf8(stringAt(value));

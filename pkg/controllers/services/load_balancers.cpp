@@ -53,9 +53,10 @@ void LoadBalancers::recordWrite(const kube::ObjectRef& ref, const std::string& u
   limit.notBefore = now + limit.writes.reserve(now, 1s);
   if (limit.notBefore > now && !std::exchange(limit.warned, true)) {
     warn(ref, uid, "Rival",
-         fmt::format("another client keeps changing {} of {}, so our writes are slowed to one a second: stop it from "
-                     "managing that annotation",
-                     arnAnnotation, ref.text()));
+         fmt::format(
+             "another client keeps changing {} of {}, so certkeeper now writes it at most once a second: stop it from "
+             "managing that annotation",
+             arnAnnotation, ref.text()));
   }
 }
 
@@ -87,7 +88,7 @@ Task<runtime::Outcome> LoadBalancers::reconcile(std::string key) {
     }
     co_return runtime::Outcome::failed();
   }
-  // Against a rival, this write is repeated every second.
+  // If another client keeps undoing this write, it repeats every second, so it is then logged at the debug level.
   log::write(rateLimits_[key].warned ? log::Level::Debug : log::Level::Info, "set the certificate's ARN",
              {{"service", key}, {"arn", arn}, {"reason", service->arnHash == hashOfArn("") ? "Missing" : "Differs"}});
   recordWrite(ref, service->uid);

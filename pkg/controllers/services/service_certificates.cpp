@@ -181,8 +181,8 @@ Task<runtime::Outcome> ServiceCertificates::reconcile(std::string key) {
                    : removeIfUnwanted(ref, *existing);
   const auto done = co_await std::move(work);
   if (!done && done.error().code != 409) {
-    const auto message = fmt::format("cannot {} {} for the annotation {}: {}", spec ? "make" : "remove", ref.text(),
-                                     tlsSecretAnnotation, shorten(done.error().message, 600));
+    const auto message = fmt::format("cannot {} {} for the annotation {}: {}", spec ? "create or update" : "delete",
+                                     ref.text(), tlsSecretAnnotation, shorten(done.error().message, 600));
     if (warnings_.admit(key, message, manager().loop().monotonic())) {
       warn({kube::resources::service, ns, name}, spec ? spec->serviceUid : existing->spec.serviceUid,
            "CertificateFailed", message);

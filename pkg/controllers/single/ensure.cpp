@@ -28,15 +28,15 @@ Progress progressOf(SingleCertificate& controller, EnsureGoal goal, WallTime now
     const bool lasts = problem->severity == rotation::Notice::Severity::Lasting && goal != EnsureGoal::Leaf;
     return {lasts && !controller.busy() ? Failed : Waiting, problem->message, true};
   }
-  // Each process starts the propagation delay anew. So with only init containers, one of them must see the switch
-  // through once the old CA can no longer sign a leaf that lasts.
+  // Each process restarts the propagation delay. If only init containers run, one of them must therefore wait for the
+  // rotation to finish, once the old CA is too close to expiry to sign a full-length leaf.
   const bool leavesSwitch = goal == EnsureGoal::Trust && current->sound &&
                             current->leaf->notAfter - now > controller.state().spec().renewBefore;
   if (current->idle && ((current->switchPending && !leavesSwitch) || controller.sidecar().withholding())) {
-    return {Propagating, "the new CA has not stayed in every target for --propagation-delay"};
+    return {Propagating, "not every target has trusted the new CA for --propagation-delay yet"};
   }
   if (current->awaitsProbes) {
-    return {Waiting, "the old CA is due to retire, but the servers have not been probed"};
+    return {Waiting, "the old CA is due for removal, but --probe has not yet checked that no server still needs it"};
   }
   if (current->idle && current->sound && !controller.busy()) {
     return {Done, {}};
@@ -44,8 +44,8 @@ Progress progressOf(SingleCertificate& controller, EnsureGoal goal, WallTime now
   if (!current->notices.empty() && current->notices.front().severity > rotation::Notice::Severity::Info) {
     return {Waiting, current->notices.front().message};
   }
-  return {Waiting,
-          current->idle ? "no usable leaf is trusted by every target" : "the writes do not hold, or get no answer"};
+  return {Waiting, current->idle ? "no usable leaf is trusted by every target"
+                                 : "the API server does not answer certkeeper's writes, or another client undoes them"};
 }
 
 } // namespace
@@ -57,14 +57,15 @@ Result<EnsureGoal> parseEnsureGoal(std::string_view text) {
   if (text == "switch" || text.empty()) {
     return EnsureGoal::Switch;
   }
-  return fail("{} is none of leaf, trust and switch", quote(text));
+  return fail("{} is not one of leaf, trust or switch", quote(text));
 }
 
 Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCertificate& controller, EnsureGoal goal,
                                           Duration timeout) {
   auto& loop = manager.loop();
   auto left = timeout;
-  // Another client can restart the propagation delay by editing a target, so only three delays are free of the timeout.
+  // The propagation delay does not count towards the timeout. Another client can restart the delay by editing a target,
+  // so this is limited to three delays.
   auto propagationLeft = 3 * controller.state().spec().propagationDelay;
   for (auto progress = progressOf(controller, goal, loop.now()); progress.state != Progress::State::Done;
        progress = progressOf(controller, goal, loop.now())) {
@@ -72,7 +73,7 @@ Task<std::optional<EnsureFailure>> ensure(runtime::Manager& manager, SingleCerti
       co_return EnsureFailure{progress.cause, progress.logged};
     }
     if (manager.stopRequested()) {
-      co_return EnsureFailure{"stopped before the certificate was sound: " + progress.cause};
+      co_return EnsureFailure{"stopped before the certificate was ready: " + progress.cause};
     }
     auto& budget = progress.state == Progress::State::Propagating && propagationLeft > 0ms ? propagationLeft : left;
     if (budget <= 0ms) {

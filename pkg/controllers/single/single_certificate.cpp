@@ -70,7 +70,7 @@ void SingleCertificate::noteMissingTargets() {
       missing.push_back(name.text());
       if (std::ranges::count(missingTargets_, name.text()) == 0) {
         log::warning(awaitTargets_ ? "waiting for a target that does not exist"
-                                   : "a target does not exist; it gets the bundle when it does",
+                                   : "an --inject target does not exist; it will get the CA bundle when it is created",
                      {{"target", name.text()}});
       }
     }

@@ -51,7 +51,7 @@ TEST_CASE("a shared CA refuses what may be another's identity, and names the rul
     CHECK_THAT(verdictOfGrant({.fromSpec = true}, leafInGroup(group)), Mentions("spec.shareCa.allowedOrganizations"));
   }
   CHECK_THAT(verdictOfGrant({}, leafWithAddress("10.96.0.1")), Mentions("allowed-ip-ranges"));
-  CHECK_THAT(verdictOfGrant({}, {.isCa = true}), Mentions("no CA"));
+  CHECK_THAT(verdictOfGrant({}, {.isCa = true}), Mentions("may not be a CA"));
   CHECK_THAT(verdictOfGrant({}, {.subject = pki::makeSubject({.organizationalUnits = {"a"}})}), Mentions("attribute"));
 }
 

@@ -50,7 +50,7 @@ TEST_CASE("an impossible setting is refused by its name") {
       {{.service = "a", .adopt = "some"}, "--adopt: "},
       {{.service = "a", .secretKeys = "cert=tls.key"}, "--secret-keys: "},
       {{.service = "a", .secretKeys = "cert=../x"}, "--secret-keys: "},
-      {{.service = "a", .secretKeys = "key=key.der", .combinedPem = true}, "the key of another format"},
+      {{.service = "a", .secretKeys = "key=key.der", .combinedPem = true}, "reserved for another output format"},
       {{.service = "a", .usages = {"peer"}}, "--usage: "},
       {{.service = "a", .inject = {"crd/a.b"}, .usages = {"client"}}, "needs a server certificate"},
       {{.tlsSecret = "a", .usages = {"client"}}, "--common-name: the certificate has no name"},
@@ -60,12 +60,12 @@ TEST_CASE("an impossible setting is refused by its name") {
       {{.service = "a", .organizations = std::vector<std::string>(65, "a")}, "at most 64"},
       {{.service = "a", .uris = {"example.org/web"}}, "--uri: "},
       {{.service = "a", .uris = {"spiffe://a b/c"}}, "--uri: "},
-      {{.service = "a", .caPermittedNames = {"*.svc"}}, "--ca-permitted-name: \"*.svc\" is no domain"},
+      {{.service = "a", .caPermittedNames = {"*.svc"}}, "--ca-permitted-name: \"*.svc\" is not a domain"},
       {{.service = "a", .caPermittedNames = {"svc", "local"}}, "exclude \"a, a.shop\" (permitted: local, svc)"},
-      {{.service = "a", .caExcludedNames = {"10.0.0.0/33"}}, "is no IP range"},
-      {{.service = "a", .externalCa = true, .caExcludedNames = {"b"}}, "makes no CA"},
+      {{.service = "a", .caExcludedNames = {"10.0.0.0/33"}}, "is not an IP range"},
+      {{.service = "a", .externalCa = true, .caExcludedNames = {"b"}}, "cannot put name constraints on the CA"},
       {{.service = "a", .pkcs12PasswordSecret = "a/b/c"}, "--pkcs12-password-secret: "},
-      {{.service = "a", .pkcs12Profile = "legacy"}, "it needs --pkcs12-password-secret"},
+      {{.service = "a", .pkcs12Profile = "legacy"}, "requires --pkcs12-password-secret"},
   };
   for (const auto& [settings, expected] : rows) {
     const auto spec = resolve(settings, "shop");

@@ -12,7 +12,7 @@ TEST_CASE("a signal is a name or a number") {
     CHECK(*parseSignal(text) == SIGHUP);
   }
   for (const auto* text : {"", "0", "-1", "65", "SIG", "HUPP", "1.0"}) {
-    CHECK_THAT(parseSignal(text).error().message, Mentions("is no signal"));
+    CHECK_THAT(parseSignal(text).error().message, Mentions("is not a signal"));
   }
 }
 

@@ -73,7 +73,7 @@ TEST_CASE("what cannot work is refused by name") {
       {"server: a", "exec: {apiVersion: client.authentication.k8s.io/v1alpha1, command: c}", "v1alpha1\" is not"},
       {"server: a", exec + "}", "exec.command is not set"},
       {"server: a", exec + "command: c, args: [--port, 80]}", "each item of args must be a string"},
-      {"server: a", exec + "command: c, interactiveMode: Always}", "no terminal"},
+      {"server: a", exec + "command: c, interactiveMode: Always}", "not a terminal"},
   }));
   CAPTURE(cluster, user);
   CHECK_THAT(configFrom(kubeconfigWith(cluster, user)).error().message,
@@ -82,8 +82,8 @@ TEST_CASE("what cannot work is refused by name") {
 
 TEST_CASE("a file of another shape is refused") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
-      {"just text", "no kubeconfig"},
-      {"kind: Secret", "no kubeconfig"},
+      {"just text", "not a kubeconfig"},
+      {"kind: Secret", "not a kubeconfig"},
       {"clusters: {a: b}", "clusters must be a list"},
       {"users: [{name: a}, {name: a}]", "two users have the name \"a\""},
       {"users: [{name: a}]", "current-context is not set"},

@@ -40,7 +40,7 @@ TEST_CASE("a bad name is refused with its cause") {
   }
   for (const auto& given :
        std::vector<std::string>{"", "10.0.0", "010.0.0.1", "10.0.0.1:443", "10.0.0.0/8", "fe80::1%lo", {"::1\0x", 5}}) {
-    CHECK_THAT(errorOf(normalizeIp(given)), Mentions("is no IP address"));
+    CHECK_THAT(errorOf(normalizeIp(given)), Mentions("is not an IP address"));
   }
   CHECK_THAT(errorOf(parseKeyAlgorithm("rsa-1024")), Mentions("ecdsa-p256, ecdsa-p384, rsa-2048"));
 }

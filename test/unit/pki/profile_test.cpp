@@ -70,13 +70,14 @@ TEST_CASE("a self-signed leaf without a subject has critical names, and verifies
 TEST_CASE("a profile that no certificate can hold is refused by its value") {
   const std::vector<std::pair<Profile, std::string>> rows{
       {Profile(), "neither a subject nor"},
-      {{.subject = {{{"2.5.4.3", "\xFF"}}}}, "is no UTF-8"},
-      {{.otherNames = {{"1.40", "a"}}}, "\"1.40\" is no object identifier"},
-      {{.names = {.dnsNames = {"bü.example"}}}, "is no DNS name"},
-      {{.names = {.emailAddresses = {"Zoe <z@a>"}}}, "is no email address"},
-      {{.names = {.uris = {"https://a/%zz"}}}, "is no URI"},
-      {{.names = {.dnsNames = {"a"}}, .nameConstraints = {.excluded = {.uris = {"10.0.0.1"}}}}, "is no domain"},
-      {{.names = {.dnsNames = {"a"}}, .ocspServers = {"a b"}}, "is no URL"},
+      {{.subject = {{{"2.5.4.3", "\xFF"}}}}, "is not a valid UTF-8"},
+      {{.otherNames = {{"1.40", "a"}}}, "\"1.40\" is not a valid object identifier"},
+      {{.names = {.dnsNames = {"bü.example"}}}, "is not a valid DNS name"},
+      {{.names = {.emailAddresses = {"Zoe <z@a>"}}}, "is not a valid email address"},
+      {{.names = {.uris = {"https://a/%zz"}}}, "is not a valid URI"},
+      {{.names = {.dnsNames = {"a"}}, .nameConstraints = {.excluded = {.uris = {"10.0.0.1"}}}},
+       "is not a valid domain"},
+      {{.names = {.dnsNames = {"a"}}, .ocspServers = {"a b"}}, "is not a valid URL"},
   };
   const auto key = PrivateKey::generate(KeyAlgorithm::Ed25519);
   for (const auto& [profile, cause] : rows) {
@@ -128,8 +129,8 @@ TEST_CASE("a malformed subject is refused with its cause") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {"CN=a,", "is not TYPE=VALUE"},
       {"O=Acme, Inc.", "write a comma"},
-      {"EMAIL=a@b", "\"EMAIL\" is no attribute"},
-      {"1.02=a", "is no attribute"},
+      {"EMAIL=a@b", "\"EMAIL\" is not a known attribute"},
+      {"1.02=a", "is not a known attribute"},
       {"CN=a\\", "backslash"},
       {"CN=\\FF", "not UTF-8"},
       {"CN=#0C02", "hex form"},

@@ -107,10 +107,10 @@ TEST_CASE("a probe request gives its collection, or what is wrong with it") {
       {"{apiVersion: a.io/v1, kind: Gateway, metadata: {generateName: a}}", "/gateways"},
       {"{apiVersion: a.io/v1, kind: Ingress, metadata: {name: a}}", "/ingresses"},
       {"{apiVersion: v1, kind: Namespace, metadata: {name: a}}", "/api/v1/namespaces"},
-      {"{apiVersion: ../v1, kind: Pod, metadata: {name: a}}", "no Kubernetes object"},
+      {"{apiVersion: ../v1, kind: Pod, metadata: {name: a}}", "not a Kubernetes object"},
       {"{apiVersion: v1, kind: Pod, metadata: 7}", "has no name"},
       {"{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: 7}}", "put it in quotes"},
-      {"", "no Kubernetes object"},
+      {"", "not a Kubernetes object"},
   }));
   const auto request = parseProbeRequest(text, "shop");
   CHECK_THAT(request ? request->resource.path(request->ns) : request.error().message, Mentions(outcome));

@@ -119,7 +119,7 @@ TEST_CASE_METHOD(FormatsRig, "a truststore that cannot get the new CA holds up t
   reconcile();
   reconcileAfter(1h);
   CHECK((chain() == leaf && trusted().size() == 2));
-  CHECK_THAT(notice("RotationHeld"), Mentions("since secret shop/hook-tls does not hold"));
+  CHECK_THAT(notice("RotationHeld"), Mentions("because secret shop/hook-tls does not trust the new CA"));
 
   putSecret(passwords, {{"password", "first"}});
   reconcile();

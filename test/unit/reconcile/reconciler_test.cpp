@@ -216,7 +216,7 @@ TEST_CASE_METHOD(Rig, "an issuer that takes its time is safe") {
   SECTION("a leaf under another root than the planned one is refused") {
     slow.meanwhile = [&](issuer::Request& request) { request.signer = {{otherCa}, otherKey}; };
     CHECK(reconcile().empty());
-    CHECK_THAT(notice("IssueFailed"), Mentions("another root"));
+    CHECK_THAT(notice("IssueFailed"), Mentions("an unexpected root"));
   }
 }
 

@@ -231,17 +231,18 @@ TEST_CASE("only the authorizer's 403 is blamed on roles") {
       {R"(secrets "a" is forbidden: exceeded quota: it cannot be raised)", false},
   }));
   CAPTURE(message);
-  const auto refusal = explainRefusal({kube::resources::secret, "shop", "a"}, {403, "Forbidden", message});
+  const auto refusal =
+      explainRefusal({kube::resources::secret, "shop", "a"}, {403, "Forbidden", message}, rotation::Dialect::Flags);
   CHECK((refusal.message.find("certkeeper rbac") != std::string::npos) == byRbac);
 }
 
 TEST_CASE("bad labels and annotations are refused by name") {
   const auto [pair, cause] = GENERATE(table<std::string, std::string>({{"team", "is not KEY=VALUE"},
-                                                                       {"=a", "is no key"},
-                                                                       {"a b=c", "is no key"},
-                                                                       {"Example.com/a=b", "is no key"},
+                                                                       {"=a", "is not a valid key"},
+                                                                       {"a b=c", "is not a valid key"},
+                                                                       {"Example.com/a=b", "is not a valid key"},
                                                                        {"certkeeper.dev/managed=false", "reserved"},
-                                                                       {"team=a b", "is no label value"}}));
+                                                                       {"team=a b", "is not a valid label value"}}));
   CHECK_THAT(pki::fixtures::errorOf(api::resolve({.service = "hook", .secretLabels = {pair}}, "shop")),
              Mentions("--secret-label: ") && Mentions(cause));
 }

@@ -35,6 +35,17 @@ TEST_CASE_METHOD(Facts, "the user's CA signs, and is never written") {
     spec.externalCa = true;
     CHECK(next() == "nothing");
   }
+  SECTION("its loss is no problem while another Certificate is about to issue it again") {
+    seen.ca = {};
+    spec.dialect = Dialect::CertManager;
+    CHECK_THAT(notice(planned(), "WaitingForCa"), Mentions("shop/hook-ca does not exist") && Mentions("Certificate"));
+    CHECK(planned().notices.at(0).severity == Notice::Severity::Problem);
+    seen.caExpectedFrom = "certificate shop/root";
+    CHECK(notice(planned(), "WaitingForCa") ==
+          "waiting for certificate shop/root to issue the CA in secret shop/hook-ca");
+    CHECK(planned().notices.at(0).severity == Notice::Severity::Info);
+    CHECK(next() == "nothing");
+  }
   SECTION("a swap follows rule 1") {
     seen.ca.signer = signerNamed("next", now);
     seen.available.insert("next");

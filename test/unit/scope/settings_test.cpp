@@ -28,7 +28,7 @@ TEST_CASE("a bad setting is refused by its key") {
 
 TEST_CASE("a mistake hides no excluded namespace") {
   const auto edit = parseLiveSettings({{"a", "b"}, {"excludedNamespaces", "Team_A, b"}});
-  CHECK_THAT(edit.mistake, Mentions("is no setting"));
+  CHECK_THAT(edit.mistake, Mentions("is not a known setting"));
   CHECK(edit.settings.excludedNamespaces.contains("b"));
 }
 

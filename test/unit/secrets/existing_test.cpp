@@ -162,7 +162,8 @@ TEST_CASE_METHOD(Existing, "a CA that cannot sign is refused with the cause, and
   ca = theirs({{"tls.crt", file(certificate)}, {"tls.key", file(key)}});
   CHECK(pass().empty());
   const auto message = notice(last, "CaUnusable");
-  CHECK_THAT(message.substr(0, message.find(". It is not ours")), Mentions("shop/hook-ca") && Mentions(cause));
+  CHECK_THAT(message.substr(0, message.find(". This certificate does not own")),
+             Mentions("shop/hook-ca") && Mentions(cause));
 }
 
 TEST_CASE_METHOD(Existing, "the user's CA, applied over ours, is rotated to and never written") {

@@ -79,7 +79,7 @@ TEST_CASE_METHOD(Cluster, "a Secret of a newer format is left alone") {
   pass();
   tls->annotations[stateAnnotation] = R"({"version":2})";
   CHECK(passAfter(200 * day).empty());
-  CHECK_THAT(notice(last, "SecretUnreadable"), Mentions("has format 2"));
+  CHECK_THAT(notice(last, "SecretUnreadable"), Mentions("a newer certkeeper in format 2"));
 }
 
 TEST_CASE_METHOD(Cluster, "a target that we cannot serve is named, and left alone") {
