@@ -18,26 +18,12 @@ bool isContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0
 
 /// The length of the character at the start of `text`, or 0 if it must not be printed.
 std::size_t printableLength(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) {
-    return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  }
-  const std::size_t length = lead >= 0xF0 ? 4 : (lead >= 0xE0 ? 3 : 2);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
-    return 0;
-  }
-  char32_t code = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!isContinuation(byte)) {
-      return 0;
-    }
-    code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  const auto within = [code](char32_t first, char32_t last) { return code >= first && code <= last; };
-  const bool malformed =
-      (length == 3 && code < 0x800) || (length == 4 && !within(0x10000, 0x10FFFF)) || within(0xD800, 0xDFFF);
-  const bool isControl = within(0x80, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
-  return malformed || isControl ? 0 : length;
+  namespace utf = boost::nowide::utf;
+  const auto* end = text.begin();
+  const auto code = utf::utf_traits<char>::decode(end, text.end());
+  const auto within = [code](utf::code_point first, utf::code_point last) { return code >= first && code <= last; };
+  const bool isControl = code < 0x20 || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
+  return code == utf::illegal || code == utf::incomplete || isControl ? 0 : static_cast<std::size_t>(end - text.begin());
 }
 
 } // namespace

@@ -117,7 +117,7 @@ bool Model::tick(World& world) {
 bool Model::mayApply(const World& world, Move move) const {
   const auto& [cluster, replica] = std::tie(world.cluster, world.slots[move.replica]);
   const bool ofReplica = move.kind < Kind::PassTime;
-  const auto isPaused = [&](const Replica& each) { return each.running && !(ofReplica && &each == &replica); };
+  const auto isPaused = [&](const Replica& each) { return each.running && (!ofReplica || &each != &replica); };
   if ((ofReplica && !world.hasStarted(replica)) ||
       (cluster.budget.pauses == 0 && std::ranges::any_of(world.replicas(), isPaused))) {
     return false;
@@ -140,7 +140,7 @@ bool Model::apply(World& world, Move move) {
   auto& actor = world.slots[move.replica];
   const bool ofReplica = move.kind < Kind::PassTime;
   for (auto& replica : world.replicas()) {
-    if (std::exchange(replica.running, false) && !(ofReplica && &replica == &actor)) {
+    if (std::exchange(replica.running, false) && (!ofReplica || &replica != &actor)) {
       spend(budget.pauses);
     }
   }

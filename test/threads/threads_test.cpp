@@ -8,7 +8,7 @@ using namespace certkeeper;
 
 namespace {
 
-constexpr int keepers = 8;
+constexpr int certificates = 8;
 constexpr int renewals = 10;
 
 struct Shared {
@@ -17,7 +17,7 @@ struct Shared {
   pki::PrivateKey caKey = pki::PrivateKey::generate(pki::KeyAlgorithm::EcdsaP256);
   pki::Certificate ca = *pki::issueCa(caKey, "shop/hook-ca", loop.now(), loop.now() + 1h);
   int finished = 0;
-  int soundLeaves = 0;
+  int validLeaves = 0;
 };
 
 Task<> renew(Shared* shared, pki::KeyAlgorithm algorithm) {
@@ -27,7 +27,7 @@ Task<> renew(Shared* shared, pki::KeyAlgorithm algorithm) {
     co_await shared->loop.offload(generate);
     const auto now = shared->loop.now();
     const auto leaf = pki::issueLeaf(**key, shared->ca, shared->caKey, {"hook"}, {}, now, now + 1h);
-    shared->soundLeaves += leaf && leaf->issuedBy(shared->ca) && (*key)->matches(*leaf) ? 1 : 0;
+    shared->validLeaves += leaf && leaf->issuedBy(shared->ca) && (*key)->matches(*leaf) ? 1 : 0;
   }
   ++shared->finished;
   shared->progress.notifyAll();
@@ -35,10 +35,10 @@ Task<> renew(Shared* shared, pki::KeyAlgorithm algorithm) {
 
 Task<> renewAll(Shared* shared) {
   shared->loop.spawn(renew(shared, pki::KeyAlgorithm::Rsa2048));
-  for (int keeper = 1; keeper < keepers; ++keeper) {
-    shared->loop.spawn(renew(shared, keeper % 2 == 0 ? pki::KeyAlgorithm::EcdsaP256 : pki::KeyAlgorithm::Ed25519));
+  for (int number = 1; number < certificates; ++number) {
+    shared->loop.spawn(renew(shared, number % 2 == 0 ? pki::KeyAlgorithm::EcdsaP256 : pki::KeyAlgorithm::Ed25519));
   }
-  while (shared->finished < keepers) {
+  while (shared->finished < certificates) {
     co_await shared->progress.wait();
   }
 }
@@ -54,8 +54,8 @@ Task<> leaveEarly(Shared* shared) {
 int main() {
   Shared shared;
   shared.loop.run(renewAll(&shared));
-  const int soundLeaves = shared.soundLeaves;
+  const int validLeaves = shared.validLeaves;
   shared.loop.run(leaveEarly(&shared));
-  std::printf("%d of %d leaves are sound\n", soundLeaves, keepers * renewals);
-  return soundLeaves == keepers * renewals ? 0 : 1;
+  std::printf("%d of %d leaves are sound\n", validLeaves, certificates * renewals);
+  return validLeaves == certificates * renewals ? 0 : 1;
 }
