@@ -209,14 +209,7 @@ def test_a_published_ca_follows_the_namespaces_labels(site, new_site):
     site.api.delete(trust_in(late))
     wait_trusted(site, trust_in(late))
 
-    leaf = site.rotate("ca", retire_after="0s")
-    for each in (first, late, lender):
-        assert certs.verifies(leaf, site.bundle(trust_in(each)), site.dns_name)
-    eventually(
-        "the old CA alone has left the lender's bundle",
-        lambda: site.bundle(trust_in(lender)) == site.secret(CA_SECRET)["tls.crt"] + theirs,
-    )
-
+    # This comes before the rotation, whose retire-after removes unknown CAs from the ConfigMaps that we made.
     label(late, mesh=None)
     wait_gone(site, trust_in(late))
     label(late, mesh=site.namespace)
@@ -224,6 +217,15 @@ def test_a_published_ca_follows_the_namespaces_labels(site, new_site):
     site.api.merge(trust_in(late), {"data": {"ca.crt": (site.bundle(trust_in(late)) + theirs).decode()}})
     label(late, mesh=None)
     eventually("a CA that somebody added outlasts ours", lambda: site.bundle(trust_in(late)) == theirs)
+
+    leaf = site.rotate("ca", retire_after="0s")
+    for each in (first, lender):
+        assert certs.verifies(leaf, site.bundle(trust_in(each)), site.dns_name)
+    eventually(
+        "the old CA alone has left the lender's bundle",
+        lambda: site.bundle(trust_in(lender)) == site.secret(CA_SECRET)["tls.crt"] + theirs,
+    )
+
     operator.stop()
     edit(site, publishCa=None)
     start_operator(site, *flags)
