@@ -196,6 +196,8 @@ Task<runtime::Outcome> CertificateSync::maintain() {
          fmt::format("{}: ignored, because it applies only to CertificateRequests, which certkeeper does not create",
                      entry_.idleFields)});
   }
+  // A renewal window may open while we reconcile, so this is compared with the request afterwards.
+  const auto requested = renewalRequest();
   auto inputs = context();
   const auto outcome = co_await entry_.state->reconcile(std::move(inputs));
   // The deadline is queued separately, so that a backoff or a long queue cannot delay it.
@@ -206,11 +208,12 @@ Task<runtime::Outcome> CertificateSync::maintain() {
   auto progress = finalProgress();
   const auto expiry = progress.stored ? progress.stored->notAfter : WallTime();
   const auto renewalTime = entry_.renewal.windows.empty() ? std::nullopt : progress.renewalTime;
-  const auto requested = renewalRequest();
   const bool written = co_await writeStatus(std::move(progress));
+  // The clock is read first, so that a renewal time that passes between the two tests cannot escape both.
+  const bool renewsLater = renewalTime > manager_.loop().now();
   if (renewalRequest() != requested && !renewalRequest().empty()) {
     controller_.wakeForChange(key_);
-  } else if (renewalTime > manager_.loop().now()) {
+  } else if (renewsLater) {
     controller_.queue().addAt(key_, *renewalTime, runtime::Priority::Urgent);
   }
   co_return written ? outcome : runtime::Outcome::failedBefore(expiry);
