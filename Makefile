@@ -13,9 +13,9 @@ PYTEST := $(WITH_TOOLS) -m pytest -c test/pytest.ini --numprocesses=$(WORKERS) -
 # Most of our resident memory is code, and most of our time is OpenSSL's, hence -Os.
 RELEASE_OPTIONS := -DCERTKEEPER_STATIC=ON -DCMAKE_BUILD_TYPE=Release \
 	-DCMAKE_CXX_FLAGS_RELEASE='-Os -DNDEBUG -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2'
-# AddressSanitizer's checks compile sooner as calls than inline.
+# AddressSanitizer's checks compile sooner as calls than inline, and the program starts sooner without relocations.
 SANITIZED_OPTIONS := -DCMAKE_CXX_COMPILER=g++ -DCERTKEEPER_SANITIZE=address,undefined -DCERTKEEPER_LARGE_UNITS=ON \
-	-DCMAKE_CXX_FLAGS='-O0 -g1 --param=asan-instrumentation-with-call-threshold=0'
+	-DCMAKE_CXX_FLAGS='-O0 -g1 -fno-pie --param=asan-instrumentation-with-call-threshold=0' -DCMAKE_EXE_LINKER_FLAGS=-no-pie
 
 # files PATTERNS: the project's files, also those not yet committed
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
