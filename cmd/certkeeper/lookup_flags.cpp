@@ -1,12 +1,16 @@
 #include "lookup_flags.hpp"
 
 #include "base/text.hpp"
+#include "cli/status/listing.hpp"
 
 namespace certkeeper::cmd {
 
 FlagGroups LookupFlags::groups(FlagGroup own) {
   auto all = run.groups({.timeout = true});
-  all.insert(all.begin(), std::move(own));
+  FlagGroup many{"Many certificates",
+                 {{"all-namespaces", &allNamespaces, "", "The certificates of every namespace", 'A'},
+                  {"selector", &selector, "LABELS", "Only certificates with these labels, such as team=shop", 'l'}}};
+  all.insert(all.begin(), {std::move(own), std::move(many)});
   all.push_back({"cert-manager's Certificates",
                  {{"cluster-resource-namespace", &clusterResourceNamespace, "NAME",
                    "As the operator has it (default: what the Secret tells, or kube-system)"}}});
@@ -14,11 +18,11 @@ FlagGroups LookupFlags::groups(FlagGroup own) {
 }
 
 Flag LookupFlags::argument() {
-  return {"NAME", &name, "", "The certificate's Service, Secret, ServingCertificate or Certificate"};
+  return {"NAME", &name, "", "A Service, Secret, ServingCertificate or Certificate, as NAME or KIND/NAME"};
 }
 
 status::Query LookupFlags::query(FlagChecker& check, const std::string& ns) const {
-  status::Query query{.ns = ns, .name = std::string(trim(name)), .given = run.certificate.settings};
+  status::Query query{.ns = ns, .given = run.certificate.settings};
   std::ignore = run.serving.resolve(check, ns, query.given);
   const auto& daemon = run.daemon;
   query.lease = {.ns = daemon.leaseNamespace,
@@ -37,11 +41,31 @@ status::Query LookupFlags::query(FlagChecker& check, const std::string& ns) cons
   if (!clusterResourceNamespace.empty()) {
     requireNamespace("cluster-resource-namespace", clusterResourceNamespace);
   }
-  if (!name.empty() && !kube::isDnsSubdomain(query.name)) {
-    check.require(
-        fail("{} is no name of a Service, a Secret or a ServingCertificate: give the name alone", quote(name)));
+  if (!name.empty()) {
+    const auto object = status::parseObjectName(name);
+    check.require(object ? Result<>() : object.error());
+    query.name = object ? object->name : name;
+    query.kind = object ? object->kind : status::ObjectKind::Any;
   }
+  if (query.namesAnything() && selectsMany()) {
+    check.require(fail("{} cannot be combined with the name of a certificate: leave out one of them{}",
+                       allNamespaces ? "--all-namespaces" : "--selector",
+                       allNamespaces ? ", and give a single certificate's namespace with -n" : ""));
+  }
+  query.ns = allNamespaces ? "" : ns;
   return query;
+}
+
+kube::LabelSelector LookupFlags::labelSelector(FlagChecker& check) const {
+  if (trim(selector).empty()) {
+    check.require(fail("--selector: it is empty; give labels such as team=shop, or leave the flag out"));
+  }
+  return selector == noSelector ? kube::LabelSelector() : check.take("selector", kube::parseLabelSelector(selector));
+}
+
+std::string LookupFlags::nothingFound(const std::string& ns) const {
+  return fmt::format("no certificate that certkeeper manages in {}{}", status::describeScope(ns),
+                     selector == noSelector ? "" : " with the labels " + quote(selector));
 }
 
 Exit LookupFlags::reportError(const Error& error, const std::string& ns) const {

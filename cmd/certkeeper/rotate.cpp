@@ -14,27 +14,34 @@ void printProgress(const std::string& line) {
   std::fflush(stdout);
 }
 
-Task<> rotateInto(async::Loop* loop, kube::Client* client, status::RotateOptions options, Result<>* result) {
-  *result = co_await status::rotate(*loop, *client, options);
-}
+Task<> rotateInto(Task<Result<>> task, Result<>* result) { *result = co_await std::move(task); }
 
 class RotateCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"rotate", "Ask the running controller for a new leaf or a new CA",
+    return {"rotate", "Ask the running controller to replace leaf certificates or CAs now",
             R"(  certkeeper rotate -n my-system my-webhook --leaf --wait
 
-  # A key has leaked: the old CA is out of every target 5 minutes after the switch
-  certkeeper rotate -n my-system my-webhook --ca --retire-after 5m --wait)"};
+  # Show what a CA rotation would do, and when
+  certkeeper rotate -n my-system my-webhook --ca --dry-run
+
+  # A key has leaked: stop trusting the old CA 5 minutes after the new leaf is issued
+  certkeeper rotate -n my-system my-webhook --ca --retire-after 5m --wait
+
+  # The same for all of a team's certificates
+  certkeeper rotate -A -l team=shop --ca --retire-after 5m --wait)"};
   }
 
   FlagGroups flags() override {
     return lookup_.groups(
         {"Request",
-         {{"leaf", &leaf_, "", "A new leaf, with a new key"},
-          {"ca", &ca_, "", "A new CA, and leaves from it once every holder trusts it"},
-          {"force", &force_, "", "With --ca: go on past a target or a server that holds it up"},
-          {"wait", &wait_, "", "Until each new leaf is published or, with --retire-after, the old CA is gone"}}});
+         {{"leaf", &leaf_, "", "Issue a new leaf certificate, with a new key"},
+          {"ca", &ca_, "", "Create a new CA, and issue leaves from it once every target trusts it"},
+          {"force", &force_, "",
+           "With --ca: do not wait for a target that lacks the new CA, or a server\nthat still uses the old one. Their "
+           "calls will fail"},
+          {"wait", &wait_, "", "Wait until each new leaf is stored; with --retire-after, until the old CA is removed"},
+          {"dry-run", &dryRun_, "", "Show what would happen and when, and change nothing"}}});
   }
 
   std::optional<Flag> argument() override { return lookup_.argument(); }
@@ -45,6 +52,7 @@ public:
     const auto ns = flags.cluster.namespaceIn(config);
     FlagChecker check;
     const auto options = resolve(check, ns);
+    const auto wanted = status::withLabels(lookup_.labelSelector(check));
     const auto clientOptions = flags.cluster.clientOptions(check);
     if (!check.result()) {
       return usageError(check.result().error());
@@ -55,7 +63,10 @@ public:
       return lookup_.reportError(client.error(), ns);
     }
     Result<> result;
-    loop.run(rotateInto(&loop, client->get(), options, &result));
+    auto task = lookup_.selectsMany()
+                    ? status::rotateMany(loop, **client, options, wanted, lookup_.nothingFound(options.query.ns))
+                    : status::rotate(loop, **client, options);
+    loop.run(rotateInto(std::move(task), &result));
     return result ? Exit::Success : lookup_.reportError(result.error(), ns);
   }
 
@@ -65,6 +76,7 @@ private:
     status::RotateOptions options{.query = lookup_.query(check, ns),
                                   .request = {.kind = ca_ ? Request::Kind::Ca : Request::Kind::Leaf, .force = force_},
                                   .wait = wait_,
+                                  .dryRun = dryRun_,
                                   .timeout = lookup_.run.timeout.resolve(check),
                                   .print = printProgress};
     // For `rotate`, --retire-after belongs to the request, and does not override the controller's setting.
@@ -82,9 +94,10 @@ private:
     if (leaf_ && std::exchange(options.request.retireAfter, {})) {
       log::warning(fmt::format("ignoring --retire-after: {}", goesWithCa));
     }
-    if (!options.query.namesAnything()) {
+    if (!options.query.namesAnything() && !lookup_.selectsMany()) {
       check.require(
-          fail("name the certificate, by its Service, its Secret, its ServingCertificate or its Certificate"));
+          fail("name the certificate by its Service, Secret, ServingCertificate or Certificate, or select several "
+               "with --selector or --all-namespaces"));
     }
     return options;
   }
@@ -94,6 +107,7 @@ private:
   bool ca_ = false;
   bool force_ = false;
   bool wait_ = false;
+  bool dryRun_ = false;
 };
 
 } // namespace

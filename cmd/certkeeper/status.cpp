@@ -12,8 +12,12 @@ namespace {
 
 struct StatusRequest {
   status::Query query;
-  bool allNamespaces = false;
+  kube::LabelSelector selector;
+  status::InventoryOptions inventory;
   terminal::OutputFormat format = terminal::OutputFormat::Table;
+  status::Columns columns;
+  bool exitCode = false;
+  std::string nothingFound;
 };
 
 Task<Result<Exit>> printOne(async::Loop& loop, kube::Client& client, StatusRequest request) {
@@ -24,45 +28,72 @@ Task<Result<Exit>> printOne(async::Loop& loop, kube::Client& client, StatusReque
   }
   const auto report = status::reportOf(*inspected);
   fmt::print("{}", request.format == terminal::OutputFormat::Table
-                       ? status::renderText(report, terminal::Style::of(STDOUT_FILENO))
+                       ? status::renderText(report, terminal::Style::of(STDOUT_FILENO), request.columns.wide)
                        : terminal::renderDocument(status::toJson(report), request.format));
   co_return report.sound() ? Exit::Success : Exit::Failure;
 }
 
+void explainEmptyList(const status::Inventory& inventory, const StatusRequest& request) {
+  const auto finding = inventory.expiringLater == 0
+                           ? "Found " + request.nothingFound
+                           : fmt::format("No certificate expires within {} ({} checked)",
+                                         formatDuration(*request.inventory.expiringWithin), inventory.expiringLater);
+  fmt::print(stderr, "{}.{}\n", finding,
+             inventory.notChecked.empty() ? "" : " Not checked: " + join(inventory.notChecked, "; "));
+}
+
 Task<Result<Exit>> printList(async::Loop& loop, kube::Client& client, StatusRequest request) {
-  const auto ns = request.allNamespaces ? "" : request.query.ns;
-  request.query.ns = ns;
-  const auto list = co_await status::inspectAll(loop, client, request.query);
-  if (!list) {
-    co_return list.error();
+  const auto wanted = status::withLabels(request.selector);
+  const auto listing = co_await status::inspectAll(loop, client, request.query, wanted);
+  if (!listing) {
+    co_return listing.error();
   }
+  const auto inventory = status::inventoryOf(*listing, request.inventory);
   if (request.format != terminal::OutputFormat::Table) {
-    fmt::print("{}", terminal::renderDocument(status::toJson(*list), request.format));
-  } else if (list->items.empty()) {
-    fmt::print(stderr, "Found no certificate of certkeeper's in {}.{}\n",
-               ns.empty() ? "this cluster" : "namespace " + ns,
-               list->notChecked.empty() ? "" : " Not checked: " + join(list->notChecked, "; "));
+    fmt::print("{}", terminal::renderDocument(status::toJson(inventory), request.format));
+  } else if (inventory.entries.empty()) {
+    explainEmptyList(inventory, request);
   } else {
-    fmt::print("{}", status::renderText(*list, request.allNamespaces, terminal::Style::of(STDOUT_FILENO)));
+    fmt::print("{}", status::renderText(inventory, request.columns, terminal::Style::of(STDOUT_FILENO)));
   }
-  co_return Exit::Success;
+  std::fflush(stdout);
+  const auto checked = request.exitCode ? status::checkInventory(inventory, request.inventory) : Result<>();
+  co_return checked ? Exit::Success : failure(checked.error());
 }
 
 class StatusCommand : public Command {
 public:
   [[nodiscard]] Description describe() const override {
-    return {"status", "Show one certificate, its targets and what happens next; or list them all",
-            R"(  # The controller's flags need not be repeated; exits 1 if the certificate is not sound
+    return {"status", "List certificates, or show one with its targets and what happens next",
+            R"(  # One certificate. Exits 1 if it is not valid, or a target does not trust it
   certkeeper status -n my-system my-webhook
+  certkeeper status -n my-system certificate/my-webhook
 
-  # Everything that certkeeper manages
-  certkeeper status -A)"};
+  # Every certificate that certkeeper manages, the first to expire on top
+  certkeeper status -A -o wide --sort-by expiry
+
+  # For a script: exits 1 if one of the team's certificates expires within 30 days
+  certkeeper status -A -l team=shop --expiring-within 30d --exit-code)"};
   }
 
   FlagGroups flags() override {
-    return lookup_.groups(
-        {"Output",
-         {output_.flag(), {"all-namespaces", &allNamespaces_, "", "List the certificates of every namespace", 'A'}}});
+    auto output = output_.flag();
+    output.help = "table (default), wide, json or yaml";
+    output.choices = "table wide json yaml";
+    return lookup_.groups({"Output",
+                           {output,
+                            {.name = "sort-by",
+                             .target = &sortBy_,
+                             .placeholder = "COLUMN",
+                             .help = "Sort a list by namespace (default), name, state, issuer, key, expiry or next",
+                             .choices = status::sortKeyNames},
+                            {.name = "expiring-within",
+                             .target = &expiringWithin_,
+                             .placeholder = "TIME",
+                             .help = "List only certificates that expire within this time, or have no known expiry",
+                             .choices = "7d 30d 90d"},
+                            {"exit-code", &exitCode_, "",
+                             "Exit 1 if a listed certificate is not valid, or if --expiring-within lists any"}}});
   }
 
   std::optional<Flag> argument() override { return lookup_.argument(); }
@@ -72,12 +103,9 @@ public:
     auto config = flags.cluster.load();
     const auto ns = flags.cluster.namespaceIn(config);
     FlagChecker check;
-    const StatusRequest request{lookup_.query(check, ns), allNamespaces_, output_.resolve(check)};
+    const auto request = resolve(check, ns);
     const auto timeout = flags.timeout.resolve(check);
     const auto clientOptions = flags.cluster.clientOptions(check, 0);
-    if (allNamespaces_ && request.query.namesAnything()) {
-      check.require(fail("--all-namespaces: it lists certificates; to see one, give its namespace with -n"));
-    }
     if (!check.result()) {
       return usageError(check.result().error());
     }
@@ -87,15 +115,41 @@ public:
       return lookup_.reportError(client.error(), ns);
     }
     const auto print = request.query.namesAnything() ? printOne : printList;
-    const auto late = fail("the cluster was not read within {}; raise --timeout", formatDuration(timeout));
+    const auto late = fail("reading the cluster took longer than {}: raise --timeout", formatDuration(timeout));
     const auto exit = async::runWithin(loop, print(loop, **client, request), timeout, {late});
     return exit ? *exit : lookup_.reportError(exit.error(), ns);
   }
 
 private:
+  [[nodiscard]] StatusRequest resolve(FlagChecker& check, const std::string& ns) const {
+    StatusRequest request{.query = lookup_.query(check, ns),
+                          .selector = lookup_.labelSelector(check),
+                          .columns = {lookup_.allNamespaces, lowerCase(output_.format) == "wide"},
+                          .exitCode = exitCode_};
+    request.nothingFound = lookup_.nothingFound(request.query.ns);
+    if (const auto format = terminal::parseOutputFormat(output_.format)) {
+      request.format = *format;
+    } else if (!output_.format.empty() && !request.columns.wide) {
+      check.require(fail("--output: {} is not an output format: use table, wide, json or yaml", quote(output_.format)));
+    }
+    if (!sortBy_.empty()) {
+      request.inventory.sortBy = check.take("sort-by", status::parseSortKey(sortBy_));
+    }
+    if (!expiringWithin_.empty()) {
+      request.inventory.expiringWithin = check.take("expiring-within", parseDuration(expiringWithin_));
+    }
+    if (request.query.namesAnything() && !(sortBy_.empty() && expiringWithin_.empty())) {
+      check.require(fail("{} applies only to a list: leave out the certificate's name",
+                         sortBy_.empty() ? "--expiring-within" : "--sort-by"));
+    }
+    return request;
+  }
+
   LookupFlags lookup_;
   OutputFlag output_;
-  bool allNamespaces_ = false;
+  std::string sortBy_;
+  std::string expiringWithin_;
+  bool exitCode_ = false;
 };
 
 } // namespace

@@ -9,6 +9,9 @@ namespace certkeeper::api {
 inline const kube::Resource servingCertificates{"certkeeper.dev", "v1alpha1", "servingcertificates",
                                                 "ServingCertificate", true};
 inline constexpr auto withdrawFinalizer = "certkeeper.dev/withdraw";
+/// A Service asks for a ServingCertificate with this annotation, and the operator gives that one this label.
+inline constexpr auto tlsSecretAnnotation = "certkeeper.dev/tls-secret";
+inline constexpr auto forServiceLabel = "certkeeper.dev/for-service";
 inline constexpr std::size_t maxTargetsInStatus = 100;
 
 /// `spec.publishCa`. An empty name asks for no object of that kind.

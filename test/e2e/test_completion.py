@@ -31,6 +31,11 @@ def test_commands_flags_and_values(shell, tmp_path):
     assert complete("run --tls-s") == {"--tls-secret"}
     assert complete("run --key-algorithm rsa") == {"rsa-2048", "rsa-3072", "rsa-4096"}
     assert complete("status -o j") == {"json"}
+    assert complete("status -o w") == {"wide"}
+    assert complete("status --sort-by e") == {"expiry"}
+    assert complete("status --ex") == {"--exit-code", "--expiring-within", "--external-ca"}
+    assert complete("rotate --dr") == {"--dry-run"}
+    assert complete("rotate --sel") == {"--selector"}
     assert complete("rbac op") == {"operator"}
     assert not complete("doctor --tls-s")
     assert "--service" not in complete("run --kubeconfig ")

@@ -211,6 +211,9 @@ def test_a_new_leaf_takes_the_controllers_flags(site):
         ([SERVICE, "--leaf", "--force"], "rotate the CA"),
         ([SERVICE, "--ca", "--retire-after", "soon"], "--retire-after"),
         (["--ca"], "name the certificate"),
+        (["--ca", "-A", SERVICE], "--all-namespaces cannot be combined"),
+        (["--ca", "-l", "team in shop"], "--selector"),
+        (["--ca", "-A", "-l", ""], "--selector: it is empty"),
     ],
 )
 def test_wrong_usage(arguments, complaint):

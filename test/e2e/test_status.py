@@ -226,7 +226,7 @@ def test_a_serving_certificate_that_cannot_be_read_has_unknown_targets(site):
     account.grant([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list"]}], site.namespace)
     assert list(notices(site, account=account, expect=1)) == ["SettingsUnreadable"]
     listed = status(site, account=account).stdout
-    assert listed.splitlines()[1].split()[2] == "Unknown"
+    assert listed.splitlines()[1].split()[:2] == ["servingcertificate/hook", "Unknown"]
     assert "cannot list servingcertificates" in listed
 
 
@@ -328,7 +328,7 @@ def test_an_intermediate_that_ends_first_is_shown(site, secret):
     [message] = [each["message"] for each in shown["notices"] if each["code"] == "ChainEndsFirst"]
     assert lines[fingerprint(intermediate.pem)]["notAfter"] in message
     if secret == CA_SECRET:
-        assert status(site).stdout.splitlines()[1].count("in 100d") == 2
+        assert status(site, "-o", "wide").stdout.splitlines()[1].count("in 100d") == 2
 
 
 def test_lists(new_site, control_plane):
@@ -340,7 +340,7 @@ def test_lists(new_site, control_plane):
     other.set_bundle(b"")
 
     rows = [line.split()[:4] for line in status(site).stdout.split("\n\n")[0].splitlines()]
-    assert rows == [["NAME", "SERVICE", "SOUND", "TARGETS"], [TLS_SECRET, SERVICE, "True", "1/1"]]
+    assert rows == [["NAME", "STATE", "ISSUER", "KEY"], ["secret/hook-tls", "Valid", "secret/hook-ca", "ecdsa-p256"]]
     sound = {item["namespace"]: item["sound"] for item in report(site, "-A")["items"]}
     assert sound == {site.namespace: True, other.namespace: False}
 
@@ -377,7 +377,11 @@ def test_colour_on_a_terminal(site, environment, coloured):
     [
         (["-o", "xml"], "--output"),
         (["-A", SERVICE], "--all-namespaces"),
-        (["secret/hook-tls"], "the name alone"),
+        (["shop/hook-tls"], "give a namespace with -n"),
+        (["-l", "a=b", SERVICE], "--selector cannot be combined"),
+        (["--sort-by", "age"], "use one of namespace"),
+        (["--expiring-within", "soon"], "--expiring-within"),
+        (["--expiring-within", "30d", SERVICE], "only to a list"),
         (["--service", SERVICE, "--tls-validity", "soon"], "--tls-validity"),
     ],
 )

@@ -89,6 +89,14 @@ def guides_for_run():
     yield Step("docs/operating.md", "rotate", given=RUNNING_WEBHOOK, then="retry examples/call_webhook.sh shop")
     yield Step("docs/operating.md", "status", shows=["validatingwebhookconfiguration/shop +in sync"])
     yield Step(
+        "docs/inventory.md",
+        given="""
+            certkeeper run -n shop --service hook --inject validatingwebhookconfiguration/shop --propagation-delay 1s &
+            kubectl label -n shop secret/hook-tls team=shop
+        """,
+        shows=["secret/hook-tls +Valid", "1 would be rotated", "1 certificate: 1 rotated"],
+    )
+    yield Step(
         "docs/operating.md",
         "Probes",
         given="export CERTKEEPER_PROBE_INTERVAL=200ms",

@@ -1,14 +1,9 @@
 #include "cli/status/inspection.hpp"
 
-#include "api/serving_certificate.hpp"
-#include "async/concurrently.hpp"
 #include "cli/status/member_finder.hpp"
-#include "cli/status/stand_in.hpp"
 
 namespace certkeeper::status {
 namespace {
-
-constexpr std::size_t concurrentInspections = 8;
 
 /// A forbidden read is passed on to the planner as an unreadable object. Any other error fails the command.
 template <class T>
@@ -135,53 +130,17 @@ Task<> addLeases(Reader& reader, Inspection& inspection) {
     }
     co_return;
   }
-  const kube::ObjectRef ref(kube::resources::lease, query.ns.empty() ? config.spec.ns : query.ns,
-                            query.name.empty() ? config.spec.tlsSecret : query.name);
+  const auto ref = leaseOf(query, config.spec);
   const auto lease = co_await reader.get(ref);
   if (lease && (query.expected || !lease->is_null())) {
     inspection.leases.push_back(readLease(ref, *lease));
   }
 }
 
-Task<Result<Inspection>> inspectFound(async::Loop& loop, Reader& reader, Query query, Result<CertificateConfig> config,
-                                      bool fully) {
-  if (!config) {
-    co_return config.error();
-  }
-  if (!config->notKept.empty()) {
-    co_return fail("{}", config->notKept);
-  }
-  Inspection inspection{.config = std::move(*config), .readAt = reader.createdAt(), .leaseQuery = query.lease};
-  if (fully) {
-    const auto* callers = co_await reader.callers();
-    addCallers(inspection, *callers);
-    co_await addLeases(reader, inspection);
-  }
-  const auto read = co_await readObjects(reader, inspection);
-  if (!read) {
-    co_return read.error();
-  }
-  runPlanner(reader, inspection, loop.now());
-  co_return inspection;
-}
-
 Task<Result<Inspection>> readAndPlan(async::Loop& loop, Reader& reader, Query query, bool fully) {
   auto config = co_await findCertificate(reader, query);
   auto inspection = co_await inspectFound(loop, reader, query, std::move(config), fully);
   co_return inspection;
-}
-
-/// Plans again with the certificates that the controller waits for.
-Task<> addMembers(Reader& reader, MemberFinder& finder, Inspection& inspection) {
-  const auto& spec = inspection.config.spec;
-  if (!inspection.managesLeaf() || (spec.selfSigned && !spec.profile().isCa)) {
-    co_return;
-  }
-  const auto caSecret = reconcile::caSecretRef(spec);
-  inspection.sharing = co_await finder.find(caSecret, spec.ns, inspection.config.declarer() == Declarer::Certificate);
-  if (const auto& shared = inspection.sharing.ca; shared && shared->peers.contains(inspection.config.declarer())) {
-    runPlanner(reader, inspection, inspection.time, shared->peers.at(inspection.config.declarer()));
-  }
 }
 
 Task<Result<Inspection>> readWithMembers(async::Loop& loop, Reader& reader, Query query, bool fully) {
@@ -191,66 +150,6 @@ Task<Result<Inspection>> readWithMembers(async::Loop& loop, Reader& reader, Quer
     co_await addMembers(reader, finder, *inspection);
   }
   co_return inspection;
-}
-
-Task<> inspectInto(async::Loop& loop, Reader& reader, Query query, ListItem& item) {
-  auto config = co_await findCertificate(reader, query);
-  // A ServingCertificate that its CA refuses is still ours to report.
-  item.kept = !config || config->notKept.empty() || config->source == CertificateConfig::Source::Resource;
-  item.inspection = co_await inspectFound(loop, reader, query, std::move(config), true);
-}
-
-/// By namespace and TLS Secret.
-using Queries = std::map<std::pair<std::string, std::string>, Query>;
-
-Task<Result<>> addServingCertificates(Reader& reader, std::string ns, Queries& queries, Listing& listing) {
-  const auto resources = co_await reader.all(api::servingCertificates, ns);
-  if (!resources && !resources.error().forbidden()) {
-    co_return fail("cannot list ServingCertificates: {}", resources.error().message);
-  }
-  if (!resources) {
-    listing.notChecked.emplace_back("ServingCertificates that have no Secret yet (cannot list servingcertificates)");
-    co_return Result<>();
-  }
-  for (const auto& resource : **resources) {
-    queries[{kube::namespaceOf(resource), declaredSettings(resource).tlsSecret}].resource = kube::nameOf(resource);
-  }
-  co_return Result<>();
-}
-
-Task<> addCertificates(Reader& reader, Query query, Queries& queries, Listing& listing) {
-  const auto certificates = co_await reader.all(certmanager::certificates, query.ns);
-  if (!certificates) {
-    listing.notChecked.emplace_back("Certificates that have no Secret yet (cannot list certificates.cert-manager.io)");
-    co_return;
-  }
-  if ((*certificates)->empty()) {
-    co_return;
-  }
-  const auto lease = co_await findCertManagerLease(reader, query.standIn);
-  const bool standsDown = lease && !lease->empty();
-  for (const auto& certificate : **certificates) {
-    const std::pair key(kube::namespaceOf(certificate), stringAt(certificate, {"spec", "secretName"}));
-    if (queries.contains(key)) {
-      continue;
-    }
-    if (standsDown || !kube::isDnsSubdomain(key.second)) {
-      ++listing.notKept;
-    } else {
-      queries[key].certificate = kube::nameOf(certificate);
-    }
-  }
-  co_await prefetchIssuers(reader, query.standIn, **certificates);
-}
-
-Task<> addMembersToAll(async::Loop& loop, Reader& reader, Query query, Listing& listing) {
-  MemberFinder finder(loop, reader, query);
-  co_await finder.index(query.ns);
-  for (auto& item : listing.items) {
-    if (item.inspection) {
-      co_await addMembers(reader, finder, *item.inspection);
-    }
-  }
 }
 
 } // namespace
@@ -312,52 +211,43 @@ Task<Result<Inspection>> inspectFully(async::Loop& loop, Reader& reader, Query q
   return readWithMembers(loop, reader, std::move(query), true);
 }
 
-Task<Result<Listing>> inspectAll(async::Loop& loop, kube::Client& client, Query query) {
-  Reader reader(client, loop.now());
-  const auto secrets = co_await reader.managedSecrets(query.ns);
-  if (!secrets) {
-    co_return fail("cannot list Secrets: {}", secrets.error().message);
+kube::ObjectRef leaseOf(const LeaseQuery& query, const secrets::Spec& spec) {
+  return {kube::resources::lease, query.ns.empty() ? spec.ns : query.ns,
+          query.name.empty() ? spec.tlsSecret : query.name};
+}
+
+Task<Result<Inspection>> inspectFound(async::Loop& loop, Reader& reader, Query query, Result<CertificateConfig> config,
+                                      bool fully) {
+  if (!config) {
+    co_return config.error();
   }
-  Listing listing;
-  Queries found;
-  for (const auto& secret : **secrets) {
-    found.try_emplace({kube::namespaceOf(secret), tlsSecretOf(secret)});
+  if (!config->notKept.empty()) {
+    co_return fail("{}", config->notKept);
   }
-  const auto listed = co_await addServingCertificates(reader, query.ns, found, listing);
-  if (!listed) {
-    co_return listed.error();
+  Inspection inspection{.config = std::move(*config), .readAt = reader.createdAt(), .leaseQuery = query.lease};
+  if (fully) {
+    const auto* callers = co_await reader.callers();
+    addCallers(inspection, *callers);
+    co_await addLeases(reader, inspection);
   }
-  co_await addCertificates(reader, query, found, listing);
-  std::vector<Query> queries;
-  for (const auto& [where, known] : found) {
-    listing.items.push_back({where.first, where.second});
-    queries.push_back({.ns = where.first,
-                       .given = {.tlsSecret = where.second},
-                       .resource = known.resource,
-                       .certificate = known.certificate,
-                       .lease = query.lease,
-                       .standIn = query.standIn});
+  const auto read = co_await readObjects(reader, inspection);
+  if (!read) {
+    co_return read.error();
   }
-  // Fill the reader's caches first, or each concurrent inspection would list the same objects.
-  const auto isDeclared = [](const Query& each) { return !each.resource.empty() || !each.certificate.empty(); };
-  const auto isCertificates = [](const Json& secret) { return !certificateNameOn(secret).empty(); };
-  if (std::ranges::any_of(queries, isDeclared) || std::ranges::any_of(**secrets, isCertificates)) {
-    co_await reader.operatorLeases();
+  runPlanner(reader, inspection, loop.now());
+  co_return inspection;
+}
+
+Task<> addMembers(Reader& reader, MemberFinder& finder, Inspection& inspection) {
+  const auto& spec = inspection.config.spec;
+  if (!inspection.managesLeaf() || (spec.selfSigned && !spec.profile().isCa)) {
+    co_return;
   }
-  if (!queries.empty()) {
-    co_await reader.callers();
+  const auto caSecret = reconcile::caSecretRef(spec);
+  inspection.sharing = co_await finder.find(caSecret, spec.ns, inspection.config.declarer() == Declarer::Certificate);
+  if (const auto& shared = inspection.sharing.ca; shared && shared->peers.contains(inspection.config.declarer())) {
+    runPlanner(reader, inspection, inspection.time, shared->peers.at(inspection.config.declarer()));
   }
-  const async::IndexedWork work = [&](std::size_t index) {
-    return inspectInto(loop, reader, queries[index], listing.items[index]);
-  };
-  co_await async::concurrently(loop, queries.size(), concurrentInspections, work);
-  listing.notKept += std::erase_if(listing.items, std::not_fn(&ListItem::kept));
-  if (listing.notKept > 0) {
-    listing.notChecked.push_back(fmt::format(
-        "{} of cert-manager's Certificates or their Secrets, which certkeeper does not keep", listing.notKept));
-  }
-  co_await addMembersToAll(loop, reader, query, listing);
-  co_return listing;
 }
 
 } // namespace certkeeper::status

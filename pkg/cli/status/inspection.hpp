@@ -8,6 +8,8 @@
 /// Reads a certificate's objects and runs the controller's planner on them, without writing anything.
 namespace certkeeper::status {
 
+class MemberFinder;
+
 struct Lease {
   kube::ObjectRef ref;
   /// It is empty if the Lease does not exist.
@@ -62,21 +64,13 @@ Task<Result<Inspection>> inspectWithMembers(async::Loop& loop, Reader& reader, Q
 /// Also looks for other callers and for the controller's Lease.
 Task<Result<Inspection>> inspectFully(async::Loop& loop, Reader& reader, Query query);
 
-struct ListItem {
-  std::string ns;
-  std::string tlsSecret;
-  Result<Inspection> inspection = Error();
-  bool kept = true;
-};
+/// The Lease of `run`.
+[[nodiscard]] kube::ObjectRef leaseOf(const LeaseQuery& query, const secrets::Spec& spec);
 
-struct Listing {
-  std::vector<ListItem> items;
-  /// How many Certificates are left out, since certkeeper does not keep them.
-  std::size_t notKept = 0;
-  std::vector<std::string> notChecked;
-};
-
-/// Inspects every certificate in the query's namespace, or in all namespaces if that is empty.
-Task<Result<Listing>> inspectAll(async::Loop& loop, kube::Client& client, Query query);
+/// The two halves of `inspectFully`, for a caller that fills the reader's caches before each. The second plans again
+/// with the certificates that the controller waits for.
+Task<Result<Inspection>> inspectFound(async::Loop& loop, Reader& reader, Query query, Result<CertificateConfig> config,
+                                      bool fully);
+Task<> addMembers(Reader& reader, MemberFinder& finder, Inspection& inspection);
 
 } // namespace certkeeper::status

@@ -121,7 +121,9 @@ private:
   Task<Result<>> findTlsSecretName() {
     const auto& given = query_.given;
     Result<> step;
-    if (!query_.name.empty()) {
+    if (!query_.name.empty() && query_.kind != ObjectKind::Any) {
+      step = co_await findByKind();
+    } else if (!query_.name.empty()) {
       step = co_await findByName();
     } else if (!given.tlsSecret.empty()) {
       found_.tlsSecret = trim(given.tlsSecret);
@@ -133,6 +135,27 @@ private:
       Json ca;
       step = co_await read(kube::resources::secret, std::string(trim(given.caSecret)), ca);
       found_.tlsSecret = tlsSecretOf(ca) == kube::nameOf(ca) ? "" : tlsSecretOf(ca);
+    }
+    co_return step;
+  }
+
+  Task<Result<>> findByKind() {
+    Json object;
+    Result<> step;
+    if (query_.kind == ObjectKind::Certificate) {
+      step = co_await findByCertificate(query_.name);
+    } else if (query_.kind == ObjectKind::Secret) {
+      step = co_await read(kube::resources::secret, query_.name, object);
+      found_.tlsSecret = tlsSecretOf(object);
+    } else {
+      step = co_await read(servingCertificates, query_.name, object);
+      if (query_.kind == ObjectKind::Service && !isForService(object)) {
+        denials_.clear();
+        step = co_await findByService(query_.name);
+      } else if (!object.is_null()) {
+        found_.tlsSecret = declaredSettings(object).tlsSecret;
+        found_.resource = std::move(object);
+      }
     }
     co_return step;
   }
@@ -334,6 +357,11 @@ private:
       return fail("cannot tell whether namespace {} has a certificate under the name {}: {}", query_.ns, sought,
                   denials_.front());
     }
+    if (query_.kind != ObjectKind::Any) {
+      return fail("{} {}: `certkeeper status -A` lists every certificate",
+                  ObjectName{query_.kind, query_.name}.textIn(query_.ns),
+                  query_.kind == ObjectKind::Service ? "has no certificate from certkeeper" : "does not exist");
+    }
     return fail("no certificate is found under the name {} in namespace {}: `certkeeper status -A` lists them all",
                 sought, query_.ns);
   }
@@ -349,6 +377,10 @@ private:
 };
 
 } // namespace
+
+bool isForService(const Json& servingCertificate) {
+  return stringAt(servingCertificate, {"metadata", "labels", api::forServiceLabel}) == "true";
+}
 
 bool isManaged(const Json& secret) { return stringAt(secret, {"metadata", "labels", secrets::managedLabel}) == "true"; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/settings.hpp"
+#include "cli/status/object_name.hpp"
 #include "cli/status/reader.hpp"
 #include "cli/status/shared_ca.hpp"
 #include "secrets/stored.hpp"
@@ -33,6 +34,7 @@ struct Query {
   std::string ns;
   /// The name of a Secret, a ServingCertificate, a Service or a Certificate. It may be empty.
   std::string name;
+  ObjectKind kind = ObjectKind::Any;
   /// Settings from flags, which override those in the cluster.
   api::Settings given;
   /// The name of its ServingCertificate or its Certificate, if the caller knows it.
@@ -68,6 +70,8 @@ struct CertificateConfig {
   std::string notKept;
 };
 
+/// Whether the operator made this ServingCertificate for the annotated Service of the same name.
+[[nodiscard]] bool isForService(const Json& servingCertificate);
 /// Whether the Secret has our label.
 [[nodiscard]] bool isManaged(const Json& secret);
 [[nodiscard]] std::optional<api::Settings> settingsOn(const Json& secret);

@@ -81,7 +81,7 @@ std::vector<std::string> holders(const Inspection& inspection, const std::functi
     }
   }
   if (names.empty() && !foreign && std::ranges::any_of(facts.tls.bundle, isOld)) {
-    names.push_back("secret " + inspection.config.spec.tlsSecret);
+    names.push_back(fmt::format("secret {}/{}", inspection.config.spec.ns, inspection.config.spec.tlsSecret));
   }
   return names;
 }
@@ -303,6 +303,14 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
                 declared ? "set spec.adopt" : "give the controller --adopt");
   }
   return kind == rotation::Request::Kind::Leaf ? Result<>() : checkCaIsOwn(inspection);
+}
+
+Result<rotation::Request::Kind> acceptedKind(const Result<Inspection>& inspection, const rotation::Request& request) {
+  auto kind = inspection ? kindFor(*inspection, request) : inspection.error();
+  if (const auto possible = kind ? checkRotatable(*inspection, *kind) : Result<>(); !possible) {
+    return possible.error();
+  }
+  return kind;
 }
 
 bool concernsMembers(const Inspection& inspection, const rotation::Request& request) {

@@ -12,6 +12,10 @@ namespace certkeeper::status {
 /// intermediate CA is the leaf of its issuer.
 [[nodiscard]] Result<rotation::Request::Kind> kindFor(const Inspection& inspection, const rotation::Request& request);
 
+/// Both of the above: the kind of request to make, or why the controller would refuse it.
+[[nodiscard]] Result<rotation::Request::Kind> acceptedKind(const Result<Inspection>& inspection,
+                                                           const rotation::Request& request);
+
 struct Progress {
   enum class State {
     /// The controller could handle the request, but has not.

@@ -115,23 +115,32 @@ Task<bool> Reader::visit(kube::Resource resource, std::string ns, Visitor visito
   co_return listed;
 }
 
-Task<bool> Reader::fetchByList(std::string ns, std::set<kube::ObjectRef> refs) {
+Task<bool> Reader::visitServices(std::string ns, Visitor visitor) {
+  kube::Selection selection;
+  selection.ns = ns;
+  selection.metadataOnly = true;
+  const bool listed = co_await stream(kube::resources::service, selection, visitor);
+  co_return listed;
+}
+
+Task<bool> Reader::fetchByList(std::string ns, std::set<kube::ObjectRef> refs, SecretList which) {
   const auto resource = refs.begin()->resource;
   const bool isSecret = resource == kube::resources::secret;
   kube::Selection selection;
   selection.ns = std::move(ns);
-  selection.labelSelector = isSecret ? managedSelector() : "";
+  selection.labelSelector = isSecret && which == SecretList::Managed ? managedSelector() : "";
+  selection.metadataOnly = isSecret && which == SecretList::NamesOfAll;
   if (const auto* kind = targets::kindOf(resource)) {
     selection.skipKeys = split(kind->skippedKey, ',');
   }
   const kube::ItemHandler keep = [&](const Json& object, const std::string& defect) {
     const kube::ObjectRef ref(resource, kube::namespaceOf(object), kube::nameOf(object));
-    if (refs.erase(ref) > 0 && defect.empty()) {
+    if (refs.erase(ref) > 0 && defect.empty() && !selection.metadataOnly) {
       objects_.try_emplace(ref, object);
     }
   };
   const auto listed = co_await kube::visitAll(client_, resource, selection, keep);
-  if (listed && !isSecret) {
+  if (listed && selection.labelSelector.empty()) {
     for (const auto& absent : refs) {
       objects_.try_emplace(absent);
     }
@@ -139,7 +148,13 @@ Task<bool> Reader::fetchByList(std::string ns, std::set<kube::ObjectRef> refs) {
   co_return listed.has_value();
 }
 
-Task<> Reader::prefetch(std::set<kube::ObjectRef> refs) {
+Task<> Reader::prefetchAnySecrets(std::set<kube::ObjectRef> refs) {
+  // Most are certificates that have yet to be issued, so the names usually settle it, and no other Secret is read.
+  co_await prefetch(refs, SecretList::NamesOfAll);
+  co_await prefetch(refs, SecretList::All);
+}
+
+Task<> Reader::prefetch(std::set<kube::ObjectRef> refs, SecretList which) {
   // The empty namespace sorts first, and stands for all. The others are tried only if that list is refused.
   std::map<std::pair<kube::Resource, std::string>, std::set<kube::ObjectRef>> groups;
   for (const auto& ref : refs) {
@@ -156,7 +171,7 @@ Task<> Reader::prefetch(std::set<kube::ObjectRef> refs) {
     if (wanted.size() <= maxSingleReads || tooWide || done.contains(resource)) {
       continue;
     }
-    const bool listed = co_await fetchByList(ns, wanted);
+    const bool listed = co_await fetchByList(ns, wanted, which);
     if (listed && ns.empty()) {
       done.insert(resource);
     }

@@ -53,9 +53,13 @@ public:
   /// return false if the list fails.
   Task<bool> visitManagedSecrets(std::string ns, Visitor visitor);
   Task<bool> visit(kube::Resource resource, std::string ns, Visitor visitor);
+  /// Shows the metadata of each Service, and keeps nothing.
+  Task<bool> visitServices(std::string ns, Visitor visitor);
   /// Lists the resources of which many objects are wanted, so that `get` needs no request for each. Of Secrets, it
   /// finds only those with our label.
-  Task<> prefetch(std::set<kube::ObjectRef> refs);
+  Task<> prefetch(std::set<kube::ObjectRef> refs) { return prefetch(std::move(refs), SecretList::Managed); }
+  /// The same for Secrets that may lack our label, or not exist.
+  Task<> prefetchAnySecrets(std::set<kube::ObjectRef> refs);
   /// Lists the ConfigMaps that the operator watches, in all namespaces. Returns null if they cannot be listed.
   Task<List> optedInConfigMaps();
   /// Lists the callers of every server in the cluster.
@@ -64,9 +68,12 @@ public:
   Task<List> operatorLeases();
 
 private:
+  enum class SecretList { Managed, NamesOfAll, All };
+
   Task<kube::Reply<std::vector<Json>>> list(kube::Resource resource, std::string ns, std::string labelSelector);
   Task<bool> stream(kube::Resource resource, kube::Selection selection, Visitor visitor);
-  Task<bool> fetchByList(std::string ns, std::set<kube::ObjectRef> refs);
+  Task<> prefetch(std::set<kube::ObjectRef> refs, SecretList which);
+  Task<bool> fetchByList(std::string ns, std::set<kube::ObjectRef> refs, SecretList which);
 
   kube::Client& client_;
   WallTime createdAt_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/status/report.hpp"
+#include "cli/status/inventory.hpp"
 #include "cli/terminal/style.hpp"
 
 namespace certkeeper::status {
@@ -8,8 +8,20 @@ namespace certkeeper::status {
 /// `[=====|----R-----]`: `|` is now, `R` the renewal and `X` the retirement.
 [[nodiscard]] std::string lifetimeBar(const CertificateLine& line, WallTime now);
 
-[[nodiscard]] std::string renderText(const Report& report, terminal::Style style);
-[[nodiscard]] std::string renderText(const Listing& list, bool withNamespace, terminal::Style style);
+/// `in 2h5m` or `3s ago`.
+[[nodiscard]] std::string relative(WallTime time, WallTime now);
+[[nodiscard]] std::string renderNotice(rotation::Notice::Severity severity, const std::string& message,
+                                       terminal::Style style);
+[[nodiscard]] std::string withFooter(const std::string& text, std::string notices,
+                                     const std::vector<std::string>& notChecked, terminal::Style style);
+
+struct Columns {
+  bool withNamespace = false;
+  bool wide = false;
+};
+
+[[nodiscard]] std::string renderText(const Report& report, terminal::Style style, bool wide = false);
+[[nodiscard]] std::string renderText(const Inventory& inventory, Columns columns, terminal::Style style);
 
 /// One line on a shared CA, and a table of at most a dozen of its certificates: those that need attention come first.
 [[nodiscard]] std::string summaryOf(const SharedCa& shared);
@@ -18,6 +30,6 @@ namespace certkeeper::status {
 /// Without `withMembers` it has only their numbers.
 [[nodiscard]] Json toJson(const SharedCa& shared, bool withMembers);
 [[nodiscard]] Json toJson(const Report& report);
-[[nodiscard]] Json toJson(const Listing& list);
+[[nodiscard]] Json toJson(const Inventory& inventory);
 
 } // namespace certkeeper::status

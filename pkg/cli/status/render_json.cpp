@@ -12,6 +12,9 @@ constexpr std::array severityNames{"info", "warning", "error", "error"};
 Json jsonOf(const pki::Certificate& certificate) {
   return {{"fingerprint", certificate.fingerprint()},
           {"subject", certificate.subject()},
+          {"issuer", certificate.issuer()},
+          {"serial", certificate.serial()},
+          {"keyType", keyTypeOf(certificate)},
           {"notBefore", formatTime(certificate.notBefore())},
           {"notAfter", formatTime(certificate.notAfter())}};
 }
@@ -55,6 +58,20 @@ Json arrayOf(const std::vector<T>& items) {
   return array;
 }
 
+Json nextOf(const Report& report) {
+  auto next = Json::array();
+  for (const auto& action : report.next) {
+    next.push_back({{"time", formatTime(action.at.value_or(report.time))},
+                    {"estimated", action.estimated},
+                    {"reason", action.reason},
+                    {"description", action.description}});
+    if (!action.after.empty()) {
+      next.back()["after"] = action.after;
+    }
+  }
+  return next;
+}
+
 /// The item of a list names at most so many of those that it waits for, or the list would grow with their square.
 constexpr std::size_t maxWaitedForInList = 10;
 
@@ -79,7 +96,7 @@ Json jsonOf(const Report& report, bool inList) {
             {"sound", report.sound()},
             {"stage", name(report.stage)},
             {"waitingFor", waitingFor},
-            {"next", Json::array()},
+            {"next", nextOf(report)},
             {"certificates", arrayOf(report.certificates)},
             {"targets", arrayOf(report.targets)},
             {"notices", arrayOf(report.notices)},
@@ -88,17 +105,38 @@ Json jsonOf(const Report& report, bool inList) {
     json[report.config.declarer() == Declarer::Certificate ? "certificate" : "servingCertificate"] =
         report.config.resource;
   }
-  for (const auto& action : report.next) {
-    json["next"].push_back({{"time", formatTime(action.at.value_or(report.time))},
-                            {"estimated", action.estimated},
-                            {"reason", action.reason},
-                            {"description", action.description}});
-    if (!action.after.empty()) {
-      json["next"].back()["after"] = action.after;
-    }
-  }
   if (report.sharedCa) {
     json["sharedCa"] = toJson(*report.sharedCa, !inList);
+  }
+  return json;
+}
+
+/// What is not known is null.
+Json jsonOf(const InventoryEntry& entry) {
+  const auto& report = entry.report;
+  const auto timeOrNull = [](std::optional<WallTime> time) { return time ? Json(formatTime(*time)) : Json(); };
+  auto json = entry.inspected ? jsonOf(report, true)
+                              : Json{{"namespace", entry.ns},
+                                     {"tlsSecret", entry.tlsSecret},
+                                     {"sound", entry.valid()},
+                                     {"stage", name(report.stage)},
+                                     {"next", nextOf(report)},
+                                     {"notices", arrayOf(report.notices)},
+                                     {"targets", entry.targetsKnown ? arrayOf(report.targets) : Json()}};
+  for (std::size_t index = 0; !entry.inspected && index < json["targets"].size(); ++index) {
+    json["targets"][index]["unknownCas"] = nullptr;
+  }
+  json.update({{"kind", name(entry.object.kind)},
+               {"name", entry.object.name},
+               {"state", name(entry.state)},
+               {"inspected", entry.inspected},
+               {"issuer", entry.issuer.empty() ? Json() : Json(entry.issuer)},
+               {"serial", entry.leaf ? Json(entry.leaf->serial()) : Json()},
+               {"keyType", entry.leaf ? Json(keyTypeOf(*entry.leaf)) : Json()},
+               {"notAfter", timeOrNull(report.leafEnd)},
+               {"caNotAfter", timeOrNull(report.caEnd)}});
+  if (!entry.error.empty()) {
+    json["error"] = entry.error;
   }
   return json;
 }
@@ -107,16 +145,12 @@ Json jsonOf(const Report& report, bool inList) {
 
 Json toJson(const Report& report) { return jsonOf(report, false); }
 
-Json toJson(const Listing& list) {
+Json toJson(const Inventory& inventory) {
   auto items = Json::array();
-  for (const auto& each : list.items) {
-    items.push_back(each.inspection ? jsonOf(reportOf(*each.inspection), true)
-                                    : Json{{"namespace", each.ns},
-                                           {"tlsSecret", each.tlsSecret},
-                                           {"sound", false},
-                                           {"error", each.inspection.error().message}});
+  for (const auto& entry : inventory.entries) {
+    items.push_back(jsonOf(entry));
   }
-  return {{"items", std::move(items)}, {"notChecked", list.notChecked}};
+  return {{"items", std::move(items)}, {"notChecked", inventory.notChecked}};
 }
 
 } // namespace certkeeper::status

@@ -15,11 +15,6 @@ constexpr std::size_t barWidth = 30;
 constexpr std::size_t fingerprintWidth = 8;
 constexpr std::size_t maxTargetsShown = 30;
 
-std::string relative(WallTime time, WallTime now) {
-  const auto span = formatRoughly(std::chrono::ceil<std::chrono::seconds>(std::chrono::abs(time - now)));
-  return time >= now ? "in " + span : span + " ago";
-}
-
 std::string shortId(const pki::Certificate& certificate) {
   return certificate.fingerprint().substr(0, fingerprintWidth);
 }
@@ -122,12 +117,19 @@ std::vector<Row> summaryRows(const Report& report) {
   return rows;
 }
 
-std::vector<Row> certificateRows(const Report& report) {
+std::vector<Row> certificateRows(const Report& report, bool wide) {
   std::vector<Row> rows{{"ROLE", "SHA-256", "LIFETIME (| now, R renewal)", "EXPIRES", "RENEWAL"}};
+  if (wide) {
+    rows.back().insert(rows.back().end(), {"KEY", "SERIAL", "ISSUER"});
+  }
   for (const auto& line : report.certificates) {
     rows.push_back({line.role, shortId(line.certificate),
                     Cell(lifetimeBar(line, report.time), colorOf(line, report.time)),
                     relative(line.certificate.notAfter(), report.time), renewalText(line, report.time)});
+    if (const auto& certificate = line.certificate; wide) {
+      rows.back().insert(rows.back().end(),
+                         {keyTypeOf(certificate), certificate.serial(), shorten(certificate.issuer(), 200)});
+    }
   }
   return rows;
 }
@@ -158,6 +160,13 @@ std::vector<Row> targetRows(const Report& report) {
   return rows;
 }
 
+} // namespace
+
+std::string relative(WallTime time, WallTime now) {
+  const auto span = formatRoughly(std::chrono::ceil<std::chrono::seconds>(std::chrono::abs(time - now)));
+  return time >= now ? "in " + span : span + " ago";
+}
+
 std::string renderNotice(rotation::Notice::Severity severity, const std::string& message, terminal::Style style) {
   using enum rotation::Notice::Severity;
   const auto label = severity >= Problem   ? style.paint("Problem:", Color::Red)
@@ -173,22 +182,6 @@ std::string withFooter(const std::string& text, std::string notices, const std::
   }
   return notices.empty() ? text : text + '\n' + notices;
 }
-
-Row rowOf(const Report& report) {
-  const auto expiry = [&report](std::optional<WallTime> end) { return end ? relative(*end, report.time) : "-"; };
-  const auto inSync = std::ranges::count(report.targets, TargetLine::State::InSync, &TargetLine::state);
-  const auto& spec = report.config.spec;
-  return {spec.tlsSecret,
-          spec.service.empty() ? "<none>" : spec.service,
-          Cell(report.sound() ? "True" : (report.health == Health::Unknown ? "Unknown" : "False"),
-               cellOf(report.health).color),
-          fmt::format("{}/{}", inSync, report.targets.size()),
-          expiry(report.leafEnd),
-          expiry(report.caEnd),
-          std::string(name(report.stage))};
-}
-
-} // namespace
 
 std::string lifetimeBar(const CertificateLine& line, WallTime now) {
   const auto end = line.certificate.notAfter();
@@ -210,10 +203,10 @@ std::string lifetimeBar(const CertificateLine& line, WallTime now) {
   return '[' + bar + ']';
 }
 
-std::string renderText(const Report& report, terminal::Style style) {
+std::string renderText(const Report& report, terminal::Style style, bool wide) {
   auto text = terminal::renderTable(summaryRows(report), style);
   if (!report.certificates.empty()) {
-    text += '\n' + terminal::renderTable(certificateRows(report), style);
+    text += '\n' + terminal::renderTable(certificateRows(report, wide), style);
   }
   if (!report.targets.empty()) {
     text += '\n' + terminal::renderTable(targetRows(report), style);
@@ -228,39 +221,6 @@ std::string renderText(const Report& report, terminal::Style style) {
     footer += renderNotice(notice.severity, notice.message, style);
   }
   return withFooter(text, footer, report.notChecked, style);
-}
-
-std::string renderText(const Listing& list, bool withNamespace, terminal::Style style) {
-  std::vector<Row> rows{{"NAME", "SERVICE", "SOUND", "TARGETS", "LEAF EXPIRES", "CA EXPIRES", "ROTATION"}};
-  if (withNamespace) {
-    rows.front().emplace(rows.front().begin(), "NAMESPACE");
-  }
-  std::string notices;
-  auto notChecked = list.notChecked;
-  for (const auto& each : list.items) {
-    if (each.inspection) {
-      const auto report = reportOf(*each.inspection);
-      rows.push_back(rowOf(report));
-      // One line for each certificate keeps a long list readable.
-      if (const auto notice = report.notices.begin();
-          notice != report.notices.end() && notice->severity > rotation::Notice::Severity::Info) {
-        notices +=
-            renderNotice(notice->severity, fmt::format("{}/{}: {}", each.ns, each.tlsSecret, notice->message), style);
-      }
-      for (const auto& skipped : report.notChecked) {
-        if (std::ranges::count(notChecked, skipped) == 0) {
-          notChecked.push_back(skipped);
-        }
-      }
-    } else {
-      rows.push_back({each.tlsSecret, "-", Cell("False", Color::Red), "-", "-", "-", "-"});
-      notices += renderNotice(rotation::Notice::Severity::Problem, each.inspection.error().message, style);
-    }
-    if (withNamespace) {
-      rows.back().emplace(rows.back().begin(), each.ns);
-    }
-  }
-  return withFooter(terminal::renderTable(rows, style), notices, notChecked, style);
 }
 
 } // namespace certkeeper::status

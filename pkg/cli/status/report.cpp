@@ -42,37 +42,27 @@ std::string_view because(Reason reason) {
   return "its records have changed";
 }
 
-Action actionOf(const Inspection& inspection, const rotation::Step& step) {
+Action actionForStep(const Inspection& inspection, const rotation::Step& step) {
   const auto& spec = inspection.config.spec;
-  std::string what;
-  if (const auto* target = std::get_if<rotation::WriteTarget>(&step)) {
-    what = "write the bundle to " + inspection.observation.facts.targets[target->index].name;
-  } else if (const auto* ca = std::get_if<rotation::WriteCa>(&step)) {
-    const auto* make = spec.selfSigned ? "make a new self-signed certificate" : "make a new CA";
-    what = ca->signer == rotation::WriteCa::SignerFrom::New ? make : "update secret " + spec.caSecret;
-  } else {
-    what = std::get<rotation::WriteTls>(step).leaf ? "issue a new leaf" : "update secret " + spec.tlsSecret;
-  }
-  const auto reason = std::visit([](const auto& write) { return write.reason; }, step);
-  return {.reason = std::string(rotation::name(reason)),
-          .description = fmt::format("{}, since {}", what, because(reason))};
-}
-
-Action actionOf(const rotation::Deadline& deadline) {
-  using enum rotation::Deadline::Event;
-  const auto action = [&deadline](const char* reason, const char* description) {
-    return Action{deadline.at, deadline.event == Switch, reason, description, ""};
+  const auto action = [&step](std::string_view summary, const std::string& what) {
+    const auto reason = std::visit([](const auto& write) { return write.reason; }, step);
+    return Action{.reason = std::string(rotation::name(reason)),
+                  .description = fmt::format("{}, because {}", what, because(reason)),
+                  .summary = summary};
   };
-  switch (deadline.event) {
-  case RenewCa: return action("RenewCa", "make a new CA, since the present one is then due");
-  case RenewLeaf: return action("RenewLeaf", "issue a new leaf, since the present one is then due");
-  case Switch: return action("Switch", "switch to a leaf from the new CA, since that has then propagated");
-  case ForcedSwitch: return action("ForcedSwitch", "switch to the new CA in any case, since the leaf then runs out");
-  case Retire: return action("Retire", "drop the old CA from the bundle, since its time is then up");
-  case Expire: return action("Expire", "a CA or the leaf expires");
-  case Review: break;
+  if (const auto* target = std::get_if<rotation::WriteTarget>(&step)) {
+    return action("update target",
+                  "update the CA bundle of " + inspection.observation.facts.targets[target->index].name);
   }
-  return action("Review", "judge the certificate again, since a warning or a cleanup is then due");
+  if (const auto* ca = std::get_if<rotation::WriteCa>(&step)) {
+    if (ca->signer != rotation::WriteCa::SignerFrom::New) {
+      return action("update Secret", "update secret " + spec.caSecret);
+    }
+    return spec.selfSigned ? action("issue leaf", "create a new self-signed certificate")
+                           : action("create CA", "create a new CA");
+  }
+  return std::get<rotation::WriteTls>(step).leaf ? action("issue leaf", "issue a new leaf")
+                                                 : action("update Secret", "update secret " + spec.tlsSecret);
 }
 
 /// Returns the retired CAs that a target still trusts.
@@ -209,7 +199,7 @@ void findSwitchStage(const Inspection& inspection, Report& report) {
 void findNext(const Inspection& inspection, Report& report) {
   const auto& [facts, plan] = std::tie(inspection.observation.facts, inspection.plan);
   if (plan.step) {
-    report.next.push_back(actionOf(inspection, *plan.step));
+    report.next.push_back(actionForStep(inspection, *plan.step));
   }
   if (report.stage == Stage::Unknown) {
     // The planner takes a target that it cannot read for one that lacks the new CA.
@@ -227,7 +217,8 @@ void findNext(const Inspection& inspection, Report& report) {
                            fmt::format("{} {}", firstFew(report.waitingFor),
                                        report.stage == Stage::Propagating
                                            ? "has switched"
-                                           : (report.waitingFor.size() > 1 ? "hold the new CA" : "holds the new CA"))});
+                                           : (report.waitingFor.size() > 1 ? "hold the new CA" : "holds the new CA")),
+                           "switch CA"});
     if (plan.next && plan.next->event == rotation::Deadline::Event::ForcedSwitch) {
       return;
     }
@@ -314,6 +305,25 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> stageText
 
 } // namespace
 
+Action actionOf(const rotation::Deadline& deadline) {
+  using enum rotation::Deadline::Event;
+  const auto action = [&deadline](const char* reason, const char* summary, const char* description) {
+    return Action{deadline.at, deadline.event == Switch, reason, description, "", summary};
+  };
+  switch (deadline.event) {
+  case RenewCa: return action("RenewCa", "renew CA", "renew the CA");
+  case RenewLeaf: return action("RenewLeaf", "renew leaf", "renew the leaf");
+  case Switch: return action("Switch", "switch CA", "issue a leaf from the new CA, when the propagation delay is over");
+  case ForcedSwitch:
+    return action("ForcedSwitch", "switch CA",
+                  "issue a leaf from the new CA even if a target lacks that CA, so that the leaf does not expire");
+  case Retire: return action("Retire", "remove old CA", "remove the old CA from the CA bundles");
+  case Expire: return action("Expire", "expire", "a CA or the leaf expires");
+  case Review: break;
+  }
+  return action("Review", "check again", "check the certificate again, for a warning or a cleanup that is due then");
+}
+
 Report reportOf(const Inspection& inspection) {
   const auto& plan = inspection.plan;
   Report report{.config = inspection.config,
@@ -338,6 +348,11 @@ Report reportOf(const Inspection& inspection) {
   std::ranges::stable_sort(report.notices, std::greater(), &rotation::Notice::severity);
   report.health = healthOf(inspection, report);
   return report;
+}
+
+std::string keyTypeOf(const pki::Certificate& certificate) {
+  const auto algorithm = certificate.keyAlgorithm();
+  return algorithm ? pki::name(*algorithm) : "other";
 }
 
 bool leafAwaitsSwitch(const Inspection& inspection) {

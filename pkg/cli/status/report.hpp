@@ -35,6 +35,8 @@ struct Action {
   std::string description;
   /// What must happen first, if no clock decides that. `at` is then the earliest time.
   std::string after;
+  /// Two or three words, for a table.
+  std::string_view summary;
 };
 
 enum class Stage { Steady, Unusable, Requested, Publishing, Propagating, Switching, Retiring, Held, Unknown };
@@ -73,6 +75,10 @@ struct Report {
 };
 
 [[nodiscard]] Report reportOf(const Inspection& inspection);
+[[nodiscard]] Action actionOf(const rotation::Deadline& deadline);
+
+/// Such as `ecdsa-p256`, or `other` for a type or size that certkeeper does not generate.
+[[nodiscard]] std::string keyTypeOf(const pki::Certificate& certificate);
 
 /// Whether no new leaf can be issued before the switch, because the key of the present leaf's CA is not at hand.
 [[nodiscard]] bool leafAwaitsSwitch(const Inspection& inspection);

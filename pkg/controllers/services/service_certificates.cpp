@@ -7,8 +7,8 @@
 namespace certkeeper::controllers {
 namespace {
 
-constexpr auto tlsSecretAnnotation = "certkeeper.dev/tls-secret";
-constexpr auto forServiceLabel = "certkeeper.dev/for-service";
+using api::forServiceLabel;
+using api::tlsSecretAnnotation;
 
 std::set<std::string> wordsOf(std::string selector) {
   std::ranges::replace_if(

@@ -1,0 +1,139 @@
+#include "cli/status/rotate.hpp"
+
+#include "cli/status/assignment.hpp"
+#include "cli/status/forecast.hpp"
+#include "shared_ca_rig.hpp"
+
+namespace certkeeper::status {
+namespace {
+
+using namespace rigs;
+
+struct RotateRig : SharedCaRig {
+  RotateRig() { start("hook"); }
+
+  /// Each event as `DELAY FIRST-WORD OBJECTS`.
+  Names predicted() {
+    forecast = forecastOf(look("hook"), request);
+    Names lines;
+    for (const auto& event : forecast.events) {
+      lines.push_back(fmt::format("{} {} {}", formatDuration(event.at - loop.now()), split(event.action, ' ').front(),
+                                  join(event.objects)));
+    }
+    return lines;
+  }
+
+  Result<> rotateAll(RotateOptions options) {
+    refresh();
+    options.request = request;
+    options.timeout = 1min;
+    options.print = [this](const std::string& line) { printed.push_back(line); };
+    return finish(rotateMany(loop, viewer, options, withLabels({}), "none"));
+  }
+
+  Forecast forecast;
+  Names printed;
+};
+
+TEST_CASE_METHOD(RotateRig, "a forecast has the times at which the controller then acts") {
+  loop.advance(1h);
+  request.retireAfter = GENERATE(std::optional<Duration>(), std::optional<Duration>(5min));
+  const auto retires = 2min + request.retireAfter.value_or(150 * 24h);
+  const std::string both = "validatingwebhookconfiguration/hooks, secret shop/hook-tls";
+  CHECK(predicted() == Names{"0s create secret shop/hook-ca", "0s add " + both, "2m issue secret shop/hook-tls",
+                             formatDuration(retires) + " remove " + both});
+  CHECK_THAT(join(forecast.notes), Mentions("shared with secret shop/db-tls"));
+
+  const auto old = chain();
+  askForCa(secrets::tokenFor(request, "1"));
+  reconcile();
+  reconcileAfter(2min - 1s);
+  CHECK(chain() == old);
+  reconcileAfter(1s);
+  CHECK(chain() != old);
+  reconcileAfter(retires - 2min - 1s);
+  CHECK(trusted().size() == 2);
+  reconcileAfter(1s);
+  CHECK(trusted().size() == 1);
+}
+
+TEST_CASE_METHOD(RotateRig, "a forecast leaves out the regular renewals before the old CA is removed") {
+  settings.caValidity = "160d";
+  api.set(tls, {});
+  api.set(ca, {});
+  setBundle("");
+  restart();
+  reconcile();
+  CHECK(predicted().size() == 4);
+}
+
+TEST_CASE_METHOD(RotateRig, "a forecast for a leaf has one step") {
+  request.kind = rotation::Request::Kind::Leaf;
+  CHECK(predicted() == Names{"0s issue secret shop/hook-tls"});
+  CHECK(forecast.notes.empty());
+}
+
+TEST_CASE_METHOD(RotateRig, "a forecast shows a target that holds up the switch, unless it is forced") {
+  api.set(hooks, {{"webhooks", {webhook("check", "other")}}});
+  CHECK_THAT(join(predicted()), !Mentions("0s issue") && !Mentions("2m issue"));
+  CHECK_THAT(join(forecast.notes), Mentions("validatingwebhookconfiguration/hooks"));
+  request.force = true;
+  CHECK_THAT(join(predicted()), Mentions("0s issue secret shop/hook-tls"));
+
+  const auto old = chain();
+  askForCa(secrets::tokenFor(request, "1"));
+  reconcile();
+  CHECK(chain() != old);
+}
+
+TEST_CASE_METHOD(RotateRig, "a forecast says what it cannot read") {
+  const auto hidden = GENERATE(0, 1) == 0 ? hooks : ca;
+  viewer.faultFor = [hidden](auto, const kube::ObjectRef& ref) {
+    return ref == hidden ? std::optional(ViewerApi::Fault{kube::ApiError(403, "Forbidden", "no")}) : std::nullopt;
+  };
+  viewer.mayList = false;
+  CHECK(predicted().size() == (hidden == ca ? 0 : 4));
+  CHECK_THAT(forecast.notes.front(), Mentions("you may not read") && Mentions(hidden.name));
+}
+
+TEST_CASE_METHOD(RotateRig, "a shared CA is asked for once, and only if its owner is selected") {
+  auto items = list().items;
+  auto assignments = assignRequests(items, request);
+  CHECK(assignments[0].follows == 1);
+  CHECK((assignments[1].kind && !assignments[1].follows));
+
+  assignments = assignRequests(items, {.kind = rotation::Request::Kind::Leaf});
+  CHECK((assignments[0].kind && !assignments[0].follows));
+
+  items.pop_back();
+  assignments = assignRequests(items, request);
+  CHECK_FALSE(assignments[0].follows);
+  CHECK_THAT(assignments[0].kind.error().message, Mentions("certkeeper rotate --ca -n shop hook-ca"));
+}
+
+TEST_CASE_METHOD(RotateRig, "rotating many goes on past a failure, and sums up") {
+  SECTION("a write is refused") {
+    request.kind = rotation::Request::Kind::Leaf;
+    viewer.faultFor = [](std::string_view verb, const kube::ObjectRef& ref) {
+      const bool refused = verb == "patch" && ref.name == "db-tls";
+      return refused ? std::optional(ViewerApi::Fault{kube::ApiError(403, "Forbidden", "no")}) : std::nullopt;
+    };
+    CHECK_THAT(rotateAll({}).error().message, Mentions("failed for secret shop/db-tls:"));
+    CHECK(printed.back() == "2 certificates: 1 not yet picked up by a controller, 1 failed");
+  }
+  SECTION("no controller runs") {
+    CHECK_FALSE(rotateAll({.wait = true}));
+    CHECK(printed.back() == "2 certificates: 2 failed");
+  }
+  CHECK(viewer.writes == Names{"patch hook-tls"});
+}
+
+TEST_CASE_METHOD(RotateRig, "rotating many needs the list of Secrets") {
+  declare("db");
+  viewer.unlistable = {kube::resources::secret};
+  CHECK_THAT(rotateAll({}).error().message, Mentions("the right to list Secrets in the cluster"));
+  CHECK(viewer.attempts == 0);
+}
+
+} // namespace
+} // namespace certkeeper::status
