@@ -13,7 +13,8 @@ FlagGroups LookupFlags::groups(FlagGroup own) {
   all.insert(all.begin(), {std::move(own), std::move(many)});
   all.push_back({"cert-manager's Certificates",
                  {{"cluster-resource-namespace", &clusterResourceNamespace, "NAME",
-                   "As the operator has it (default: what the Secret tells, or kube-system)"}}});
+                   "The namespace of ClusterIssuers' Secrets, as given to the operator\n(default: the one recorded in "
+                   "the TLS Secret, or kube-system)"}}});
   return all;
 }
 
@@ -34,7 +35,8 @@ status::Query LookupFlags::query(FlagChecker& check, const std::string& ns) cons
   query.standIn = {clusterResourceNamespace, delay ? std::optional(*delay) : std::nullopt};
   const auto requireNamespace = [&check](std::string_view flag, const std::string& value) {
     if (!kube::isDnsLabel(value)) {
-      check.require(fail("--{}: {} is no namespace: use lower-case letters, digits and '-'", flag, quote(value)));
+      check.require(
+          fail("--{}: {} is not a valid namespace name: use lower-case letters, digits and '-'", flag, quote(value)));
     }
   };
   requireNamespace("namespace", ns);

@@ -84,9 +84,10 @@ private:
       options.request.retireAfter = check.take("retire-after", parseDuration(retireAfter));
     }
     if (leaf_ == ca_) {
-      check.require(fail("give one of --leaf and --ca; a new CA brings a new leaf too"));
+      check.require(fail("give exactly one of --leaf and --ca; --ca issues a new leaf too"));
     }
-    constexpr auto goesWithCa = "it goes with --ca. A leaf cannot be revoked, so for a leaked key rotate the CA";
+    constexpr auto goesWithCa =
+        "it applies only to --ca. A leaf cannot be revoked, so if a key has leaked, rotate the CA";
     if (leaf_ && force_) {
       check.require(fail("--force: {}", goesWithCa));
     }
@@ -95,9 +96,8 @@ private:
       log::warning(fmt::format("ignoring --retire-after: {}", goesWithCa));
     }
     if (!options.query.namesAnything() && !lookup_.selectsMany()) {
-      check.require(
-          fail("name the certificate by its Service, Secret, ServingCertificate or Certificate, or select several "
-               "with --selector or --all-namespaces"));
+      check.require(fail("name the certificate by its Service, Secret, ServingCertificate or Certificate, or select "
+                         "several with --selector or --all-namespaces"));
     }
     return options;
   }

@@ -49,7 +49,7 @@ def test_the_pod_that_lags_is_named_and_holds_the_old_ca_until_it_goes(site: Sit
     load(site, servers["hook-0"])
     eventually("one is stale", lambda: [keeper.metric(STALE, pod=pod) for pod in PODS] == [0, 1])
     eventually("an Event names it", lambda: any("pod hook-1" in event["note"] for event in site.events()))
-    eventually("status names it", lambda: "for the sake of hook-1\n" in site.keeper.finish("status").stdout)
+    eventually("status names it", lambda: "still served by hook-1\n" in site.keeper.finish("status").stdout)
 
     publish(site, {"hook-0": PODS["hook-0"]}, unready=(PODS["hook-1"],))
     assert rotate.wait() == 0

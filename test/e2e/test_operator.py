@@ -288,4 +288,4 @@ def test_a_service_names_the_secret_that_its_certificate_has_now(site, first):
     wait_reason(site, name="other")
     edit(site, tlsSecret="other-tls")
     wait_reason(site, "SecretConflict")
-    assert site.keeper.finish("rotate", "--leaf", expect=1).lines("is kept for", "other")
+    assert site.keeper.finish("rotate", "--leaf", expect=1).lines("already belongs to", "other")

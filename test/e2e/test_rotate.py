@@ -21,7 +21,7 @@ def test_each_call_brings_one_leaf(site):
     site.wait_sound()
     leaves = [site.leaf()]
     for _ in range(2):
-        assert "the new leaf is published" in site.keeper.finish("rotate", "--leaf", "--wait").stdout
+        assert "the new leaf is in the TLS Secret" in site.keeper.finish("rotate", "--leaf", "--wait").stdout
         leaves.append(site.leaf())
     assert len(set(leaves)) == 3
     assert len({certs.signer_id(leaf) for leaf in leaves}) == 1
@@ -33,7 +33,7 @@ def test_a_new_ca_is_awaited_and_planned_waits_do_not_count(site):
     site.wait_sound()
     old = site.leaf()
     rotate = site.keeper.finish("rotate", "--ca", "--wait", "--timeout", "10s")
-    assert "every target holds the new CA" in rotate.stdout
+    assert "every target has the new CA" in rotate.stdout
     assert certs.signer_id(site.leaf()) != certs.signer_id(old)
     assert certs.verifies(old, site.bundle(), site.dns_name)
 
@@ -47,7 +47,7 @@ def test_a_leaked_key_is_gone_when_it_returns(site):
         rotate = site.keeper.finish("rotate", "--ca", "--retire-after", "6s", "--wait")
         assert len(certs.parse(site.bundle())) == 1
         assert not certs.verifies(old, site.bundle() + site.secret()["ca.crt"], site.dns_name)
-    assert rotate.stdout.endswith("the old CA is out of every target\n")
+    assert rotate.stdout.endswith("the old CA is removed from every target\n")
     assert not rotate.log
 
     site.rotate("ca")
@@ -92,7 +92,7 @@ def test_a_leaf_that_must_wait_for_the_switch_says_so(site):
     site.edit_secret(CA_SECRET, certs.make_ca("new").secret_data)
     eventually("the new CA is published", lambda: len(certs.parse(site.bundle())) == 2)
     rotate = site.keeper.finish("rotate", "--leaf")
-    assert re.search(r"comes with the switch.*\(about (59m|1h)", rotate.stdout)
+    assert re.search(r"will come from the new CA.*\(about (59m|1h)", rotate.stdout)
     assert not rotate.log
     assert "Propagating" in site.keeper.finish("status").stdout
 
@@ -142,8 +142,8 @@ def test_a_request_that_nothing_picks_up_waits_for_ensure(site):
     site.keeper.ensure(*QUICK)
     old = site.leaf()
     waited = site.keeper.finish("rotate", "--ca", "--retire-after", "1s", "--wait", "--timeout", "1s", expect=1)
-    assert "nothing has picked the request up" in waited.log
-    assert "nothing has picked the request up" in site.keeper.finish("rotate", "--ca", "--timeout", "1s").log
+    assert "no controller has picked up the request" in waited.log
+    assert "no controller has picked up the request" in site.keeper.finish("rotate", "--ca", "--timeout", "1s").log
     assert annotations(site)["certkeeper.dev/rotate-ca"].endswith(",retire-after=1s"), "the first request was weakened"
 
     site.keeper.ensure(*QUICK)
@@ -158,7 +158,9 @@ def test_force_goes_past_a_target(site):
     site.keeper.run(*QUICK)
 
     waiting = site.keeper.start("rotate", "--ca", "--wait")
-    eventually("rotate names the target", lambda: f"yet to reach configmap/{site.namespace}/stuck\n" in waiting.stdout)
+    eventually(
+        "rotate names the target", lambda: f"to be added to configmap/{site.namespace}/stuck\n" in waiting.stdout
+    )
     assert site.leaf() == old
     site.keeper.finish("rotate", "--ca", "--force", "--wait")
     assert certs.signer_id(site.leaf()) != certs.signer_id(old)

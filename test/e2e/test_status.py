@@ -100,7 +100,7 @@ def test_a_target_with_another_ca_is_not_sound(site):
     assert target["state"] == "Untrusting"
     assert [ca["fingerprint"] for ca in target["unknownCas"]] == [fingerprint(site.bundle())]
     text = status(site, SERVICE, expect=1).stdout
-    assert f"now: write the bundle to {site.target}, since it lacks a CA" in text
+    assert f"now: update the CA bundle of {site.target}, because it lacks a CA" in text
     assert "Other" in text
     assert not {"\x1b", "\u202e"} & set(text)
 
@@ -174,7 +174,7 @@ def test_a_serving_certificate_is_shown_as_its_operator_sees_it(site):
         assert shown["certificates"][-1]["renewalTime"] == status_of(site, "web")["renewalTime"]
 
     declare(site, "second", tlsSecret="web-tls")
-    assert "is kept for servingcertificate" in status(site, "second", expect=1).log
+    assert "already belongs to servingcertificate" in status(site, "second", expect=1).log
 
 
 def test_a_secret_that_may_not_be_read_is_never_sound(site):
@@ -212,7 +212,7 @@ def test_narrow_rights_bring_no_notice_but_say_what_was_not_checked(site):
     assert not shown["notices"]
     assert "cannot list validatingwebhookconfigurations" in shown["notChecked"][0]
     text = status(site, SERVICE, account=account)
-    assert "Not checked: callers" in text.stdout
+    assert "Not checked: whether other webhooks" in text.stdout
     assert not text.log
 
 
@@ -240,7 +240,7 @@ def test_a_mistyped_target_and_the_real_callers_are_named(site):
     assert [each["code"] for each in found] == ["TargetNotInjected", "TargetNotInjected", "TargetMissing"]
     assert f"crd/{crd['metadata']['name']} calls" in found[1]["message"]
     assert "tpyo does not exist" in found[2]["message"]
-    assert "Sound" not in status(site, SERVICE).stdout
+    assert "needs attention" in status(site, SERVICE).stdout
     assert "does not trust the leaf" in status(site).stdout
 
     remedies = [word for each in found[:2] for word in each["message"].split()[-2:]]

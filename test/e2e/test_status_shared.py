@@ -75,7 +75,7 @@ def test_a_rotation_is_followed_to_the_last_member(site):
     assert f"servingcertificate {site.namespace}/{SERVICE}" in refusal
     kubeconfig = site.cluster.kubeconfig(site.keeper.admin().token)
     rotate = site.keeper.spawn("rotate", "--kubeconfig", kubeconfig, "-n", site.namespace, CA_SECRET, "--ca", "--wait")
-    eventually("rotate names the holder", lambda: f"yet to reach {stuck}\n" in rotate.stdout)
+    eventually("rotate names the holder", lambda: f"to be added to {stuck}\n" in rotate.stdout)
     for name in (SERVICE, "db"):
         shown = report(site, name)
         assert (shown["stage"], shown["waitingFor"]) == ("Publishing", [stuck])
@@ -84,7 +84,7 @@ def test_a_rotation_is_followed_to_the_last_member(site):
     site.api.delete(site.path("ConfigMap", "stuck"))
     waiting = f"2 of 3 certificates have a leaf from the new CA; waiting for secret {site.namespace}/batch-tls"
     eventually("rotate waits for the certificate that nothing runs for", lambda: waiting in rotate.stdout)
-    assert f"yet to switch: secret {site.namespace}/batch-tls" in command(site, "status", SERVICE).stdout
+    assert f"still on an old CA: secret {site.namespace}/batch-tls" in command(site, "status", SERVICE).stdout
     command(site, "ensure", *client)
     assert rotate.wait() == 0
     assert "3 of the 3 certificates" in rotate.stdout
@@ -117,7 +117,7 @@ def test_members_in_other_namespaces_are_shown_as_far_as_rights_allow(site, new_
     assert tenant.leaf() != old
 
     rotate = command(site, "rotate", SERVICE, "--ca", "--retire-after", "1s", "--wait")
-    assert "out of every holder; 2 of the 2 certificates" in rotate.stdout
+    assert "removed from every target and TLS Secret; 2 of the 2 certificates" in rotate.stdout
     assert not certs.verifies(old, tenant.secret()["ca.crt"], tenant.dns_name)
 
 
@@ -145,7 +145,7 @@ def test_a_self_signed_certificate_is_judged_and_rotated_until_cert_manager_take
     spec = {"holderIdentity": "cert-manager-0", "leaseDurationSeconds": 3600, "renewTime": renewed}
     site.create({"kind": "Lease", "metadata": {"name": "cert-manager-controller"}, "spec": spec})
     flags = ("--cluster-resource-namespace", site.namespace)
-    assert "a cert-manager holds" in command(site, "status", "serving", *flags, expect=1).log
+    assert "cert-manager is running" in command(site, "status", "serving", *flags, expect=1).log
     assert "cmctl renew" in command(site, "rotate", "serving", "--leaf", *flags, expect=1).log
     listed = report(site, *flags)
     assert (listed["items"], listed["notChecked"][0][:20]) == ([], "1 of cert-manager's ")

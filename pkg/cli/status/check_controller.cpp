@@ -39,7 +39,8 @@ bool hasLapsed(const Inspection& inspection, const Lease& lease) {
 
 std::string describeLapse(const Inspection& inspection, const Lease& lease) {
   if (!lease.record) {
-    return lease.ref.text() + " does not exist: check that the controller runs, and with the same election flags";
+    return lease.ref.text() + " does not exist: check that the controller is running, with the same --leader-elect, "
+                              "--lease-name and --lease-namespace";
   }
   return fmt::format("{} was {} {}, and no controller has taken it since: start the controller. If it no longer uses "
                      "this Lease, run `kubectl delete lease -n {} {}`",
@@ -53,11 +54,12 @@ bool checkLease(const Inspection& inspection, Checks& checks) {
   std::erase_if(leases, [&inspection](const Lease& lease) { return isLeftOver(inspection, lease); });
   const auto lapsed = std::ranges::count_if(leases, [&](const Lease& lease) { return hasLapsed(inspection, lease); });
   if (leases.empty()) {
-    checks.skipped.emplace_back("whether the controller runs (no Lease of its own could be read)");
+    checks.skipped.emplace_back("whether the controller is running (found no leader election Lease for it)");
   } else if (lapsed == std::ssize(leases)) {
     checks.add(rotation::Notice::Severity::Warning, "LeaseLapsed", describeLapse(inspection, leases.front()));
   } else if (lapsed > 0) {
-    checks.skipped.emplace_back("which of several operators serves it (give --lease-namespace and --lease-name)");
+    checks.skipped.emplace_back(
+        "which of several operators manages this certificate (give --lease-namespace and --lease-name)");
   }
   return !leases.empty();
 }
@@ -76,10 +78,10 @@ void addRetirements(const Inspection& inspection, Duration usualGrace, std::vect
       continue;
     }
     if (record.retireBy) {
-      work.push_back({"the old CA was due to retire", *record.retireBy, urgentGrace});
+      work.push_back({"the old CA should have been removed from the CA bundles", *record.retireBy, urgentGrace});
     }
     const auto lastLeafEnd = std::max(*record.switchedAt + record.longestLeaf, record.leavesUntil.value_or(WallTime()));
-    work.push_back({"the old CA was due to retire",
+    work.push_back({"the old CA should have been removed from the CA bundles",
                     spec.retireAfter ? *record.switchedAt + *spec.retireAfter : lastLeafEnd,
                     std::min(usualGrace, std::max(urgentGrace, spec.retireAfter.value_or(usualGrace)))});
   }
@@ -109,14 +111,14 @@ std::vector<DueWork> dueWork(const Inspection& inspection, bool daemon) {
     return work;
   }
   if (!plan.sound || (replacesCa && reason != Reason::Due && reason != Reason::Requested)) {
-    work.push_back({"a repair is due, and nothing has changed since", inspection.changedAt, urgentGrace});
+    work.push_back({"a Secret or target needs repair, and the last change was", inspection.changedAt, urgentGrace});
   } else if (plan.switchPending && (ownCa || daemon)) {
     // `ensure` waits for the switch too. A controller that restarts waits out the propagation delay a second time.
-    work.push_back({"the switch to the new CA is unfinished, and nothing has changed since", inspection.changedAt,
+    work.push_back({"the leaf is not from the new CA yet, and the last change was", inspection.changedAt,
                     2 * spec.propagationDelay + urgentGrace});
   } else if (daemon && (reason == Reason::Requested || reason == Reason::TrustMissing ||
                         reason == Reason::MissingName || reason == Reason::SignerChanged)) {
-    work.push_back({"a write is due, and nothing has changed since", inspection.changedAt, daemonGrace});
+    work.push_back({"a Secret or target needs an update, and the last change was", inspection.changedAt, daemonGrace});
   }
   return work;
 }
@@ -130,9 +132,10 @@ void checkController(const Inspection& inspection, Checks& checks) {
   }
   for (const auto& [what, dueAt, grace] : dueWork(inspection, daemon)) {
     if (inspection.readAt > dueAt + grace) {
-      checks.add(rotation::Notice::Severity::Warning, "Overdue",
-                 fmt::format("{} {}: check that the {} runs, and look for refused writes in its log", what,
-                             ago(inspection, dueAt), inspection.config.resource.empty() ? "controller" : "operator"));
+      checks.add(
+          rotation::Notice::Severity::Warning, "Overdue",
+          fmt::format("{} {}: check that the {} is running, and look in its log for writes that the API server refused",
+                      what, ago(inspection, dueAt), inspection.config.resource.empty() ? "controller" : "operator"));
       return;
     }
   }

@@ -20,11 +20,12 @@ void checkOwner(const Inspection& inspection, Checks& checks) {
   }
   // A holder that keeps the owner waiting has a notice of its own.
   if (const auto wait = switchWaitOf(inspection); wait.lacking.empty() && !wait.due) {
-    checks.add(rotation::Notice::Severity::Warning, "OwnerBehind",
-               fmt::format("{} made a new CA at {} and has not switched to it, so this certificate waits: see "
-                           "`certkeeper status -n {} {}`, and check that its controller runs",
-                           inspection.caOwner(), formatTime(record->addedAt), inspection.config.spec.caNs(),
-                           inspection.config.spec.caSecret));
+    checks.add(
+        rotation::Notice::Severity::Warning, "OwnerBehind",
+        fmt::format("{}, which owns the CA, created a new one at {} but has no leaf from it yet, and this certificate "
+                    "must wait for that: see `certkeeper status -n {} {}`, and check that its controller is running",
+                    inspection.caOwner(), formatTime(record->addedAt), inspection.config.spec.caNs(),
+                    inspection.config.spec.caSecret));
   }
 }
 
@@ -38,8 +39,8 @@ void checkFollowers(const Inspection& inspection, Checks& checks) {
   // It is the owner's concern, and a list need not repeat it for each member.
   const bool owns = owner != nullptr && owner->ns == spec.ns && owner->tlsSecret == spec.tlsSecret;
   checks.add(owns ? rotation::Notice::Severity::Warning : rotation::Notice::Severity::Info, "MemberBehind",
-             fmt::format("the leaf of {} is still from an old CA: check that its controller runs and may write its "
-                         "Secret and targets, or delete that Secret if nothing uses it",
+             fmt::format("the leaf of {} is still from an old CA: check that its controller is running and may write "
+                         "its Secret and targets, or delete that Secret if nothing uses it",
                          firstFew(shared.namesOf(Member::State::Behind))));
 }
 

@@ -17,7 +17,7 @@ bool trustsLeaf(const targets::ClientConfig& config, const pki::Certificates& ch
 
 std::string howToInject(const CertificateConfig& config, const Caller& caller) {
   if (config.resource.empty()) {
-    return "give the controller --inject " + caller.name.text();
+    return "run the controller with --inject " + caller.name.text();
   }
   const auto source = config.spec.ns + '/' + config.resource;
   if (config.declarer() == Declarer::Certificate) {
@@ -55,7 +55,7 @@ void checkCaller(const Inspection& inspection, const Caller& caller, bool target
              fmt::format("{} calls {} {}: {}", caller.name.text(),
                          (fails ? *untrusting : caller.configs.front()).destination.text(),
                          fails ? "and does not trust the leaf, so its calls fail if that server uses this certificate"
-                               : "and is not a target, so it will not get the next CA",
+                               : "but is not a target of this certificate, so it will not get the next CA",
                          howToInject(config, caller)));
 }
 
@@ -67,7 +67,7 @@ void checkTargets(const Inspection& inspection, Checks& checks) {
   for (const auto& name : spec.targets) {
     if (std::ranges::count(inspection.observation.facts.targets, name.text(), &rotation::Target::name) == 0) {
       checks.add(Severity::Warning, "TargetMissing",
-                 fmt::format("{} does not exist, so it gets no CA: {}", name.text(),
+                 fmt::format("the target {} does not exist, so it gets no CA: {}", name.text(),
                              config.resource.empty() ? "create it, or correct the controller's --inject"
                                                      : "create it again with its annotation, if it is still needed"));
     }
@@ -76,11 +76,11 @@ void checkTargets(const Inspection& inspection, Checks& checks) {
   std::ranges::copy(config.notChecked, std::back_inserter(checks.skipped));
   if (!config.unreadable.empty()) {
     checks.add(Severity::Problem, "SettingsUnreadable",
-               config.unreadable + (isCertificate ? "" : "; its present settings and its targets are unknown"));
+               config.unreadable + (isCertificate ? "" : "; its current settings and its targets are unknown"));
   }
   if (!inspection.unlistedCallers.empty()) {
-    checks.skipped.push_back(
-        fmt::format("callers that are not targets (cannot list {})", join(inspection.unlistedCallers)));
+    checks.skipped.push_back(fmt::format("whether other webhooks or APIs call this server (cannot list {})",
+                                         join(inspection.unlistedCallers)));
   }
   const bool targetsKnown =
       config.unreadable.empty() && (config.source != CertificateConfig::Source::Flags || !spec.targets.empty());
@@ -91,14 +91,16 @@ void checkTargets(const Inspection& inspection, Checks& checks) {
   const bool needsTarget = spec.isForServers() && !spec.profile().isCa && !inspection.sharing.ca;
   if (needsTarget && targetsKnown && spec.targets.empty() && inspection.otherCallers.empty()) {
     const bool searched = inspection.unlistedCallers.empty();
-    checks.add(searched ? Severity::Info : Severity::Warning, "NoTarget",
-               fmt::format("it has no target{}, so its clients must read {} from the TLS Secret. To add one, {}",
-                           searched ? " and the API server calls none of its names" : "", spec.keys.bundle,
-                           config.resource.empty() ? "give the controller --inject"
-                                                   : fmt::format("annotate that object with {}={}/{}",
-                                                                 isCertificate ? certmanager::injectFromAnnotation
-                                                                               : targets::injectAnnotation,
-                                                                 spec.ns, config.resource)));
+    checks.add(
+        searched ? Severity::Info : Severity::Warning, "NoTarget",
+        fmt::format("this certificate has no target{}, so its clients must read the CA from {} in the TLS Secret. To "
+                    "have the CA written to a webhook configuration, CRD, APIService or ConfigMap, {}",
+                    searched ? " and the API server calls none of its names" : "", spec.keys.bundle,
+                    config.resource.empty()
+                        ? "run the controller with --inject KIND/NAME"
+                        : fmt::format("annotate that object with {}={}/{}",
+                                      isCertificate ? certmanager::injectFromAnnotation : targets::injectAnnotation,
+                                      spec.ns, config.resource)));
   }
 }
 

@@ -43,7 +43,8 @@ std::string resourceNameOn(const Json& secret) {
 /// Adds the targets for which the status of a ServingCertificate has no room. `configMaps` is null if they are unknown.
 void addConfigMaps(CertificateConfig& config, Reader::List configMaps) {
   if (configMaps == nullptr) {
-    config.notChecked.push_back(fmt::format("ConfigMaps beyond the {} targets in the status", api::maxTargetsInStatus));
+    config.notChecked.push_back(fmt::format(
+        "target ConfigMaps beyond the first {} (cannot list configmaps in all namespaces)", api::maxTargetsInStatus));
     return;
   }
   auto& known = config.spec.targets;
@@ -192,7 +193,7 @@ private:
     if (step && !found_.certificate.is_null()) {
       found_.tlsSecret = stringAt(found_.certificate, {"spec", "secretName"});
       if (!kube::isDnsSubdomain(found_.tlsSecret)) {
-        step = fail("certificate {}/{}: spec.secretName is no name of a Secret", query_.ns, name);
+        step = fail("certificate {}/{}: spec.secretName is not a valid Secret name: correct it", query_.ns, name);
       }
     }
     co_return step;
@@ -219,7 +220,7 @@ private:
         continue;
       }
       if (!asked.empty()) {
-        co_return fail("secret {}/{} is kept for {}, not for {}: set its spec.secretName to another name", query_.ns,
+        co_return fail("secret {}/{} already belongs to {}: give certificate {} another spec.secretName", query_.ns,
                        found_.tlsSecret, ref.text(), asked);
       }
       found_.certificate = *object;
@@ -229,10 +230,9 @@ private:
   }
 
   [[nodiscard]] CertificateConfig describeLeftOver() const {
-    return {.notKept =
-                fmt::format("secret {0}/{1} is not renewed, since certificate {0}/{2} does not exist any more, or "
-                            "names another Secret: delete it if nothing uses it",
-                            query_.ns, found_.tlsSecret, certificateNameOn(found_.secret))};
+    return {.notKept = fmt::format("secret {0}/{1} is no longer renewed, because certificate {0}/{2} was deleted or "
+                                   "now names another Secret: delete the Secret if nothing uses it",
+                                   query_.ns, found_.tlsSecret, certificateNameOn(found_.secret))};
   }
 
   Task<Result<>> findByService(std::string service) {
@@ -272,8 +272,7 @@ private:
     const auto resource = marked.empty() ? query_.resource : marked;
     if (step && !found_.certificate.is_null() && !marked.empty()) {
       co_return fail(
-          "secret {}/{} is kept for servingcertificate {}, not for certificate {}: set its spec.secretName to "
-          "another name",
+          "secret {}/{} already belongs to servingcertificate {}: give certificate {} another spec.secretName",
           query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.certificate));
     }
     if (step && found_.resource.is_null() && kube::isDnsSubdomain(resource)) {
@@ -286,8 +285,9 @@ private:
         found_.resource = Json();
       }
     } else if (step && !found_.resource.is_null() && !marked.empty() && marked != kube::nameOf(found_.resource)) {
-      step = fail("secret {}/{} is kept for servingcertificate {}, not for {}: set its spec.tlsSecret to another name",
-                  query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.resource));
+      step = fail(
+          "secret {}/{} already belongs to servingcertificate {}: give servingcertificate {} another spec.tlsSecret",
+          query_.ns, found_.tlsSecret, quote(marked), kube::nameOf(found_.resource));
     }
     co_return step;
   }
@@ -343,18 +343,19 @@ private:
 
   [[nodiscard]] Error explainMissingSettings() const {
     if (!found_.secret.is_null()) {
-      return fail("secret {}/{} holds no settings of certkeeper's: describe the certificate with --service or "
-                  "--dns-name, and --inject",
+      return fail("secret {}/{} has no stored certkeeper settings, so its names and targets are unknown: give them "
+                  "with --service or --dns-name, and --inject",
                   query_.ns, found_.tlsSecret);
     }
     if (!found_.tlsSecret.empty() && denials_.empty()) {
-      return fail("secret {}/{} does not exist: check --namespace, and that its controller runs", query_.ns,
-                  found_.tlsSecret);
+      return fail(
+          "secret {}/{} does not exist: check --namespace, and that `certkeeper run` or the operator is running",
+          query_.ns, found_.tlsSecret);
     }
     const auto& name = query_.name.empty() ? query_.given.caSecret : query_.name;
     const auto sought = quote(name.empty() ? found_.tlsSecret : name);
     if (!denials_.empty()) {
-      return fail("cannot tell whether namespace {} has a certificate under the name {}: {}", query_.ns, sought,
+      return fail("cannot tell whether namespace {} has a certificate named {}: {}", query_.ns, sought,
                   denials_.front());
     }
     if (query_.kind != ObjectKind::Any) {
@@ -362,8 +363,8 @@ private:
                   ObjectName{query_.kind, query_.name}.textIn(query_.ns),
                   query_.kind == ObjectKind::Service ? "has no certificate from certkeeper" : "does not exist");
     }
-    return fail("no certificate is found under the name {} in namespace {}: `certkeeper status -A` lists them all",
-                sought, query_.ns);
+    return fail("found no certificate named {} in namespace {}: `certkeeper status -A` lists every certificate", sought,
+                query_.ns);
   }
 
   Reader& reader_;

@@ -67,7 +67,7 @@ Task<> findMember(Reader& reader, const Query& common, Member& member, std::opti
     member.problem = found->notKept;
   } else if (member.declarer == Declarer::ServingCertificate && found->resource.empty()) {
     member.state = Member::State::NotKept;
-    member.problem = member.text() + " does not exist any more, or names another Secret";
+    member.problem = member.text() + " was deleted, or now names another Secret";
   } else {
     config = std::move(*found);
   }
@@ -198,7 +198,7 @@ Task<SharedCa> MemberFinder::inspectMembers(std::string top, std::vector<Member>
   std::erase_if(members, [&](const Member& member) {
     const bool skipped = member.state == Member::State::NoLeaf && ++unlisted > maxUnlistedSecrets;
     if (skipped) {
-      others.emplace_back(member).problem = "it has no Secret of certkeeper's, and its targets were not read";
+      others.emplace_back(member).problem = "certkeeper has not issued it yet, so its targets were not read";
     }
     return skipped;
   });

@@ -23,7 +23,7 @@ std::optional<WallTime> handledAt(const rotation::Observed& facts, const std::st
 }
 
 std::string leafText(const Inspection& inspection) {
-  return fmt::format("the new leaf is published; it expires at {}",
+  return fmt::format("the new leaf is in the TLS Secret, valid until {}",
                      formatTime(inspection.observation.facts.tls.leaf->notAfter));
 }
 
@@ -41,7 +41,7 @@ Progress beforeSwitch(const Inspection& inspection) {
     const auto& signer = inspection.observation.facts.ca.signer;
     const auto* record = signer ? inspection.plan.memory.history.find(signer->root.id) : nullptr;
     const bool early = record != nullptr && inspection.time < record->addedAt + inspection.config.spec.propagationDelay;
-    return {early ? Waiting : Working, "waiting for the switch to the new CA; " + describeStage(report)};
+    return {early ? Waiting : Working, "waiting for a leaf from the new CA; " + describeStage(report)};
   }
   if (report.stage == Stage::Publishing) {
     // A holder in another namespace is waited for only until a planned time.
@@ -54,7 +54,7 @@ Progress beforeSwitch(const Inspection& inspection) {
 Progress beforeHandling(const Inspection& inspection, rotation::Request::Kind kind) {
   if (kind == rotation::Request::Kind::Leaf && leafAwaitsSwitch(inspection)) {
     auto progress = beforeSwitch(inspection);
-    progress.text = "the new leaf comes with the switch to a new CA, since the old one cannot sign: " + progress.text;
+    progress.text = "the old CA's key is not available, so the new leaf will come from the new CA: " + progress.text;
     return progress;
   }
   const auto& notices = inspection.plan.notices;
@@ -64,7 +64,7 @@ Progress beforeHandling(const Inspection& inspection, rotation::Request::Kind ki
   if (!inspection.plan.step && problem != notices.end() && !inspection.secretUnknown()) {
     return {Blocked, "the request has to wait: " + problem->message};
   }
-  return {Pending, "nothing has picked the request up"};
+  return {Pending, "no controller has picked up the request"};
 }
 
 /// Names the objects that hold an old CA or cannot be read. `foreign` selects the targets in other namespaces.
@@ -121,7 +121,8 @@ std::optional<Progress> membersRetiring(const Inspection& inspection, Duration r
     return holdsOld;
   });
   if (!stale.empty()) {
-    return Progress{until ? Waiting : Working, "the old CA has yet to leave " + firstFew(stale), until, stale.size()};
+    return Progress{until ? Waiting : Working, "waiting for the old CA to be removed from " + firstFew(stale), until,
+                    stale.size()};
   }
   const auto unknown = shared.holders([&](const Member& member, const Holder& holder) {
     return counts(member, holder) &&
@@ -145,7 +146,7 @@ std::string membersText(const Inspection& inspection) {
       fmt::format("; {} of the {} certificates {} have a leaf from the new CA", switched, shared->members.size(),
                   inspection.sharing.notChecked.empty() ? "that share it" : "that could be listed");
   for (const auto& [state, words] :
-       {std::pair(Member::State::NoLeaf, "no usable leaf"), std::pair(Member::State::NotKept, "no longer kept")}) {
+       {std::pair(Member::State::NoLeaf, "no usable leaf"), std::pair(Member::State::NotKept, "no longer managed")}) {
     if (const auto names = shared->namesOf(state); !names.empty()) {
       text += fmt::format("; {}: {}", words, firstFew(names));
     }
@@ -165,16 +166,17 @@ std::vector<std::string> leftovers(const Inspection& inspection, const std::func
 
 std::string retiredText(const Inspection& inspection, const std::vector<std::string>& others) {
   if (inspection.sharing.ca) {
-    return "the old CA is out of every holder" +
-           (others.empty() ? "" : " but perhaps " + firstFew(others) + ", which nobody waits for") +
+    return "the old CA is removed from every target and TLS Secret" +
+           (others.empty() ? "" : " except perhaps " + firstFew(others) + ", which the rotation does not wait for") +
            membersText(inspection);
   }
   if (!others.empty()) {
-    return fmt::format("the old CA is out of every target but {}, which another namespace controls",
-                       shorten(join(others), 400));
+    return fmt::format(
+        "the old CA is removed from every target except {}: the rotation does not wait for objects in other namespaces",
+        shorten(join(others), 400));
   }
-  return inspection.observation.facts.targets.empty() ? "the old CA is out of the Secrets, and no target exists"
-                                                      : "the old CA is out of every target";
+  return inspection.observation.facts.targets.empty() ? "the old CA is removed from the Secrets; there is no target"
+                                                      : "the old CA is removed from every target";
 }
 
 /// A target that the owner named in another namespace gets two propagation delays to lose the old CA, as it did to gain
@@ -197,7 +199,8 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt, Duratio
   const auto& plan = inspection.plan;
   const auto& history = plan.memory.history;
   if (plan.held && !inspection.observation.facts.tls.heldBy.empty()) {
-    return {Working, fmt::format("the old CA stays trusted for the sake of {}: reload that, or use --force",
+    return {Working, fmt::format("the old CA stays trusted, because {} still serves a leaf from it: reload or restart "
+                                 "that server, or rotate with --force",
                                  join(inspection.observation.facts.tls.heldBy))};
   }
   const auto isOld = [&](const Fingerprint& root) {
@@ -206,7 +209,7 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt, Duratio
   };
   for (const auto& [root, retiresAt] : plan.retirements) {
     if (isOld(root)) {
-      return {Waiting, leafText(inspection) + "; the servers get time to load it", retiresAt};
+      return {Waiting, leafText(inspection) + "; waiting for the servers to load it", retiresAt};
     }
   }
   const auto& targets = inspection.observation.facts.targets;
@@ -219,12 +222,12 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt, Duratio
     return {Working, "cannot tell whether the old CA is gone: " + inspection.config.unreadable};
   }
   if (const auto names = holders(inspection, isOld, false); !names.empty()) {
-    return {Working, "the old CA has yet to leave " + join(names)};
+    return {Working, "waiting for the old CA to be removed from " + join(names)};
   }
   const auto* active = history.find(inspection.observation.facts.tls.leaf->root.id);
   const auto retiredAt = active->activeSince.value_or(requestedAt) + retireAfter;
   if (const auto names = boundedHolders(inspection, retiredAt, isOld); !names.empty()) {
-    return {Waiting, "the old CA has yet to leave " + firstFew(names)};
+    return {Waiting, "waiting for the old CA to be removed from " + firstFew(names)};
   }
   // The leaked CA may be missing from our history, so the rotation also waits until unknown CAs are removed.
   const bool unknownCasRemoved = std::ranges::any_of(
@@ -234,13 +237,15 @@ Progress afterSwitch(const Inspection& inspection, WallTime requestedAt, Duratio
     return members ? *members : Progress{Done, retiredText(inspection, leftovers(inspection, isOld))};
   }
   const bool planned = plan.next && plan.next->event == rotation::Deadline::Event::Retire;
-  return {planned ? Waiting : Working, "unknown CAs have yet to leave the targets"};
+  return {planned ? Waiting : Working,
+          "waiting for CAs that certkeeper has no record of to be removed from the targets"};
 }
 
 Result<> checkCaIsOwn(const Inspection& inspection) {
   const auto& [spec, facts] = std::tie(inspection.config.spec, inspection.observation.facts);
   const auto declarer = inspection.config.declarer();
-  const auto* retireAfter = declarer == Declarer::Flags ? "give the controller --retire-after" : "set spec.retireAfter";
+  const auto* retireAfter =
+      declarer == Declarer::Flags ? "run the controller with --retire-after" : "set spec.retireAfter";
   // A Certificate has no such setting.
   const auto advice = [&](const char* text) {
     return declarer == Declarer::Certificate ? "" : fmt::format(". {} {}", text, retireAfter);
@@ -251,16 +256,18 @@ Result<> checkCaIsOwn(const Inspection& inspection) {
   }
   if (facts.ca.owner == Owner::OtherCertificate) {
     const auto& shared = inspection.sharing.ca;
-    return fail("secret {} is kept for another certificate, {}: run {}, which renews {} certificates under it{}",
+    return fail("the CA in secret {} belongs to {}, and is rotated through it: run {}, which gives new leaves to {} "
+                "certificates that use this CA{}",
                 spec.caKey(), inspection.caOwner(), command,
                 shared && shared->secret == spec.caKey() ? fmt::format("all {}", shared->members.size()) : "all",
-                advice("If that certificate is gone, give this one a CA Secret of its own and, for a leaked key,"));
+                advice("If the owner no longer exists, give this certificate a CA Secret of its own. If the key has "
+                       "leaked, also"));
   }
   if (spec.externalCa || spec.caIsForeign() || facts.ca.owner == Owner::User ||
       (facts.ca.owner == Owner::Nobody && facts.tls.externalSigner)) {
-    return fail("the CA in secret {} is yours, and certkeeper never writes it: put the new CA there, and the leaf "
-                "follows{}",
-                spec.caKey(), advice("If its key has leaked, first"));
+    return fail("the CA in secret {} was supplied by you, so certkeeper does not replace it: put the new CA there, and "
+                "certkeeper issues a new leaf{}",
+                spec.caKey(), advice("If the old key has leaked, first"));
   }
   return {};
 }
@@ -295,12 +302,13 @@ Result<> checkRotatable(const Inspection& inspection, rotation::Request::Kind ki
   }
   if (facts.tls.owner == Owner::Nobody || facts.tls.owner == Owner::Blank) {
     return fail("{} holds no certificate to rotate: {}", tls,
-                declared ? "check that the operator runs, and the resource's status"
+                declared ? "check that the operator is running, and read the resource's status"
                          : "start `certkeeper run` or `certkeeper ensure`, which issues one");
   }
   if (facts.tls.owner != Owner::Us) {
-    return fail("{} is not managed by certkeeper: ask its issuer for a new certificate, or {}", tls,
-                declared ? "set spec.adopt" : "give the controller --adopt");
+    return fail("{} is not managed by certkeeper: get a new certificate from the tool that issued it or, to let "
+                "certkeeper take over, {}",
+                tls, declared ? "set spec.adopt" : "run the controller with --adopt");
   }
   return kind == rotation::Request::Kind::Leaf ? Result<>() : checkCaIsOwn(inspection);
 }

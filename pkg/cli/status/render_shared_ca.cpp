@@ -23,7 +23,7 @@ const StateWords& wordsFor(Member::State state) {
   static constexpr std::array<StateWords, 5> words{{{"Switched", "from the newest CA", Green},
                                                     {"Behind", "from an old CA", Yellow},
                                                     {"NoLeaf", "none", Red},
-                                                    {"NotKept", "no longer kept", Dim},
+                                                    {"NotKept", "no longer managed", Dim},
                                                     {"Unknown", "unknown", Yellow}}};
   return words.at(static_cast<std::size_t>(state));
 }
@@ -56,7 +56,7 @@ int rankOf(const Member& member) {
 }
 
 void addMemberRows(const Member& member, std::vector<terminal::Row>& rows) {
-  rows.push_back({member.text() + (member.owner ? " (owner)" : ""), cellFor(member.state), "its own bundle",
+  rows.push_back({member.text() + (member.owner ? " (owner)" : ""), cellFor(member.state), "its TLS Secret",
                   cellFor(member.bundle.state)});
   auto shown = member.targets;
   std::ranges::stable_partition(shown, std::not_fn(hasNewestRoot));
@@ -98,7 +98,7 @@ std::string summaryOf(const SharedCa& shared) {
                           shared.count(Member::State::Switched), shared.members.size(), shared.secret);
   const auto behind = shared.namesOf(Member::State::Behind);
   if (!behind.empty() && behind.size() < shared.members.size()) {
-    text += "; yet to switch: " + firstFew(behind);
+    text += "; still on an old CA: " + firstFew(behind);
   }
   return text;
 }
@@ -108,7 +108,7 @@ std::string renderText(const SharedCa& shared, terminal::Style style) {
   std::ranges::transform(shared.members, std::back_inserter(members), [](const Member& member) { return &member; });
   std::ranges::stable_sort(members, {}, [](const Member* member) { return rankOf(*member); });
   members.resize(std::min(members.size(), maxMemberRows));
-  std::vector<terminal::Row> rows{{"SHARES THE CA", "LEAF", "HOLDER", "HAS THE NEWEST CA"}};
+  std::vector<terminal::Row> rows{{"SHARES THE CA", "LEAF", "CA BUNDLE IN", "HAS THE NEWEST CA"}};
   for (const auto* member : members) {
     addMemberRows(*member, rows);
   }

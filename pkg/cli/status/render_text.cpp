@@ -34,7 +34,7 @@ std::string renewalText(const CertificateLine& line, WallTime now) {
     return "retires " + relative(*line.retireAt, now);
   }
   if (line.external) {
-    return "by its owner";
+    return "managed elsewhere";
   }
   if (!line.renewAt) {
     return "-";
@@ -47,7 +47,7 @@ Cell cellOf(TargetLine::State state) {
   case TargetLine::State::InSync: return {"in sync", Color::Green};
   case TargetLine::State::OutOfSync: return {"out of sync", Color::Yellow};
   case TargetLine::State::Untrusting: return {"does not trust the leaf", Color::Red};
-  case TargetLine::State::Defective: return {"cannot be judged", Color::Red};
+  case TargetLine::State::Defective: return {"cannot be checked", Color::Red};
   case TargetLine::State::Unknown: return {"unknown", Color::Yellow};
   case TargetLine::State::Absent: break;
   }
@@ -71,7 +71,7 @@ std::string sourceOf(const CertificateConfig& config) {
   case CertificateConfig::Source::Certificate: return "from certificate.cert-manager.io/" + config.resource;
   case CertificateConfig::Source::Leaf: return "as the controller last stored them in the TLS Secret";
   case CertificateConfig::Source::Adoption:
-    return "as when the adoption began; the controller needs --adopt until the switch";
+    return "as stored when --adopt began to take over; keep that flag until the leaf is replaced";
   case CertificateConfig::Source::Flags: break;
   }
   return "from this command's flags alone, which must match the controller's";
@@ -79,12 +79,12 @@ std::string sourceOf(const CertificateConfig& config) {
 
 Cell cellOf(Health health) {
   switch (health) {
-  case Health::Valid: return {"Sound", Color::Green};
-  case Health::NeedsAttention: return {"Needs attention: see the notices below", Color::Yellow};
-  case Health::Unknown: return {"Unknown: not everything could be read", Color::Yellow};
+  case Health::Valid: return {"Valid", Color::Green};
+  case Health::NeedsAttention: return {"Valid, but needs attention: see the messages below", Color::Yellow};
+  case Health::Unknown: return {"Unknown: a Secret, target or resource could not be read", Color::Yellow};
   case Health::Invalid: break;
   }
-  return {"Not sound", Color::Red};
+  return {"Not valid", Color::Red};
 }
 
 std::vector<Row> summaryRows(const Report& report) {
@@ -149,9 +149,9 @@ std::vector<Row> targetRows(const Report& report) {
       if (&ca != &target.unknownCas.front()) {
         rows.push_back({"", "", ""});
       }
-      rows.back().back() = Cell(
-          fmt::format("{} {}, ends {}", shortId(ca), shorten(ca.subject(), 60), relative(ca.notAfter(), report.time)),
-          Color::Yellow);
+      rows.back().back() = Cell(fmt::format("{} {}, expires {}", shortId(ca), shorten(ca.subject(), 60),
+                                            relative(ca.notAfter(), report.time)),
+                                Color::Yellow);
     }
   }
   if (shown.size() < report.targets.size()) {
@@ -211,7 +211,7 @@ std::string renderText(const Report& report, terminal::Style style, bool wide) {
   if (!report.targets.empty()) {
     text += '\n' + terminal::renderTable(targetRows(report), style);
   } else if (!report.sharedCa) {
-    text += "\nNo target is known.\n";
+    text += "\nTargets: none known\n";
   }
   if (report.sharedCa) {
     text += '\n' + renderText(*report.sharedCa, style);

@@ -20,26 +20,26 @@ std::string_view because(Reason reason) {
   case Reason::KeyMismatch: return "the stored one does not match its key";
   case Reason::Expired: return "the stored one has expired";
   case Reason::NotYetValid: return "the stored one is not valid yet";
-  case Reason::Due: return "it is due";
-  case Reason::Requested: return "a rotation is asked for";
-  case Reason::Adopted: return "it is adopted from another tool";
+  case Reason::Due: return "it is due for renewal";
+  case Reason::Requested: return "a rotation was requested";
+  case Reason::Adopted: return "certkeeper is taking over from another tool";
   case Reason::Superseded: return "a newer CA has replaced the stored one";
   case Reason::SignerChanged: return "the CA has changed";
-  case Reason::MissingName: return "it lacks a name";
-  case Reason::ValidityChanged: return "another validity is wanted";
-  case Reason::AlgorithmChanged: return "another key algorithm is wanted";
-  case Reason::ProfileChanged: return "another subject, name or usage is wanted";
+  case Reason::MissingName: return "the stored one lacks a name that the settings list";
+  case Reason::ValidityChanged: return "the settings ask for another validity";
+  case Reason::AlgorithmChanged: return "the settings ask for another key algorithm";
+  case Reason::ProfileChanged: return "the settings ask for another subject, name or usage";
   case Reason::TrustMissing: return "it lacks a CA";
-  case Reason::Retired: return "it holds a retired or expired CA";
-  case Reason::Junk: return "it holds junk";
-  case Reason::Withdrawn: return "the certificate is withdrawn";
-  case Reason::BundleChanged: return "the bundle has changed";
-  case Reason::FieldReleased: return "another field manager must be able to remove it";
+  case Reason::Retired: return "it still has a CA that is retired or expired";
+  case Reason::Junk: return "it has entries that are not usable certificates";
+  case Reason::Withdrawn: return "the certificate is being deleted";
+  case Reason::BundleChanged: return "the set of trusted CAs has changed";
+  case Reason::FieldReleased: return "certkeeper's ownership of the field would block another tool's server-side apply";
   case Reason::SettingsChanged: return "the settings have changed";
-  case Reason::SwitchDone: return "the previous CA signs no more";
+  case Reason::SwitchDone: return "the previous CA's key is no longer needed";
   case Reason::RecordsChanged: break;
   }
-  return "its records have changed";
+  return "the rotation state in its annotation is out of date";
 }
 
 Action actionForStep(const Inspection& inspection, const rotation::Step& step) {
@@ -213,11 +213,11 @@ void findNext(const Inspection& inspection, Report& report) {
     const auto delay = inspection.config.spec.propagationDelay;
     const bool published = report.stage == Stage::Propagating && record != nullptr;
     report.next.push_back({std::max(inspection.time, (published ? record->addedAt : inspection.time) + delay), true,
-                           "Switch", "switch to a leaf from the new CA",
+                           "Switch", "issue a leaf from the new CA",
                            fmt::format("{} {}", firstFew(report.waitingFor),
                                        report.stage == Stage::Propagating
-                                           ? "has switched"
-                                           : (report.waitingFor.size() > 1 ? "hold the new CA" : "holds the new CA")),
+                                           ? "has a leaf from the new CA"
+                                           : (report.waitingFor.size() > 1 ? "trust the new CA" : "trusts the new CA")),
                            "switch CA"});
     if (plan.next && plan.next->event == rotation::Deadline::Event::ForcedSwitch) {
       return;
@@ -293,14 +293,14 @@ std::optional<WallTime> chainEnd(Report& report, std::string_view role, std::opt
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 9> stageTexts{{
     {"Steady", "no rotation is under way"},
-    {"Unusable", "no usable leaf is stored"},
-    {"Requested", "a rotation is asked for, and not picked up yet"},
-    {"Publishing", "the new CA has yet to reach"},
-    {"Propagating", "every target holds the new CA; the API servers get time to see it"},
-    {"Switching", "a leaf from the new CA is due"},
-    {"Retiring", "the leaf is from the new CA; the old one is still trusted"},
-    {"Held", "the old CA stays trusted for the sake of"},
-    {"Unknown", "its progress cannot be read from"},
+    {"Unusable", "the TLS Secret has no usable leaf certificate"},
+    {"Requested", "a rotation was requested, and no controller has started it yet"},
+    {"Publishing", "waiting for the new CA to be added to"},
+    {"Propagating", "every target has the new CA; waiting for the API servers to load it"},
+    {"Switching", "the controller should now issue a leaf from the new CA"},
+    {"Retiring", "the leaf is from the new CA; the old CA stays trusted for servers that have not reloaded"},
+    {"Held", "the old CA stays trusted, because a leaf from it is still served by"},
+    {"Unknown", "the progress is unknown, because this command cannot read"},
 }};
 
 } // namespace
@@ -383,10 +383,11 @@ std::string describeStage(const Report& report) {
     return text + " the Secrets";
   }
   if (report.stage == Stage::Propagating && !report.waitingFor.empty()) {
-    return fmt::format("the new CA is published; its owner, {}, switches first", report.waitingFor.front());
+    return fmt::format("the new CA is trusted; waiting for {}, which owns the CA, to get its new leaf first",
+                       report.waitingFor.front());
   }
   if (report.stage == Stage::Propagating && report.sharedCa) {
-    return "every holder that is waited for has the new CA; their clients get time to see it";
+    return "the targets and TLS Secrets have the new CA; waiting for their clients to load it";
   }
   return report.waitingFor.empty() ? text : text + ' ' + firstFew(report.waitingFor);
 }

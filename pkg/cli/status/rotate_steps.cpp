@@ -19,9 +19,8 @@ constexpr Duration slowPoll = 2s;
 constexpr Duration longestRest = 10s;
 constexpr int annotateAttempts = 5;
 
-constexpr auto pendingAdvice =
-    "check that its controller runs (`certkeeper run` or `operator`); the request stays, and "
-    "the next `run` or `ensure` honours it";
+constexpr auto pendingAdvice = "check that `certkeeper run` or the operator is running. The request stays on the "
+                               "Secret, and the next `run`, `ensure` or operator carries it out";
 
 std::string newToken(WallTime now) { return fmt::format("{}-{:08x}", formatTime(now), std::random_device()()); }
 
@@ -100,7 +99,7 @@ Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, 
       co_return ref;
     }
     if ((!reply.error().conflict() && !reply.error().mayHaveLanded) || attempt == annotateAttempts) {
-      co_return fail("cannot annotate {}: {}", ref.text(), reply.error().message);
+      co_return fail("cannot write the request to {}: {}", ref.text(), reply.error().message);
     }
     mayHaveLanded |= reply.error().mayHaveLanded;
     inspection = co_await inspectAgain(loop, client, options.query, false);
@@ -149,8 +148,8 @@ void reportChecks(const Inspection& inspection, const RotateOptions& options) {
   const auto& [spec, request] = std::tie(inspection.config.spec, options.request);
   const bool retiresEarly = request.kind == rotation::Request::Kind::Ca && (request.retireAfter || spec.retireAfter);
   if (retiresEarly && !spec.probe && !(options.wait && request.retireAfter)) {
-    options.warn("the old CA will retire early, and the servers are not checked: calls will fail to any that has not "
-                 "loaded the new leaf by then",
+    options.warn("the old CA will be removed before its leaves expire, and nothing checks the servers first: calls "
+                 "will fail to any server that has not loaded the new leaf by then",
                  "ServersNotChecked");
   }
 }
@@ -171,17 +170,16 @@ Task<Result<>> checkOutcome(async::Loop& loop, kube::Client& client, const Rotat
     servers.unchecked.insert(servers.unchecked.begin(), "the Pods of the other certificates that share the CA");
   }
   if (!servers.unchecked.empty()) {
-    options.warn("not every server could be checked, and calls fail to any that has not loaded the new leaf: " +
+    options.warn("not every server could be checked, and calls fail to any server that has not loaded the new leaf: " +
                      shorten(join(servers.unchecked, "; "), 600),
                  "ServersNotChecked");
   }
   if (servers.refused.empty()) {
     co_return Result<>();
   }
-  const auto error =
-      fail("the old CA is retired, but calls now fail to {}: reload or restart it, so that it serves the "
-           "new leaf",
-           shorten(join(servers.refused), 600));
+  const auto error = fail(
+      "the old CA is removed, and calls now fail to {}: reload or restart that server, so that it serves the new leaf",
+      shorten(join(servers.refused), 600));
   if (!options.request.force) {
     co_return error;
   }

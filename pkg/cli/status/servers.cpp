@@ -57,11 +57,11 @@ Task<ServerCheck> checkServers(async::Loop& loop, kube::Client& client, const In
   const auto destinations = destinationsOf(inspection);
   ServerCheck check;
   if (!inspection.config.spec.isForServers()) {
-    check.unchecked.emplace_back("its Pods are clients, with which no handshake can be made");
+    check.unchecked.emplace_back("this is a client certificate, so there is no server to connect to");
     co_return check;
   }
   if (destinations.empty()) {
-    check.unchecked.emplace_back("neither a target nor a Service says where they are");
+    check.unchecked.emplace_back("no target or Service gives the servers' addresses");
   }
   for (const auto& destination : destinations) {
     const auto servers = co_await findServers(client, destination);

@@ -14,9 +14,9 @@ namespace {
 using certmanager::Issuer;
 
 CertificateConfig keptByOther(const certmanager::Certificate& certificate, const std::string& cause) {
-  return {.notKept = fmt::format("{} is not kept by certkeeper, since {}. Use `cmctl status certificate -n {} {}` or "
-                                 "`cmctl renew`",
-                                 certificate.ref().text(), cause, certificate.ns, certificate.name)};
+  return {.notKept = fmt::format(
+              "{} is not managed by certkeeper, because {}. Use `cmctl status certificate -n {} {}` or `cmctl renew`",
+              certificate.ref().text(), cause, certificate.ns, certificate.name)};
 }
 
 /// The operator's flags, as far as this command's flags or the Secret tell them.
@@ -35,7 +35,7 @@ certmanager::Options optionsFor(const StandInQuery& query, const Issuer& issuer,
 Result<CertificateConfig> translateWith(const certmanager::Certificate& certificate, const Issuer& issuer,
                                         const certmanager::Options& options) {
   if (issuer.type == Issuer::Type::Invalid) {
-    return fail("{} is not renewed, since {} is not valid: {}", certificate.ref().text(), issuer.ref().text(),
+    return fail("{} is not renewed, because {} is not valid: {}", certificate.ref().text(), issuer.ref().text(),
                 issuer.detail);
   }
   auto translation = certmanager::translate(certificate, options);
@@ -67,7 +67,7 @@ void addInjected(CertificateConfig& config, const CallerList& list, const Json& 
   }
   if (!list.unlisted.empty()) {
     config.unreadable =
-        fmt::format("the objects that ask for its CA cannot be found (cannot list {})", join(list.unlisted));
+        fmt::format("cannot tell which objects have its CA injected (cannot list {})", join(list.unlisted));
   }
 }
 
@@ -75,10 +75,10 @@ void addInjected(CertificateConfig& config, const CallerList& list, const Json& 
 std::string whyNotKept(const certmanager::Certificate& certificate, const Result<std::string>& lease,
                        const Json& secret) {
   if (lease && !lease->empty()) {
-    return "a cert-manager holds " + *lease;
+    return "cert-manager is running: it holds " + *lease;
   }
   if (certificate.issuerRef.isExternal()) {
-    return "its issuer is of the API group " + quote(certificate.issuerRef.group);
+    return "its issuer is an external one, of the API group " + quote(certificate.issuerRef.group);
   }
   if (!certificateNameOn(secret).empty() && !isManaged(secret)) {
     return "cert-manager issued its Secret, and no `certkeeper operator --controllers cert-manager` has taken that "
@@ -146,7 +146,7 @@ Task<Result<CertificateConfig>> describeCertificate(Reader& reader, StandInQuery
   }
   const auto ref = parsed.issuer();
   if (!kube::isDnsSubdomain(ref.name)) {
-    co_return fail("{} is not renewed: spec.issuerRef.name is no name of an issuer", parsed.ref().text());
+    co_return fail("{} is not renewed: spec.issuerRef.name is not a valid name: correct it", parsed.ref().text());
   }
   const auto object = co_await reader.get(ref);
   if (!object) {
@@ -154,19 +154,21 @@ Task<Result<CertificateConfig>> describeCertificate(Reader& reader, StandInQuery
                    object.error().message);
   }
   if (object->is_null()) {
-    co_return fail("{} is not renewed, since {} does not exist: create it, or correct spec.issuerRef",
+    co_return fail("{} is not renewed, because {} does not exist: create it, or correct spec.issuerRef",
                    parsed.ref().text(), ref.text());
   }
   const auto issuer = certmanager::readIssuer(*object);
   if (issuer.type == Issuer::Type::Other) {
-    co_return keptByOther(parsed, fmt::format("{} is of the type {}", ref.text(), quote(issuer.detail)));
+    co_return keptByOther(parsed, fmt::format("{} has the type {}, and certkeeper supports only selfSigned and ca",
+                                              ref.text(), quote(issuer.detail)));
   }
   auto config = translateWith(parsed, issuer, optionsFor(query, issuer, secret));
   if (config) {
     const auto* callers = co_await reader.callers();
     addInjected(*config, *callers, secret);
     if (!lease) {
-      config->notChecked.push_back(fmt::format("whether a cert-manager keeps it instead ({})", lease.error().message));
+      config->notChecked.push_back(
+          fmt::format("whether cert-manager is running and manages it instead ({})", lease.error().message));
     }
   }
   co_return config;

@@ -61,7 +61,8 @@ TEST_CASE("a certificate is named as kubectl names objects") {
 }
 
 TEST_CASE("a name with a wrong kind, or with none after the kind, is refused") {
-  CHECK_FALSE(parseObjectName(GENERATE("shop/a", "certificate.example.com/a", "secret/", "/a", "secret/a/b", "A?")).has_value());
+  CHECK_FALSE(parseObjectName(GENERATE("shop/a", "certificate.example.com/a", "secret/", "/a", "secret/a/b", "A?"))
+                  .has_value());
 }
 
 TEST_CASE_METHOD(InventoryRig, "a kind decides between objects of one name") {

@@ -38,7 +38,7 @@ TEST_CASE_METHOD(SharedCaRig, "a member waits for its own bundle and then for th
   report = reportOf(look("db"));
   CHECK(report.stage == Stage::Propagating);
   CHECK(report.waitingFor == Names{"secret shop/hook-tls"});
-  CHECK(report.next.front().after == "secret shop/hook-tls has switched");
+  CHECK(report.next.front().after == "secret shop/hook-tls has a leaf from the new CA");
   CHECK(std::ranges::count(report.next, "ForcedSwitch", &Action::reason) == 0);
   CHECK(warningsIn(report).empty());
 
@@ -74,7 +74,7 @@ TEST_CASE_METHOD(SharedCaRig, "a rotation of a shared CA is done when its last m
   SECTION("its ServingCertificate is gone") {
     declare("db");
     declared.clear();
-    CHECK_THAT(progress().text, Mentions("no longer kept: servingcertificate shop/db"));
+    CHECK_THAT(progress().text, Mentions("no longer managed: servingcertificate shop/db"));
   }
   CHECK(progress().state == Progress::State::Done);
 }
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(SharedCaRig, "a leaked CA is not gone while a member holds it")
   settle("db");
   start("hook");
   CHECK(progress().state != Progress::State::Done);
-  CHECK(progress().text == "the old CA has yet to leave secret shop/db-tls");
+  CHECK(progress().text == "waiting for the old CA to be removed from secret shop/db-tls");
   settle("db");
   CHECK(progress().state == Progress::State::Done);
 }
@@ -98,7 +98,7 @@ TEST_CASE_METHOD(SharedCaRig, "members that cannot be listed are unknown, and th
   CHECK_FALSE(report.sharedCa);
   CHECK(report.notChecked.back() == "other certificates that share its CA (cannot list secrets)");
   CHECK_THAT(checkRotatable(inspection, request.kind).error().message,
-             Mentions("secret shop/hook-tls: run `certkeeper rotate --ca -n shop hook-ca`"));
+             Mentions("secret shop/hook-tls, and is rotated through it: run `certkeeper rotate --ca -n shop hook-ca`"));
 }
 
 TEST_CASE_METHOD(SharedCaRig, "more members cost no more requests and no more lines") {
@@ -136,7 +136,8 @@ TEST_CASE_METHOD(SharedCaRig, "the targets for which a status has no room are fo
   CHECK_THAT(renderText(report, {}), Mentions(last) && Mentions("and 71 more"));
 
   viewer.mayList = false;
-  CHECK(reportOf(look("hook")).notChecked.front() == "ConfigMaps beyond the 100 targets in the status");
+  CHECK(reportOf(look("hook")).notChecked.front() ==
+        "target ConfigMaps beyond the first 100 (cannot list configmaps in all namespaces)");
 }
 
 } // namespace
