@@ -113,22 +113,20 @@ private:
         inspection = std::move(listing->items[index].inspection);
       }
     }
-    bool advanced = false;
-    for (const auto& [key, job] : open) {
-      track(*job);
-      advanced |= job->outcome == Outcome::Rotated;
-    }
+    // One operator works through them in turn, so the last is not late while others still advance.
+    const bool advanced = std::ranges::any_of(jobs_, [](const RotationJob& job) {
+      return job.tracker && job.tracker->hasAdvanced(job.options, job.item.inspection);
+    });
     std::optional<Duration> rest;
     for (const auto& [key, job] : open) {
-      if (!job->tracker) {
-        continue;
-      }
-      // One operator works through them in turn, so the last is not late while others still finish.
       if (advanced) {
-        job->tracker->restartTimeout();
+        job->tracker->restartTimeout(loop_.monotonic());
       }
-      rest =
-          rotation::lesserOfThoseSet(rest, std::optional(job->tracker->rest(loop_.now(), loop_.monotonic() - began)));
+      track(*job);
+      if (job->tracker) {
+        const auto own = job->tracker->rest(loop_.now(), loop_.monotonic() - began);
+        rest = std::min(own, rest.value_or(own));
+      }
     }
     co_return rest.value_or(0ms);
   }

@@ -197,7 +197,7 @@ Tracker::Verdict Tracker::see(const async::Loop& loop, const RotateOptions& opti
   last_ += elapsed;
   spent_ += before.state == Waiting ? 0ms : elapsed;
   if (shared && inspection && progress_.remaining < before.remaining && advances_.insert(before.remaining).second) {
-    restartTimeout();
+    restartTimeout(last_);
   }
   if (progress_.state != Pending && progress_.text != before.text) {
     if (progress_.state == Blocked) {
@@ -220,6 +220,17 @@ Tracker::Verdict Tracker::see(const async::Loop& loop, const RotateOptions& opti
     return Verdict::Unanswered;
   }
   return late ? Verdict::TimedOut : Verdict::Open;
+}
+
+bool Tracker::hasAdvanced(const RotateOptions& options, const Result<Inspection>& inspection) const {
+  using enum Progress::State;
+  const auto state = inspection ? progressOf(*inspection, options.request).state : Pending;
+  return state == Done || (progress_.state == Pending && (state == Working || state == Waiting));
+}
+
+void Tracker::restartTimeout(MonotonicTime now) {
+  spent_ = 0ms;
+  last_ = now;
 }
 
 Error Tracker::timeoutError(const RotateOptions& options) const {

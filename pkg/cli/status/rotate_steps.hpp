@@ -42,7 +42,9 @@ public:
 
   /// `shared` says that other certificates must follow this one.
   Verdict see(const async::Loop& loop, const RotateOptions& options, const Result<Inspection>& inspection, bool shared);
-  void restartTimeout() { spent_ = 0ms; }
+  /// Whether the controller has picked the request up, or finished it, since the last call of `see`.
+  [[nodiscard]] bool hasAdvanced(const RotateOptions& options, const Result<Inspection>& inspection) const;
+  void restartTimeout(MonotonicTime now);
   [[nodiscard]] Error timeoutError(const RotateOptions& options) const;
   /// How long to sleep after a poll that took `pollTime`.
   [[nodiscard]] Duration rest(WallTime now, Duration pollTime) const;

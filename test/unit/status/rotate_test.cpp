@@ -128,6 +128,24 @@ TEST_CASE_METHOD(RotateRig, "rotating many goes on past a failure, and sums up")
   CHECK(viewer.writes == Names{"patch hook-tls"});
 }
 
+TEST_CASE_METHOD(RotateRig, "a certificate at the end of a moving queue is not given up on") {
+  refresh();
+  const RotateOptions options{.wait = GENERATE(true, false), .timeout = 5s, .print = [this](const std::string& line) {
+                                printed.push_back(line);
+                              }};
+  async::Pending<Result<>> pending(loop, rotateMany(loop, viewer, options, withLabels({}), "none"));
+  for (const std::string service : {"hook", "db"}) {
+    loop.advance(4s);
+    const kube::ObjectRef secret(kube::resources::secret, "shop", service + "-tls");
+    api.set(secret, viewer.objects.at(secret));
+    start(service);
+    viewer.objects[secret] = api.objects.at(secret);
+  }
+  loop.advance(2s);
+  CHECK(printed.back() == "2 certificates: 2 rotated");
+  CHECK(pending.result().has_value());
+}
+
 TEST_CASE_METHOD(RotateRig, "rotating many needs the list of Secrets") {
   declare("db");
   viewer.unlistable = {kube::resources::secret};
