@@ -72,7 +72,7 @@ std::span<const Setting> allSettings() {
        "The Secret that the server mounts (default SERVICE-tls)"},
       {&Settings::inject, "inject", "inject", Certificate, "KIND/NAME",
        "A target: an object that gets the CA bundle (repeatable).\nKIND is validatingwebhookconfiguration, "
-       "mutatingwebhookconfiguration,\ncrd, apiservice or configmap"},
+       "mutatingwebhookconfiguration,\ncrd, apiservice, configmap or clustertrustbundle"},
       {&Settings::secretKeys,
        "secret-keys",
        "secretKeys",

@@ -11,7 +11,8 @@ StringMap requestersOf(const Json& object) {
     const auto note = [&](const char* key, JsonPath field) {
       if (!at(entry, field).is_null()) {
         auto& managers = requesters[key];
-        managers = shorten(managers + (managers.empty() ? "" : ",") + stringAt(entry, {"manager"}), maxBytes);
+        managers.append(managers.empty() ? "" : ",").append(stringAt(entry, {"manager"}));
+        managers = shorten(managers, maxBytes);
       }
     };
     for (const auto* key : {rotateLeafAnnotation, rotateCaAnnotation}) {

@@ -36,8 +36,7 @@ Result<Name> parseName(std::string_view text, std::string_view ns) {
   const auto kind = std::ranges::find_if(kinds(), [&word](const Kind& each) { return spells(word, each); });
   if (kind == kinds().end()) {
     return fail("{} is not a kind that takes a CA bundle: use validatingwebhookconfiguration, "
-                "mutatingwebhookconfiguration, crd, "
-                "apiservice or configmap",
+                "mutatingwebhookconfiguration, crd, apiservice, configmap or clustertrustbundle",
                 quote(parts.front()));
   }
   const bool namespaced = kind->resource.namespaced;

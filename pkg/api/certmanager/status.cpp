@@ -196,7 +196,8 @@ Status nextStatus(const Certificate& certificate, const Progress& progress, Wall
   // A renewal request is identified by the revision and the Issuing condition, so neither may change until the renewal
   // is done.
   const bool requested = !renewalToken(certificate).empty();
-  if (requested && !(progress.requestHonoured && !progress.defect && (replaced || !progress.renewing))) {
+  const bool isMet = progress.requestHonoured && !progress.defect && (replaced || !progress.renewing);
+  if (requested && !isMet) {
     return status;
   }
   if (requested || (!progress.defect && stored && (replaced || status.revision == 0))) {

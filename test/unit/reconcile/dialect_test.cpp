@@ -52,7 +52,8 @@ TEST_CASE("code that serves every mode has no flag or field in its messages, exc
         }
       }
       CAPTURE(file.path());
-      CHECK(named == std::vector<std::string>());
+      CAPTURE(named);
+      CHECK(named.empty());
     }
   }
 }

@@ -197,7 +197,7 @@ TEST_CASE_METHOD(FormatsRig,
   CHECK(leaf.notAfter() - leaf.notBefore() == std::chrono::days(150));
   CHECK(dataOf(tls, "tls.key").starts_with("-----BEGIN EC PRIVATE KEY-----"));
   CHECK(metadataOf("labels", "controller.cert-manager.io/fao") == "true");
-  CHECK(metadataOf("annotations", "cert-manager.io/issuer-kind") == "");
+  CHECK(metadataOf("annotations", "cert-manager.io/issuer-kind") == Json(""));
   CHECK(metadataOf("annotations", "cert-manager.io/alt-names") ==
         "hook.shop.svc,hook,hook.shop,hook.shop.svc.cluster.local");
   CHECK(metadataOf("annotations", "cert-manager.io/subject-organizations") == "\"Acme, Inc.\"");
