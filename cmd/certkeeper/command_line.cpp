@@ -18,7 +18,7 @@ constexpr auto footer = R"(Examples:
   certkeeper run --service my-webhook --inject validatingwebhookconfiguration/my-webhook
   certkeeper run --help
 
-Every flag can be set in the environment too: CERTKEEPER_TLS_SECRET for --tls-secret.
+Most flags can be set in the environment too: CERTKEEPER_TLS_SECRET for --tls-secret.
 Exit codes: 0 success, 1 failure, 2 wrong usage.)";
 
 /// CLI11 would show a flag with an optional value as `--adopt{all}`.

@@ -5,11 +5,21 @@
 
 namespace certkeeper::cmd {
 
-FlagGroups LookupFlags::groups(FlagGroup own) {
+FlagGroups LookupFlags::groups(FlagGroup own, bool allNamespacesInEnvironment) {
   auto all = run.groups({.timeout = true});
   FlagGroup many{"Many certificates",
-                 {{"all-namespaces", &allNamespaces, "", "The certificates of every namespace", 'A'},
-                  {"selector", &selector, "LABELS", "Only certificates with these labels, such as team=shop", 'l'}}};
+                 {{.name = "all-namespaces",
+                   .target = &allNamespaces,
+                   .help = "The certificates of every namespace",
+                   .letter = 'A',
+                   .inEnvironment = allNamespacesInEnvironment},
+                  // CERTKEEPER_SELECTOR is the operator's, and is set in the Pod where these commands are often run.
+                  {.name = "selector",
+                   .target = &selector,
+                   .placeholder = "LABELS",
+                   .help = "Only certificates with these labels, such as team=shop",
+                   .letter = 'l',
+                   .inEnvironment = false}}};
   all.insert(all.begin(), {std::move(own), std::move(many)});
   all.push_back({"cert-manager's Certificates",
                  {{"cluster-resource-namespace", &clusterResourceNamespace, "NAME",
@@ -62,12 +72,12 @@ kube::LabelSelector LookupFlags::labelSelector(FlagChecker& check) const {
   if (trim(selector).empty()) {
     check.require(fail("--selector: it is empty; give labels such as team=shop, or leave the flag out"));
   }
-  return selector == noSelector ? kube::LabelSelector() : check.take("selector", kube::parseLabelSelector(selector));
+  return selector == notGiven ? kube::LabelSelector() : check.take("selector", kube::parseLabelSelector(selector));
 }
 
 std::string LookupFlags::nothingFound(const std::string& ns) const {
   return fmt::format("no certificate that certkeeper manages in {}{}", status::describeScope(ns),
-                     selector == noSelector ? "" : " with the labels " + quote(selector));
+                     selector == notGiven ? "" : " with the labels " + quote(selector));
 }
 
 Exit LookupFlags::reportError(const Error& error, const std::string& ns) const {

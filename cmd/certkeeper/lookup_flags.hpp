@@ -8,11 +8,12 @@ namespace certkeeper::cmd {
 
 /// How `status` and `rotate` name one certificate or select many. They need few of `run`'s flags, and accept them all.
 struct LookupFlags {
-  [[nodiscard]] FlagGroups groups(FlagGroup own);
+  /// A command that writes must not be widened to the whole cluster by a variable that was exported for another.
+  [[nodiscard]] FlagGroups groups(FlagGroup own, bool allNamespacesInEnvironment);
   [[nodiscard]] Flag argument();
   [[nodiscard]] status::Query query(FlagChecker& check, const std::string& ns) const;
   /// Whether -A or --selector is given.
-  [[nodiscard]] bool selectsMany() const { return allNamespaces || selector != noSelector; }
+  [[nodiscard]] bool selectsMany() const { return allNamespaces || selector != notGiven; }
   [[nodiscard]] kube::LabelSelector labelSelector(FlagChecker& check) const;
   /// Says that the selection is empty.
   [[nodiscard]] std::string nothingFound(const std::string& ns) const;
@@ -20,12 +21,12 @@ struct LookupFlags {
   /// settings, so this validates them alone to tell a usage error from a failure.
   [[nodiscard]] Exit reportError(const Error& error, const std::string& ns) const;
 
-  /// It tells a missing --selector from an empty one, as from an unset shell variable, which must not select all.
-  static constexpr auto noSelector = "<none>";
+  /// It tells a missing flag from an empty one, as from an unset shell variable, which must not select everything.
+  static constexpr auto notGiven = "<none>";
 
   std::string name;
   bool allNamespaces = false;
-  std::string selector = noSelector;
+  std::string selector = notGiven;
   RunFlags run;
   std::string clusterResourceNamespace;
 };

@@ -33,15 +33,16 @@ public:
   }
 
   FlagGroups flags() override {
-    return lookup_.groups(
-        {"Request",
-         {{"leaf", &leaf_, "", "Issue a new leaf certificate, with a new key"},
-          {"ca", &ca_, "", "Create a new CA, and issue leaves from it once every target trusts it"},
-          {"force", &force_, "",
-           "With --ca: do not wait for a target that lacks the new CA, or a server\nthat still uses the old one. Their "
-           "calls will fail"},
-          {"wait", &wait_, "", "Wait until each new leaf is stored; with --retire-after, until the old CA is removed"},
-          {"dry-run", &dryRun_, "", "Show what would happen and when, and change nothing"}}});
+    FlagGroup request{
+        "Request",
+        {{"leaf", &leaf_, "", "Issue a new leaf certificate, with a new key"},
+         {"ca", &ca_, "", "Create a new CA, and issue leaves from it once every target trusts it"},
+         {"force", &force_, "",
+          "With --ca: do not wait for a target that lacks the new CA, or a server\nthat still uses the old one. Their "
+          "calls will fail"},
+         {"wait", &wait_, "", "Wait until each new leaf is stored; with --retire-after, until the old CA is removed"},
+         {"dry-run", &dryRun_, "", "Show what would happen and when, and change nothing"}}};
+    return lookup_.groups(std::move(request), /*allNamespacesInEnvironment=*/false);
   }
 
   std::optional<Flag> argument() override { return lookup_.argument(); }

@@ -80,20 +80,26 @@ public:
     auto output = output_.flag();
     output.help = "table (default), wide, json or yaml";
     output.choices = "table wide json yaml";
-    return lookup_.groups({"Output",
-                           {output,
-                            {.name = "sort-by",
-                             .target = &sortBy_,
-                             .placeholder = "COLUMN",
-                             .help = "Sort a list by namespace (default), name, state, issuer, key, expiry or next",
-                             .choices = status::sortKeyNames},
-                            {.name = "expiring-within",
-                             .target = &expiringWithin_,
-                             .placeholder = "TIME",
-                             .help = "List only certificates that expire within this time, or have no known expiry",
-                             .choices = "7d 30d 90d"},
-                            {"exit-code", &exitCode_, "",
-                             "Exit 1 if a listed certificate is not valid, or if --expiring-within lists any"}}});
+    // In the environment, the flags of a list would break `status NAME`, or change what a script sees.
+    FlagGroup own{"Output",
+                  {output,
+                   {.name = "sort-by",
+                    .target = &sortBy_,
+                    .placeholder = "COLUMN",
+                    .help = "Sort a list by namespace (default), name, state, issuer, key, expiry or next",
+                    .choices = status::sortKeyNames,
+                    .inEnvironment = false},
+                   {.name = "expiring-within",
+                    .target = &expiringWithin_,
+                    .placeholder = "TIME",
+                    .help = "List only certificates that expire within this time, or have no known expiry",
+                    .choices = "7d 30d 90d",
+                    .inEnvironment = false},
+                   {.name = "exit-code",
+                    .target = &exitCode_,
+                    .help = "Exit 1 if a listed certificate is not valid, or if --expiring-within lists any",
+                    .inEnvironment = false}}};
+    return lookup_.groups(std::move(own), /*allNamespacesInEnvironment=*/true);
   }
 
   std::optional<Flag> argument() override { return lookup_.argument(); }
@@ -132,23 +138,27 @@ private:
     } else if (!output_.format.empty() && !request.columns.wide) {
       check.require(fail("--output: {} is not an output format: use table, wide, json or yaml", quote(output_.format)));
     }
-    if (!sortBy_.empty()) {
+    const bool sorts = sortBy_ != LookupFlags::notGiven;
+    const bool filters = expiringWithin_ != LookupFlags::notGiven;
+    if (sorts) {
       request.inventory.sortBy = check.take("sort-by", status::parseSortKey(sortBy_));
     }
-    if (!expiringWithin_.empty()) {
+    if (trim(expiringWithin_).empty()) {
+      check.require(fail("--expiring-within: it is empty; give a time such as 30d, or leave the flag out"));
+    } else if (filters) {
       request.inventory.expiringWithin = check.take("expiring-within", parseDuration(expiringWithin_));
     }
-    if (request.query.namesAnything() && !(sortBy_.empty() && expiringWithin_.empty())) {
+    if (request.query.namesAnything() && (sorts || filters)) {
       check.require(fail("{} applies only to a list: leave out the certificate's name",
-                         sortBy_.empty() ? "--expiring-within" : "--sort-by"));
+                         sorts ? "--sort-by" : "--expiring-within"));
     }
     return request;
   }
 
   LookupFlags lookup_;
   OutputFlag output_;
-  std::string sortBy_;
-  std::string expiringWithin_;
+  std::string sortBy_ = LookupFlags::notGiven;
+  std::string expiringWithin_ = LookupFlags::notGiven;
   bool exitCode_ = false;
 };
 

@@ -14,9 +14,9 @@ from support.wait import eventually
 
 @pytest.mark.usefixtures("cert_manager_crds")
 def test_the_day_a_key_leaks(site):
-    def command(*arguments, expect=0, account=None):
+    def command(*arguments, expect=0, account=None, **options):
         kubeconfig = site.cluster.kubeconfig((account or site.keeper.admin()).token)
-        process = certkeeper(*arguments, "--kubeconfig", kubeconfig, "-n", site.namespace)
+        process = certkeeper(*arguments, "--kubeconfig", kubeconfig, "-n", site.namespace, **options)
         assert process.exit_code == expect, process.stdout + process.log
         return process
 
@@ -74,6 +74,15 @@ def test_the_day_a_key_leaks(site):
     assert list(listed("--expiring-within", "30d", "--exit-code", expect=1)) == ["certificate/mail"]
     assert "No certificate expires" in command("status", "--expiring-within", "1d", "--exit-code").log
 
+    assert command("status", "--expiring-within", "", expect=2).lines("--expiring-within: it is empty")
+
+    # Variables that were set for other commands neither narrow a selection nor widen it.
+    env = {"CERTKEEPER_SELECTOR": "shard=a", "CERTKEEPER_EXPIRING_WITHIN": "1d", "CERTKEEPER_EXIT_CODE": "true"}
+    assert listed(env=env).keys() == items.keys()
+    command("status", SERVICE, env={**env, "CERTKEEPER_SORT_BY": "name"})
+    env["CERTKEEPER_ALL_NAMESPACES"] = "true"
+    assert command("rotate", "--ca", "--dry-run", env=env, expect=2).lines("name the certificate")
+
     auditor = site.account("auditor")
     rule = {"apiGroups": ["certkeeper.dev", "cert-manager.io"], "resources": ["*"], "verbs": ["list"]}
     auditor.grant([rule], site.namespace)
@@ -110,3 +119,22 @@ def test_the_day_a_key_leaks(site):
     leaf = site.secret("db-tls")["tls.crt"]
     command("rotate", "scert/db", "--leaf")
     eventually("db has a new leaf", lambda: site.secret("db-tls")["tls.crt"] != leaf)
+
+
+def test_the_server_of_a_certificate_that_shares_the_ca_is_checked_too(site):
+    labels = {"team": site.namespace}
+    install_crd(site.api)
+    opt_in(site)
+    declare(site, "db", labels, service="db")
+    start_operator(site)
+    wait_reason(site, name="db")
+    declare(site, labels=labels, caSecret="db-ca")
+    wait_reason(site)
+    site.webhook.server.load(site.leaf(), site.secret()["tls.key"])
+
+    access = ("--kubeconfig", site.cluster.kubeconfig(site.keeper.admin().token), "-n", site.namespace)
+    rotate = certkeeper("rotate", *access, "-l", "team", "--ca", "--retire-after", "1s", "--wait")
+    assert rotate.stdout.endswith("2 certificates: 1 rotated, 1 failed\n"), rotate.stdout + rotate.log
+    assert rotate.exit_code == 1
+    assert rotate.lines(f"{site.namespace}/{SERVICE}", "calls now fail", site.address)
+    assert not rotate.lines("the other certificates")

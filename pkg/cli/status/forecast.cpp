@@ -1,6 +1,8 @@
 #include "cli/status/forecast.hpp"
 
 #include "base/text.hpp"
+#include "pki/bundle.hpp"
+#include "rotation/ca_state.hpp"
 
 #include <algorithm>
 
@@ -9,6 +11,34 @@ namespace {
 
 /// A rotation takes about a dozen plans. This ends one that nothing can finish.
 constexpr int maxSimulatedPlans = 1000;
+
+/// Returns the caller as the operator's planner sees it, if the operator would delay a switch for it. Only the
+/// controller of ServingCertificates looks at callers that are not targets.
+std::optional<rotation::Target> awaitedCaller(const Inspection& inspection, const Caller& caller) {
+  const auto& leaf = inspection.observation.facts.tls.leaf;
+  const auto inOurNamespace = [&inspection](const targets::ClientConfig& config) {
+    return !config.destination.isService() || config.destination.ns == inspection.config.spec.ns;
+  };
+  if (!leaf || inspection.config.declarer() != Declarer::ServingCertificate ||
+      std::ranges::none_of(caller.configs, inOurNamespace)) {
+    return std::nullopt;
+  }
+  rotation::Target target{.name = caller.name.text()};
+  for (const auto& config : caller.configs) {
+    const auto bundle = pki::parseBundle(config.bundle);
+    if (!bundle) {
+      return std::nullopt;
+    }
+    auto& field = target.fields.emplace_back();
+    for (const auto& ca : bundle->readByGo) {
+      field.cas.push_back({.id = ca.fingerprint(),
+                           .notBefore = ca.notBefore(),
+                           .notAfter = ca.notAfter(),
+                           .heldFor = inspection.config.spec.propagationDelay});
+    }
+  }
+  return rotation::trusts(target, leaf->root.id) ? std::optional(std::move(target)) : std::nullopt;
+}
 
 class Simulation {
 public:
@@ -20,6 +50,12 @@ public:
     // What other processes and the servers will do cannot be simulated, so they are taken to be prompt.
     facts_.members.reset();
     facts_.servers = {};
+    for (const auto& caller : inspection.otherCallers) {
+      // One that is annotated for another certificate may get its CA from that one, so it is only noted.
+      if (auto target = awaitedCaller(inspection, caller); target && caller.injectFrom.empty()) {
+        facts_.callers.push_back(std::move(*target));
+      }
+    }
     for (auto index = facts_.targets.size(); index-- > 0;) {
       if (inspection.targetUnreadable(index)) {
         facts_.targets.erase(facts_.targets.begin() + static_cast<std::ptrdiff_t>(index));
@@ -45,6 +81,7 @@ public:
       }
       advanceTo(plan.next->at);
     }
+    forecast_.ending = Forecast::Ending::Stalls;
     forecast_.notes.emplace_back("the rotation would not finish as things are: see `certkeeper status`");
     return std::move(forecast_);
   }
@@ -181,12 +218,14 @@ private:
       const auto& signer = write.leaf->signer;
       tls.leaf = rotation::Leaf{spec_.selfSigned ? signer.id : "simulated", signer.id, signer.root,
                                 now_ - rotation::backdatedBy, write.leaf->notAfter};
-      if (spec_.selfSigned) {
-        recordNew("replace the certificate and its key with the new ones in", tlsName());
-      } else if (write.reason != rotation::Reason::Due) {
-        recordNew(fmt::format("issue a leaf from the {} CA, valid until {}, into",
-                              isNew(signer.root.id) ? "new" : "current", formatTime(write.leaf->notAfter)),
-                  tlsName());
+      // A switch that is held up may come after a regular renewal of the CA, and is still the request's doing.
+      const bool switches = isNew(signer.root.id) && !std::exchange(switched_, true);
+      if (switches || (!renewsOnSchedule_ && (spec_.selfSigned || write.reason != rotation::Reason::Due))) {
+        record(spec_.selfSigned
+                   ? "replace the certificate and its key with the new ones in"
+                   : fmt::format("issue a leaf from the {} CA, valid until {}, into",
+                                 isNew(signer.root.id) ? "new" : "current", formatTime(write.leaf->notAfter)),
+               tlsName());
       }
     }
     storeTls(write.history, write.bundle);
@@ -204,9 +243,29 @@ private:
   /// The roots that exist only in this simulation.
   std::set<rotation::Fingerprint> made_;
   bool renewsOnSchedule_ = false;
+  bool switched_ = false;
   std::set<std::string> notedCodes_;
   Forecast forecast_;
 };
+
+void noteCallers(const Inspection& inspection, std::vector<std::string>& notes) {
+  const auto& config = inspection.config;
+  for (const auto& caller : inspection.otherCallers) {
+    if (awaitedCaller(inspection, caller)) {
+      notes.push_back(fmt::format(
+          "{} trusts the current CA and would not get the new one, so the new leaf waits until the current CA is "
+          "about "
+          "to expire{}: add {}/{} to its annotation {}",
+          caller.name.text(),
+          caller.injectFrom.empty() ? "" : ", unless a certificate that it is annotated for has the same DNS name",
+          config.spec.ns, config.resource, targets::injectAnnotation));
+    }
+  }
+  if (config.declarer() == Declarer::ServingCertificate && !inspection.unlistedCallers.empty()) {
+    notes.push_back(fmt::format("a caller that is not annotated would delay the new leaf, and {} cannot be listed",
+                                join(inspection.unlistedCallers)));
+  }
+}
 
 void noteUnsimulated(const Inspection& inspection, const rotation::Request& request, std::vector<std::string>& notes) {
   const auto& spec = inspection.config.spec;
@@ -219,6 +278,9 @@ void noteUnsimulated(const Inspection& inspection, const rotation::Request& requ
   }
   if (replacesCa && !unreadable.empty()) {
     notes.push_back(fmt::format("{} would get the new CA too, but you may not read it", firstFew(unreadable)));
+  }
+  if (replacesCa && !request.force) {
+    noteCallers(inspection, notes);
   }
   if (const auto& shared = inspection.sharing.ca; shared && (replacesCa || spec.profile().isCa)) {
     std::vector<std::string> others;
@@ -242,7 +304,8 @@ void noteUnsimulated(const Inspection& inspection, const rotation::Request& requ
 Forecast forecastOf(const Inspection& inspection, rotation::Request request) {
   if (inspection.secretUnknown()) {
     return {.notes = {fmt::format("the steps cannot be predicted, because you may not read the CA in secret {}",
-                                  inspection.config.spec.caKey())}};
+                                  inspection.config.spec.caKey())},
+            .ending = Forecast::Ending::Unknown};
   }
   auto forecast = Simulation(inspection, request).run();
   noteUnsimulated(inspection, request, forecast.notes);

@@ -6,6 +6,8 @@
 namespace certkeeper::status {
 
 struct Forecast {
+  enum class Ending { Finishes, Stalls, Unknown };
+
   struct Event {
     WallTime at;
     /// Words that the names of the objects follow.
@@ -16,6 +18,7 @@ struct Forecast {
   std::vector<Event> events;
   /// What the times do not account for.
   std::vector<std::string> notes;
+  Ending ending = Ending::Finishes;
 };
 
 /// Assumes that the controller runs, and that its writes succeed.

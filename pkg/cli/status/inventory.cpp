@@ -89,6 +89,14 @@ void readSchedule(const Json& status, Report& report) {
   }
 }
 
+/// The operator appends its first warning to the message of the Ready condition.
+std::string warningIn(const Json& condition) {
+  constexpr std::string_view marker = ". Warning: ";
+  const auto message = stringAt(condition, {"message"});
+  const auto found = message.find(marker);
+  return found == std::string::npos ? "" : message.substr(found + marker.size());
+}
+
 void fillFromStatus(const ListItem& item, InventoryEntry& entry) {
   using enum rotation::Notice::Severity;
   auto& report = entry.report;
@@ -126,6 +134,10 @@ void fillFromStatus(const ListItem& item, InventoryEntry& entry) {
          .code = "Overdue",
          .message = fmt::format("a renewal was due at {}: check that the operator runs, and read its log",
                                 formatTime(*report.next.front().at))});
+  }
+  if (auto warning = warningIn(condition); entry.valid() && !warning.empty()) {
+    entry.state = EntryState::Warning;
+    report.notices.push_back({.severity = Warning, .code = "OperatorWarning", .message = std::move(warning)});
   }
 }
 
@@ -180,7 +192,7 @@ Result<SortKey> parseSortKey(std::string_view text) {
 }
 
 Inventory inventoryOf(const Listing& listing, const InventoryOptions& options) {
-  Inventory inventory{.notChecked = listing.notChecked};
+  Inventory inventory{.notChecked = listing.notChecked, .undecided = listing.undecided};
   for (const auto& item : listing.items) {
     auto entry = entryOf(item, listing.time);
     const auto& end = entry.report.leafEnd;
@@ -195,6 +207,9 @@ Inventory inventoryOf(const Listing& listing, const InventoryOptions& options) {
 }
 
 Result<> checkInventory(const Inventory& inventory, const InventoryOptions& options) {
+  if (!inventory.undecided.empty()) {
+    return fail("cannot tell {}: ask for that right, or leave out --selector", inventory.undecided);
+  }
   const auto total = inventory.entries.size() + inventory.expiringLater;
   if (total == 0) {
     return fail("found no certificate to check");

@@ -47,6 +47,8 @@ struct Inventory {
   /// How many certificates `expiringWithin` left out.
   std::size_t expiringLater = 0;
   std::vector<std::string> notChecked;
+  /// As in `Listing`.
+  std::string undecided;
 };
 
 [[nodiscard]] Inventory inventoryOf(const Listing& listing, const InventoryOptions& options);

@@ -23,10 +23,23 @@ struct Claim {
   /// False if there is nothing to inspect.
   bool inspectable = true;
   Result<CertificateConfig> config = Error();
+  /// The Secret through which it was found, in the reader's cache. That is its CA Secret if it has no TLS Secret.
+  const Json* secret = nullptr;
 };
 
 ListItem itemOf(ObjectKind kind, const Json& object, std::string tlsSecret) {
   return {kube::namespaceOf(object), std::move(tlsSecret), {kind, kube::nameOf(object)}, kube::labelsOf(object)};
+}
+
+bool isFromServingCertificate(const Claim& claim) {
+  return claim.secret != nullptr &&
+         !stringAt(*claim.secret, {"metadata", "annotations", secrets::certificateAnnotation}).empty();
+}
+
+bool isFromService(const Claim& claim) { return claim.item.object.kind == ObjectKind::Service; }
+
+bool isFromCertificate(const Claim& claim) {
+  return claim.secret != nullptr && claim.item.resource.is_null() && !certificateNameOn(*claim.secret).empty();
 }
 
 class Lister {
@@ -39,16 +52,20 @@ public:
     if (step) {
       step = co_await addServingCertificates();
     }
+    if (step) {
+      step = co_await addServices();
+    }
+    if (step) {
+      step = co_await addCertificates();
+    }
     if (!step) {
       co_return step.error();
     }
-    co_await addServices();
-    co_await addCertificates();
     if (!listing_.secretsDenial.empty() && claims_.empty()) {
       co_return fail("cannot list Secrets, and found no ServingCertificate or Certificate to show instead: {}",
                      listing_.secretsDenial);
     }
-    std::erase_if(claims_, [&wanted](const Claim& claim) { return !wanted(claim.item); });
+    select(wanted);
     if (listing_.secretsDenial.empty()) {
       co_await findConfigs();
       co_await inspectConfigs();
@@ -78,6 +95,34 @@ private:
     return found == secrets_.end() ? none : *found->second;
   }
 
+  /// Notes that the labels of the certificates that `declares` picks are on a resource that may not be listed.
+  void hideLabels(const char* resource, const std::function<bool(const Claim&)>& declares) {
+    for (auto& claim : claims_) {
+      if (declares(claim)) {
+        claim.item.labelsHiddenIn = resource;
+      }
+    }
+  }
+
+  void select(const ItemFilter& wanted) {
+    std::vector<std::string> names;
+    std::set<std::string> hidden;
+    std::erase_if(claims_, [&](const Claim& claim) {
+      const auto answer = wanted(claim.item);
+      if (!answer.has_value()) {
+        names.push_back(claim.item.text());
+        hidden.insert(claim.item.labelsHiddenIn);
+      }
+      return !answer.value_or(false);
+    });
+    if (!names.empty()) {
+      const std::vector<std::string> resources(hidden.begin(), hidden.end());
+      listing_.undecided = fmt::format("whether the selector matches {} (cannot list {} to read the labels)",
+                                       firstFew(names), join(resources));
+      listing_.notChecked.push_back(listing_.undecided);
+    }
+  }
+
   Task<Result<>> addSecrets() {
     const auto listed = co_await reader_.managedSecrets(query_.ns);
     if (!listed && !listed.error().forbidden()) {
@@ -97,9 +142,10 @@ private:
         secrets_[item.key()] = &secret;
       }
       if (auto* known = claimOn(item); known == nullptr) {
-        add({std::move(item)});
+        add({.item = std::move(item), .secret = &secret});
       } else if (isTls) {
         known->item = std::move(item);
+        known->secret = &secret;
       }
     }
     co_return Result<>();
@@ -113,6 +159,7 @@ private:
     if (!listed) {
       listing_.notChecked.emplace_back(
           "the labels of ServingCertificates, and those that have no Secret yet (cannot list servingcertificates)");
+      hideLabels("servingcertificates", isFromServingCertificate);
       co_return Result<>();
     }
     knowsServingCertificates_ = true;
@@ -133,9 +180,9 @@ private:
   }
 
   /// Gives the certificate of a Service that Service's labels, and adds those that the operator has yet to declare.
-  Task<> addServices() {
+  Task<Result<>> addServices() {
     if (!knowsServingCertificates_) {
-      co_return;
+      co_return Result<>();
     }
     std::map<std::string, ListItem> annotated;
     const Reader::Visitor note = [&annotated](const Json& service) {
@@ -144,10 +191,14 @@ private:
         annotated[item.text()] = item;
       }
     };
-    const bool listed = co_await reader_.visitServices(query_.ns, note);
+    const auto listed = co_await reader_.visitServices(query_.ns, note);
+    if (!listed && !listed.error().forbidden()) {
+      co_return fail("cannot list Services: {}", listed.error().message);
+    }
     if (!listed) {
       listing_.notChecked.emplace_back(
           "the labels of Services, and those that have no ServingCertificate yet (cannot list services)");
+      hideLabels("services", isFromService);
     }
     for (auto& claim : claims_) {
       if (const auto service = annotated.extract(claim.item.text())) {
@@ -162,17 +213,22 @@ private:
                text, api::tlsSecretAnnotation);
       add({.item = std::move(item), .rival = true, .inspectable = false});
     }
+    co_return Result<>();
   }
 
-  Task<> addCertificates() {
+  Task<Result<>> addCertificates() {
     const auto listed = co_await reader_.all(certmanager::certificates, query_.ns);
+    if (!listed && !listed.error().forbidden()) {
+      co_return fail("cannot list Certificates: {}", listed.error().message);
+    }
     if (!listed) {
       listing_.notChecked.emplace_back(
           "the labels of Certificates, and those that have no Secret yet (cannot list certificates.cert-manager.io)");
-      co_return;
+      hideLabels("certificates.cert-manager.io", isFromCertificate);
+      co_return Result<>();
     }
     if ((*listed)->empty()) {
-      co_return;
+      co_return Result<>();
     }
     const auto lease = co_await findCertManagerLease(reader_, query_.standIn);
     const bool standsDown = lease && !lease->empty();
@@ -190,6 +246,7 @@ private:
       }
     }
     co_await prefetchIssuers(reader_, query_.standIn, **listed);
+    co_return Result<>();
   }
 
   Task<> findConfig(Claim& claim) {
@@ -324,7 +381,10 @@ private:
 } // namespace
 
 ItemFilter withLabels(kube::LabelSelector selector) {
-  return [selector = std::move(selector)](const ListItem& item) { return selector.matches(item.labels); };
+  return [selector = std::move(selector)](const ListItem& item) {
+    const bool decidable = item.labelsHiddenIn.empty() || selector.requirements.empty();
+    return decidable ? std::optional(selector.matches(item.labels)) : std::nullopt;
+  };
 }
 
 std::string describeScope(const std::string& ns) { return ns.empty() ? "the cluster" : "namespace " + ns; }

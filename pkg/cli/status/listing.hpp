@@ -19,6 +19,8 @@ struct ListItem {
   /// Its ServingCertificate or Certificate, or null.
   Json resource;
   Result<Inspection> inspection = Error();
+  /// The resource that has its labels, if that may not be listed. `labels` are then another object's.
+  std::string labelsHiddenIn;
 };
 
 struct Listing {
@@ -28,10 +30,12 @@ struct Listing {
   /// Why the Secrets may not be listed. If it is set, no item has an inspection.
   std::string secretsDenial;
   std::vector<std::string> notChecked;
+  /// Names the certificates that are left out because the filter could not decide, and why. `notChecked` says so too.
+  std::string undecided;
 };
 
-/// It is asked before the item is inspected.
-using ItemFilter = std::function<bool(const ListItem&)>;
+/// It is asked before the item is inspected, and returns nothing if the answer depends on labels that are hidden.
+using ItemFilter = std::function<std::optional<bool>(const ListItem&)>;
 
 [[nodiscard]] ItemFilter withLabels(kube::LabelSelector selector);
 

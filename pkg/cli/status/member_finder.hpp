@@ -45,7 +45,7 @@ private:
   std::map<std::string, bool> indexed_;
   /// By the `namespace/name` of their TLS Secrets.
   std::map<std::string, Candidate> candidates_;
-  /// The TLS Secret that each CA Secret of ours is kept for.
+  /// The TLS Secret that each CA Secret of ours belongs to.
   std::map<std::string, std::string> owners_;
   /// The keys of `candidates_`, by their topmost CA.
   std::map<std::string, std::vector<std::string>> groups_;

@@ -85,10 +85,10 @@ Task<kube::Reply<Reader::List>> Reader::all(kube::Resource resource, std::string
   co_return &lists_.at(key);
 }
 
-Task<bool> Reader::stream(kube::Resource resource, kube::Selection selection, Visitor visitor) {
+Task<kube::Reply<>> Reader::stream(kube::Resource resource, kube::Selection selection, Visitor visitor) {
   const kube::ItemHandler onItem = [&visitor](const Json& object, const std::string& /*defect*/) { visitor(object); };
-  const auto listed = co_await kube::visitAll(client_, resource, selection, onItem);
-  co_return listed.has_value();
+  auto listed = co_await kube::visitAll(client_, resource, selection, onItem);
+  co_return listed;
 }
 
 Task<bool> Reader::visitManagedSecrets(std::string ns, Visitor visitor) {
@@ -100,8 +100,8 @@ Task<bool> Reader::visitManagedSecrets(std::string ns, Visitor visitor) {
   selection.ns = ns;
   selection.labelSelector = managedSelector();
   selection.metadataOnly = true;
-  const bool listed = co_await stream(kube::resources::secret, selection, visitor);
-  co_return listed;
+  const auto listed = co_await stream(kube::resources::secret, selection, visitor);
+  co_return listed.has_value();
 }
 
 Task<bool> Reader::visit(kube::Resource resource, std::string ns, Visitor visitor) {
@@ -111,15 +111,15 @@ Task<bool> Reader::visit(kube::Resource resource, std::string ns, Visitor visito
   }
   kube::Selection selection;
   selection.ns = ns;
-  const bool listed = co_await stream(resource, selection, visitor);
-  co_return listed;
+  const auto listed = co_await stream(resource, selection, visitor);
+  co_return listed.has_value();
 }
 
-Task<bool> Reader::visitServices(std::string ns, Visitor visitor) {
+Task<kube::Reply<>> Reader::visitServices(std::string ns, Visitor visitor) {
   kube::Selection selection;
   selection.ns = ns;
   selection.metadataOnly = true;
-  const bool listed = co_await stream(kube::resources::service, selection, visitor);
+  auto listed = co_await stream(kube::resources::service, selection, visitor);
   co_return listed;
 }
 

@@ -54,7 +54,7 @@ public:
   Task<bool> visitManagedSecrets(std::string ns, Visitor visitor);
   Task<bool> visit(kube::Resource resource, std::string ns, Visitor visitor);
   /// Shows the metadata of each Service, and keeps nothing.
-  Task<bool> visitServices(std::string ns, Visitor visitor);
+  Task<kube::Reply<>> visitServices(std::string ns, Visitor visitor);
   /// Lists the resources of which many objects are wanted, so that `get` needs no request for each. Of Secrets, it
   /// finds only those with our label.
   Task<> prefetch(std::set<kube::ObjectRef> refs) { return prefetch(std::move(refs), SecretList::Managed); }
@@ -71,7 +71,7 @@ private:
   enum class SecretList { Managed, NamesOfAll, All };
 
   Task<kube::Reply<std::vector<Json>>> list(kube::Resource resource, std::string ns, std::string labelSelector);
-  Task<bool> stream(kube::Resource resource, kube::Selection selection, Visitor visitor);
+  Task<kube::Reply<>> stream(kube::Resource resource, kube::Selection selection, Visitor visitor);
   Task<> prefetch(std::set<kube::ObjectRef> refs, SecretList which);
   Task<bool> fetchByList(std::string ns, std::set<kube::ObjectRef> refs, SecretList which);
 

@@ -5,6 +5,8 @@
 #include "cli/status/rotate_steps.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace certkeeper::status {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 constexpr std::size_t concurrentRotations = 16;
 
 struct RotationJob {
-  enum class Outcome { Open, Rotated, Started, Unanswered, Previewed, Failed };
+  enum class Outcome { Open, Rotated, Started, Unanswered, Blocked, WouldFinish, WouldStall, Unpredictable, Failed };
 
   ListItem item;
   Assignment assignment;
@@ -22,6 +24,15 @@ struct RotationJob {
   /// Set from the request until its outcome is known.
   std::optional<Tracker> tracker;
 };
+
+RotationJob::Outcome previewOutcome(Forecast::Ending ending) {
+  switch (ending) {
+  case Forecast::Ending::Finishes: return RotationJob::Outcome::WouldFinish;
+  case Forecast::Ending::Stalls: return RotationJob::Outcome::WouldStall;
+  case Forecast::Ending::Unknown: break;
+  }
+  return RotationJob::Outcome::Unpredictable;
+}
 
 class BulkRotation {
 public:
@@ -34,6 +45,7 @@ public:
       own.query = options_.query.common();
       own.query.ns = items[index].ns;
       own.query.given.tlsSecret = items[index].tlsSecret;
+      selected_.insert(items[index].key());
       jobs_.push_back({std::move(items[index]), assignments[index], std::move(own)});
     }
   }
@@ -50,14 +62,15 @@ public:
       const auto rest = co_await poll();
       co_await loop_.sleep(rest);
     }
+    co_await settleFollowers();
     const async::IndexedWork checkOne = [this](std::size_t index) { return check(jobs_[index]); };
     co_await async::concurrently(loop_, jobs_.size(), concurrentRotations, checkOne);
-    std::ranges::for_each(jobs_, [this](RotationJob& job) { settleFollower(job); });
     co_return summarize();
   }
 
 private:
   using Outcome = RotationJob::Outcome;
+  using JobsByKey = std::map<std::string, RotationJob*>;
 
   static void markFailed(RotationJob& job, const Error& error) {
     job.outcome = Outcome::Failed;
@@ -79,8 +92,7 @@ private:
       co_return;
     }
     if (options_.dryRun) {
-      previewRotation(*job.item.inspection, job.options, *kind);
-      job.outcome = Outcome::Previewed;
+      job.outcome = previewOutcome(previewRotation(*job.item.inspection, job.options, *kind));
       co_return;
     }
     const auto secret = co_await annotate(loop_, client_, job.options, job.item.inspection);
@@ -93,15 +105,8 @@ private:
     reportChecks(*job.item.inspection, job.options);
   }
 
-  /// Reads all the open certificates in one listing, and returns how long to sleep before the next.
-  Task<Duration> poll() {
-    const auto began = loop_.monotonic();
-    std::map<std::string, RotationJob*> open;
-    for (auto& job : jobs_) {
-      if (job.tracker) {
-        open[job.item.key()] = &job;
-      }
-    }
+  /// Inspects these certificates again, in one listing.
+  Task<> refresh(const JobsByKey& open) {
     const ItemFilter isOpen = [&open](const ListItem& item) { return open.contains(item.key()); };
     auto listing = co_await inspectAll(loop_, client_, options_.query, isOpen);
     for (const auto& [key, job] : open) {
@@ -113,6 +118,18 @@ private:
         inspection = std::move(listing->items[index].inspection);
       }
     }
+  }
+
+  /// Reads all the open certificates, and returns how long to sleep before the next poll.
+  Task<Duration> poll() {
+    const auto began = loop_.monotonic();
+    JobsByKey open;
+    for (auto& job : jobs_) {
+      if (job.tracker) {
+        open[job.item.key()] = &job;
+      }
+    }
+    co_await refresh(open);
     // One operator works through them in turn, so the last is not late while others still advance.
     const bool advanced = std::ranges::any_of(jobs_, [](const RotationJob& job) {
       return job.tracker && job.tracker->hasAdvanced(job.options, job.item.inspection);
@@ -139,17 +156,49 @@ private:
     case Tracker::Verdict::Finished: job.outcome = Outcome::Rotated; break;
     case Tracker::Verdict::Started: job.outcome = Outcome::Started; break;
     case Tracker::Verdict::Unanswered: job.outcome = Outcome::Unanswered; break;
+    case Tracker::Verdict::Blocked: job.outcome = Outcome::Blocked; break;
     case Tracker::Verdict::TimedOut: markFailed(job, job.tracker->timeoutError(job.options)); break;
     }
     job.tracker.reset();
   }
 
   Task<> check(RotationJob& job) {
-    if (job.outcome == Outcome::Rotated) {
-      const auto outcome = co_await checkOutcome(loop_, client_, job.options, *job.item.inspection);
-      if (!outcome) {
-        markFailed(job, outcome.error());
+    if (job.outcome != Outcome::Rotated) {
+      co_return;
+    }
+    auto& inspection = job.item.inspection;
+    if (!inspection) {
+      markFailed(job, fail("it has a leaf from the new CA, but its targets and servers cannot be checked: {}",
+                           inspection.error().message));
+      co_return;
+    }
+    // The CA's owner warns of the other certificates' servers, unless each of them is checked here.
+    if (job.assignment.follows || selectsAllOf(inspection->sharing)) {
+      inspection->sharing.ca.reset();
+    }
+    const auto outcome = co_await checkOutcome(loop_, client_, job.options, *inspection);
+    if (!outcome) {
+      markFailed(job, outcome.error());
+    }
+  }
+
+  [[nodiscard]] bool selectsAllOf(const Sharing& sharing) const {
+    return sharing.ca && sharing.notChecked.empty() &&
+           std::ranges::all_of(sharing.ca->members,
+                               [this](const Member& member) { return selected_.contains(member.key()); });
+  }
+
+  /// Those that were rotated were last read before the request, so they are read again for their own checks.
+  Task<> settleFollowers() {
+    JobsByKey rotated;
+    for (auto& job : jobs_) {
+      settleFollower(job);
+      if (job.assignment.follows && job.outcome == Outcome::Rotated) {
+        rotated[job.item.key()] = &job;
       }
+    }
+    if (!rotated.empty()) {
+      co_await refresh(rotated);
     }
   }
 
@@ -177,10 +226,12 @@ private:
 
   [[nodiscard]] Result<> summarize() const {
     std::vector<std::string> parts;
-    for (const auto& [outcome, words] : {std::pair(Outcome::Rotated, "rotated"), std::pair(Outcome::Started, "started"),
-                                         std::pair(Outcome::Unanswered, "not yet picked up by a controller"),
-                                         std::pair(Outcome::Previewed, "would be rotated"),
-                                         std::pair(Outcome::Failed, options_.dryRun ? "would fail" : "failed")}) {
+    for (const auto& [outcome, words] :
+         {std::pair(Outcome::Rotated, "rotated"), std::pair(Outcome::Started, "started"),
+          std::pair(Outcome::Unanswered, "not yet picked up by a controller"), std::pair(Outcome::Blocked, "blocked"),
+          std::pair(Outcome::WouldFinish, "would be rotated"), std::pair(Outcome::WouldStall, "would not finish"),
+          std::pair(Outcome::Unpredictable, "cannot be predicted"),
+          std::pair(Outcome::Failed, options_.dryRun ? "would fail" : "failed")}) {
       if (const auto count = std::ranges::count(jobs_, outcome, &RotationJob::outcome); count > 0) {
         parts.push_back(fmt::format("{} {}", count, words));
       }
@@ -204,6 +255,8 @@ private:
   kube::Client& client_;
   RotateOptions options_;
   std::vector<RotationJob> jobs_;
+  /// The `ListItem::key` of each job.
+  std::set<std::string> selected_;
 };
 
 } // namespace
@@ -217,6 +270,10 @@ Task<Result<>> rotateMany(async::Loop& loop, kube::Client& client, RotateOptions
   if (!listing->secretsDenial.empty()) {
     co_return fail("rotating several certificates needs the right to list Secrets in {}: {}",
                    describeScope(options.query.ns), listing->secretsDenial);
+  }
+  if (!listing->undecided.empty()) {
+    co_return fail("cannot tell {}, so nothing was rotated: ask for that right, or name each certificate",
+                   listing->undecided);
   }
   if (!listing->notChecked.empty()) {
     options.warn("not checked, so some certificates may be left out: " + join(listing->notChecked, "; "));

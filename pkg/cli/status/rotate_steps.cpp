@@ -2,7 +2,6 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "cli/status/forecast.hpp"
 #include "cli/status/render.hpp"
 #include "cli/status/servers.hpp"
 
@@ -106,7 +105,7 @@ Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, 
   }
 }
 
-void previewRotation(const Inspection& inspection, RotateOptions options, rotation::Request::Kind kind) {
+Forecast::Ending previewRotation(const Inspection& inspection, RotateOptions options, rotation::Request::Kind kind) {
   const auto& spec = inspection.config.spec;
   options.say(fmt::format("would ask for a new {} on secret {}/{}",
                           options.request.kind == rotation::Request::Kind::Ca ? "CA" : "leaf", spec.ns,
@@ -124,6 +123,7 @@ void previewRotation(const Inspection& inspection, RotateOptions options, rotati
     options.print("  note: " + note);
   }
   reportChecks(inspection, options);
+  return forecast.ending;
 }
 
 void warnOf(const Checks& checks, const RotateOptions& options) {
@@ -210,7 +210,7 @@ Tracker::Verdict Tracker::see(const async::Loop& loop, const RotateOptions& opti
     return Verdict::Finished;
   }
   if (progress_.state != Pending && !options.wait) {
-    return Verdict::Started;
+    return progress_.state == Blocked ? Verdict::Blocked : Verdict::Started;
   }
   const bool late = spent_ >= options.timeout;
   if (progress_.state == Pending && (late || spent_ >= pickUpTime) && !std::exchange(warned_, true)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/status/checks.hpp"
+#include "cli/status/forecast.hpp"
 #include "cli/status/progress.hpp"
 #include "cli/status/rotate.hpp"
 
@@ -16,7 +17,7 @@ Task<Result<kube::ObjectRef>> annotate(async::Loop& loop, kube::Client& client, 
                                        Result<Inspection> inspection);
 
 /// Prints what a request of this kind would lead to.
-void previewRotation(const Inspection& inspection, RotateOptions options, rotation::Request::Kind kind);
+Forecast::Ending previewRotation(const Inspection& inspection, RotateOptions options, rotation::Request::Kind kind);
 
 /// Runs the checks of `status`, so that the user learns of anything that the new certificate will not reach.
 void reportChecks(const Inspection& inspection, const RotateOptions& options);
@@ -32,9 +33,10 @@ public:
   enum class Verdict {
     Open,
     Finished,
-    /// Without `wait`: the controller has taken the request, or has not in a while.
+    /// Without `wait`: the controller has taken the request, has not in a while, or cannot until a person acts.
     Started,
     Unanswered,
+    Blocked,
     TimedOut,
   };
 

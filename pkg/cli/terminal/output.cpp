@@ -36,7 +36,7 @@ Result<OutputFormat> parseOutputFormat(std::string_view name) {
   if (wanted == "yaml") {
     return OutputFormat::Yaml;
   }
-  return fail("{} is no output format; use table, json or yaml", quote(name));
+  return fail("{} is not an output format: use table, json or yaml", quote(name));
 }
 
 std::string renderDocument(const nlohmann::json& document, OutputFormat format) {

@@ -82,15 +82,17 @@ TEST_CASE_METHOD(InventoryRig, "the inventory has every kind of certificate, iss
   const auto inventory = inventoryOf(list(), {});
   const auto items = toJson(inventory)["items"];
   CHECK(items[2]["issuer"] == "secret/hook-ca");
-  CHECK(items[2]["serial"] == chain().front().serial());
+  const auto serial = stringAt(items[2], {"serial"});
+  CHECK(lowerCase(serial) == chain().front().serial());
+  CHECK(serial.find_first_not_of("0123456789ABCDEF") == std::string::npos);
+  CHECK_FALSE(items[2].contains("error"));
   CHECK(items[2]["keyType"] == "ecdsa-p256");
   CHECK(items[2]["notAfter"] == formatTime(chain().front().notAfter()));
   CHECK(items[3]["issuer"] == "issuer/mail");
   CHECK(items[3]["serial"].is_null());
   CHECK_THAT(renderText(inventory, {}, {}),
              Mentions("renew leaf in 100d") && Mentions("create CA now") && !Mentions("SERIAL"));
-  CHECK_THAT(renderText(inventory, {.wide = true}, {}),
-             Mentions(chain().front().serial()) && Mentions(settings.service));
+  CHECK_THAT(renderText(inventory, {.wide = true}, {}), Mentions(serial) && Mentions(settings.service));
   CHECK_THAT(checkInventory(inventory, {}).error().message, Mentions("(3 of 5): service shop/api"));
 }
 
@@ -104,6 +106,46 @@ TEST_CASE_METHOD(InventoryRig, "a selector reads the labels of the object that a
                                                          {"spec", {{"service", "api"}}}};
   CHECK(states("team=web") == Names{"service/api NotIssued", "servingcertificate/web NotIssued"});
   CHECK(look("service/api").config.resource == "api");
+}
+
+TEST_CASE_METHOD(SharedCaRig, "a selector is not matched against the labels of the wrong object") {
+  SECTION("a ServingCertificate has them") {
+    declare("db");
+    viewer.unlistable = {api::servingCertificates};
+  }
+  SECTION("a Service has them") {
+    declare("db");
+    declared[{api::servingCertificates, "shop", "db"}]["metadata"]["labels"][api::forServiceLabel] = "true";
+    viewer.unlistable = {kube::resources::service};
+  }
+  SECTION("a Certificate has them") {
+    auto& secret = api.objects.at({kube::resources::secret, "shop", "db-tls"});
+    secret["metadata"]["annotations"] = {{"cert-manager.io/certificate-name", "db"}};
+    viewer.unlistable = {certmanager::certificates};
+  }
+  CHECK(list().undecided.empty());
+  const auto inventory = inventoryOf(list("env!=prod"), {});
+  REQUIRE(inventory.entries.size() == 1);
+  CHECK(inventory.entries.front().tlsSecret == "hook-tls");
+  CHECK_THAT(join(inventory.notChecked), Mentions("whether the selector matches") && Mentions("shop/db"));
+  CHECK_THAT(checkInventory(inventory, {}).error().message,
+             Mentions("cannot tell") && Mentions(viewer.unlistable.begin()->plural));
+}
+
+TEST_CASE_METHOD(InventoryRig, "a list fails if the API server does") {
+  const std::vector<kube::Resource> resources{kube::resources::secret, kube::resources::service,
+                                              api::servingCertificates, certmanager::certificates};
+  viewer.unlistable = {resources.at(GENERATE(0U, 1U, 2U, 3U))};
+  viewer.listError = kube::ApiError(GENERATE(429, 500), "", "overloaded");
+  const auto listing = tryList();
+  REQUIRE_FALSE(listing.has_value());
+  CHECK_THAT(listing.error().message, Mentions("cannot list") && Mentions("overloaded"));
+}
+
+TEST_CASE_METHOD(SharedCaRig, "a list needs no CRD") {
+  viewer.unlistable = {api::servingCertificates, certmanager::certificates};
+  viewer.listError = kube::ApiError(404, "NotFound", "not served");
+  CHECK(list("env!=prod").items.size() == 2);
 }
 
 TEST_CASE_METHOD(InventoryRig, "two resources that name one Secret are both listed") {
@@ -152,6 +194,11 @@ TEST_CASE_METHOD(InventoryRig, "without the right to list Secrets, the resources
   SECTION("the spec has changed since") {
     declared[web]["metadata"]["generation"] = 2;
     expected = "Unknown";
+  }
+  SECTION("the operator warns") {
+    declared[web]["status"]["conditions"][0]["message"] = "valid. Warning: crd/b is not annotated";
+    CHECK_THAT(renderText(inventoryOf(list(), {}), {}, {}), Mentions("shop/web: crd/b is not annotated"));
+    expected = "Warning";
   }
   SECTION("the operator missed the renewal") {
     loop.advance(25h);

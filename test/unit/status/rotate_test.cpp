@@ -23,12 +23,12 @@ struct RotateRig : SharedCaRig {
     return lines;
   }
 
-  Result<> rotateAll(RotateOptions options) {
+  Result<> rotateAll(RotateOptions options, const std::string& selector = "") {
     refresh();
     options.request = request;
     options.timeout = 1min;
     options.print = [this](const std::string& line) { printed.push_back(line); };
-    return finish(rotateMany(loop, viewer, options, withLabels({}), "none"));
+    return finish(rotateMany(loop, viewer, options, withLabels(valueOf(kube::parseLabelSelector(selector))), "none"));
   }
 
   Forecast forecast;
@@ -84,6 +84,38 @@ TEST_CASE_METHOD(RotateRig, "a forecast shows a target that holds up the switch,
   askForCa(secrets::tokenFor(request, "1"));
   reconcile();
   CHECK(chain() != old);
+}
+
+TEST_CASE_METHOD(RotateRig, "a forecast waits for a caller that is not annotated, as the operator does") {
+  const kube::ObjectRef other(hooks.resource, "", "other");
+  declared[other] = api.objects.at(hooks);
+  const auto prompt = Mentions("2m issue");
+  CHECK_THAT(join(predicted()), prompt);
+
+  declare("hook", {"validatingwebhookconfiguration/hooks"});
+  const auto noted = Mentions("validatingwebhookconfiguration/other trusts the current CA");
+  predicted();
+  CHECK_THAT(join(forecast.notes), noted);
+  const auto issue =
+      std::ranges::find_if(forecast.events, [](const auto& event) { return event.action.starts_with("issue"); });
+  REQUIRE(issue != forecast.events.end());
+  CHECK(issue->at > loop.now() + 300 * 24h);
+
+  SECTION("it is forced") {
+    request.force = true;
+    CHECK_THAT(join(predicted()), Mentions("0s issue") || prompt);
+    CHECK_THAT(join(forecast.notes), !noted);
+  }
+  SECTION("the caller does not trust the current CA") {
+    declared[other]["webhooks"] = Json::array({webhook("check")});
+    CHECK_THAT(join(predicted()), prompt);
+    CHECK_THAT(join(forecast.notes), !noted);
+  }
+  SECTION("the caller is annotated for another certificate") {
+    declared[other]["metadata"]["annotations"][targets::injectAnnotation] = "shop/db";
+    CHECK_THAT(join(predicted()), prompt);
+    CHECK_THAT(join(forecast.notes), noted && Mentions("unless"));
+  }
 }
 
 TEST_CASE_METHOD(RotateRig, "a forecast says what it cannot read") {
@@ -144,6 +176,44 @@ TEST_CASE_METHOD(RotateRig, "a certificate at the end of a moving queue is not g
   loop.advance(2s);
   CHECK(printed.back() == "2 certificates: 2 rotated");
   CHECK(pending.result().has_value());
+}
+
+TEST_CASE_METHOD(RotateRig, "a rotation that cannot go ahead has a count of its own") {
+  request.kind = rotation::Request::Kind::Leaf;
+  SECTION("the CA is missing") {
+    settings = {.service = "own", .caSecret = "own-ca"};
+    restart();
+    reconcile();
+    settings.externalCa = true;
+    restart();
+    reconcileAfter(1h);
+    api.set({kube::resources::secret, "shop", "own-ca"}, {});
+    reconcile();
+    api.edit({kube::resources::secret, "shop", "own-tls"}, {{"metadata", {{"labels", {{"team", "hooks"}}}}}});
+    CHECK(rotateAll({.dryRun = true}, "team=hooks"));
+    CHECK(printed.back() == "1 certificate: 1 would not finish (dry run: nothing was changed)");
+    CHECK(rotateAll({}, "team=hooks"));
+    CHECK(printed.back() == "1 certificate: 1 blocked");
+  }
+  SECTION("the CA may not be read") {
+    declare("hook");
+    auto& resource = declared[{api::servingCertificates, "shop", "hook"}];
+    resource["metadata"]["labels"]["team"] = "hooks";
+    resource["spec"]["caNamespace"] = "pki";
+    viewer.faultFor = [](auto, const kube::ObjectRef& ref) {
+      return ref.ns == "pki" ? std::optional(ViewerApi::Fault{kube::ApiError(403, "Forbidden", "no")}) : std::nullopt;
+    };
+    CHECK(rotateAll({.dryRun = true}, "team=hooks"));
+    CHECK(printed.back() == "1 certificate: 1 cannot be predicted (dry run: nothing was changed)");
+  }
+}
+
+TEST_CASE_METHOD(RotateRig, "nothing is rotated if the selector cannot be applied to every certificate") {
+  declare("db");
+  viewer.unlistable = {api::servingCertificates};
+  CHECK_THAT(rotateAll({}, "env!=prod").error().message,
+             Mentions("cannot tell whether the selector matches secret shop/db-tls"));
+  CHECK(viewer.attempts == 0);
 }
 
 TEST_CASE_METHOD(RotateRig, "rotating many needs the list of Secrets") {

@@ -19,7 +19,7 @@ public:
   Task<Reply> list(kube::Resource resource, kube::ListOptions options) override {
     ++reads;
     if (!mayList || unlistable.contains(resource)) {
-      co_return kube::ApiError(403, "Forbidden", "forbidden");
+      co_return listError;
     }
     const auto label = options.labelSelector.substr(0, options.labelSelector.find('='));
     Json page{{"items", Json::array()}};
@@ -39,6 +39,7 @@ public:
 
   bool mayList = true;
   std::set<kube::Resource> unlistable;
+  kube::ApiError listError{403, "Forbidden", "forbidden"};
 };
 
 /// The Service `hook` owns a CA, from which `db` has a leaf too. Each has a `run` process of its own.
