@@ -14,7 +14,11 @@ shift 3
 cpu=$(cpu_of "$architecture")
 triplet=$cpu-linux-gnu
 sysroot=$(sysroot_of "$architecture")
-commit=$(git -C "$repository" describe --always --abbrev=12 --dirty --exclude='*' 2>/dev/null || echo unknown)
+commit=$(git -C "$repository" rev-parse --short=12 HEAD 2>/dev/null || echo unknown)
+# An untracked file counts as a change, since the build and the chart take in whole folders.
+if [[ -n $(git -C "$repository" status --porcelain 2>/dev/null) ]]; then
+  commit+=-dirty
+fi
 
 unset CXX CXXFLAGS LDFLAGS
 options=("$@" -DCERTKEEPER_TESTS=OFF "-DCERTKEEPER_COMMIT=$commit" "-DCMAKE_PROJECT_INCLUDE=$repository/hack/release.cmake")

@@ -53,6 +53,8 @@ std::string_view Issuance::message() const {
 
 log::Fields Issuance::fields() const {
   const auto& certificate = chain.front();
+  const auto& signer = chain.size() > 1 ? chain[1] : certificate;
+  const auto profile = certificate.profile();
   const auto algorithm = certificate.keyAlgorithm();
   // openssl prints a serial number in upper case.
   auto serial = certificate.serial();
@@ -61,14 +63,14 @@ log::Fields Issuance::fields() const {
                   {"reason", std::string(rotation::name(reason))},
                   {"serial", serial},
                   {"sha256", certificate.fingerprint()},
-                  {"subject", certificate.subject()},
-                  {"names", listAlternativeNames(certificate.profile())},
+                  {"subject", pki::formatSubject(profile.subject)},
+                  {"names", listAlternativeNames(profile)},
                   {"isCa", certificate.isCa() ? "true" : "false"},
                   {"key", algorithm ? pki::name(*algorithm) : "other"},
                   {"notBefore", formatTime(certificate.notBefore())},
                   {"expires", formatTime(certificate.notAfter())},
-                  {"issuer", certificate.issuer()},
-                  {"issuerSha256", (chain.size() > 1 ? chain[1] : certificate).fingerprint()}};
+                  {"issuer", pki::formatSubject(signer.profile().subject)},
+                  {"issuerSha256", signer.fingerprint()}};
   if (!issuerSecret.empty()) {
     all.push_back({"issuerSecret", issuerSecret});
   }

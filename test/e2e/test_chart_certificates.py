@@ -96,6 +96,13 @@ def test_an_item_takes_every_field_of_the_certificate():
             {"certificate": {"service": "c"}, "replicas": 2, "leaderElection": {"leaseName": "b-tls"}},
             "would both use the Lease b-tls",
         ),
+        (item("b", caSecret="a-ca", externalCa=True), {"mode": "job"}, "only at its next run"),
+        (item("b", caSecret="a-ca", externalCa=True, propagationDelay="121s"), {}, "longer propagationDelay"),
+        (
+            item("b", restart=["deploy/web"]),
+            {"certificate": {"service": "c"}, "restart": ["Deployment/web"]},
+            "would both restart deployments/web",
+        ),
         (item("b", renewBefore="200d"), {}, "certificates[1] (b): renewBefore must be shorter"),
         (item("b", probe={"enabled": True}), {"mode": "job"}, "certificates[1] (b): probe has no effect in mode job"),
         ({"name": "b"}, {}, "certificates[1] (b): the certificate has no names: set service"),

@@ -37,7 +37,7 @@ def assert_logged(process, site, secret, signer, **expected):
     """Exactly one line is about the certificate in this Secret, and its fields are right."""
     pem = site.secret(secret)["tls.crt"]
     certificate, issuer = (x509.load_pem_x509_certificate(each) for each in (pem, site.secret(signer)["tls.crt"]))
-    printing = "openssl x509 -noout -serial -subject -issuer -nameopt sep_comma_plus_space,sname"
+    printing = "openssl x509 -noout -serial -subject -issuer -nameopt RFC2253"
     printed = subprocess.check_output(printing.split(), input=pem.decode(), text=True)
     expected |= dict(line.split("=", 1) for line in printed.splitlines()) | {
         "secret": f"{site.namespace}/{secret}",
@@ -68,6 +68,7 @@ def annotate(site, kind, name, role, manager):
 
 def test_ensure_and_run(site):
     site.keeper.flags += ["--ip", "192.0.2.1", "--uri", "spiffe://example.com/a,DNS:forged.example.com"]
+    site.keeper.flags += ["--common-name", "alice, O=system:masters"]
     job = site.keeper.ensure("--log-format", "json")
     first = {"reason": "Missing", "key": "ecdsa-p256", "request": None, "resource": None}
     assert_logged(job, site, CA_SECRET, CA_SECRET, msg="issued a CA", isCa="true", **first)

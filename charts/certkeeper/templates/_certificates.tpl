@@ -48,6 +48,12 @@ The other templates know only `certificate`. They render an item with a copy of 
   caSecret: {{ include "certkeeper.caSecret" . | quote }}
   externalCa: {{ .Values.certificate.externalCa | default false }}
   lease: {{ and (include "certkeeper.usesElection" .) (include "certkeeper.leaseName" .) | quote }}
+  delay: {{ include "certkeeper.milliseconds" (.Values.certificate.propagationDelay | default "2m") }}
+  restarts:
+    {{- range .Values.restart }}
+    {{- $rule := include "certkeeper.rights.object" (dict "reference" . "root" $) | fromYaml }}
+    - {{ printf "%s/%s" (first $rule.resources) (first $rule.resourceNames) | quote }}
+    {{- end }}
   registers:
     {{- range tpl (toYaml .Values.register.manifests) . | fromYamlArray }}
     - {{ printf "%s/%s" .kind .metadata.name | quote }}
@@ -85,6 +91,13 @@ The other templates know only `certificate`. They render an item with a copy of 
     {{- if eq $one.tlsSecret $other.caSecret -}}
       {{- fail (printf "the Secret %s is the TLS Secret of %s and the CA Secret of %s: change tlsSecret or caSecret" $one.tlsSecret $one.holder $other.holder) -}}
     {{- end -}}
+    {{- if and (eq $one.caSecret $other.caSecret) $one.externalCa (not $other.externalCa) -}}
+      {{- if eq $.Values.mode "job" -}}
+        {{- fail (printf "%s uses the CA of %s, but in mode job it would learn of a new CA only at its next run, and calls would fail meanwhile: set mode to deployment" $one.holder $other.holder) -}}
+      {{- else if gt (int64 $one.delay) (int64 $other.delay) -}}
+        {{- fail (printf "%s has a longer propagationDelay than %s, which rotates their CA and would not wait for it: give the latter the longest" $one.holder $other.holder) -}}
+      {{- end -}}
+    {{- end -}}
     {{- if lt $index $otherIndex -}}
       {{- $both := printf "%s and %s" $one.holder $other.holder -}}
       {{- if eq $one.tlsSecret $other.tlsSecret -}}
@@ -95,6 +108,11 @@ The other templates know only `certificate`. They render an item with a copy of 
       {{- end -}}
       {{- if and $one.lease (eq $one.lease $other.lease) -}}
         {{- fail (printf "%s would both use the Lease %s: change leaderElection.leaseName" $both $one.lease) -}}
+      {{- end -}}
+      {{- range $one.restarts -}}
+        {{- if has . ($other.restarts | default list) -}}
+          {{- fail (printf "%s would both restart %s, and each would undo the other's record of that restart: keep it in the restart of one, or have the server reload its certificates" $both .) -}}
+        {{- end -}}
       {{- end -}}
       {{- range $one.registers -}}
         {{- if has . ($other.registers | default list) -}}

@@ -58,6 +58,7 @@ Json groupDocument(const FindingGroup& group) {
 Json toDocument(const std::vector<Verdict>& verdicts, const std::vector<FindingGroup>& groups, Severity least) {
   auto findings = Json::array();
   auto examined = Json::array();
+  auto unexamined = Json::array();
   for (const auto& [hook, hookFindings, expiry] : verdicts) {
     const auto identity = identityOf(hook);
     for (const auto& finding : hookFindings) {
@@ -75,7 +76,9 @@ Json toDocument(const std::vector<Verdict>& verdicts, const std::vector<FindingG
                                        {"lacking", shared->lackingRoot()}};
       }
     }
-    if (!isWholeKind(hook)) {
+    if (isWholeKind(hook)) {
+      unexamined.push_back(hook.kind);
+    } else {
       examined.emplace_back(identity).update({{"server", hook.destination.text()},
                                               {"healthy", hookFindings.empty()},
                                               {"expires", expiry ? Json(formatTime(*expiry)) : Json()}});
@@ -83,7 +86,7 @@ Json toDocument(const std::vector<Verdict>& verdicts, const std::vector<FindingG
   }
   auto grouped = Json::array();
   std::ranges::transform(groups, std::back_inserter(grouped), groupDocument);
-  return {{"findings", findings}, {"groups", grouped}, {"examined", examined}};
+  return {{"findings", findings}, {"groups", grouped}, {"examined", examined}, {"unexaminedKinds", unexamined}};
 }
 
 terminal::Cell statusOf(const Verdict& verdict) {

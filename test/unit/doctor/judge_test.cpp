@@ -207,6 +207,13 @@ TEST_CASE("a hidden warning is counted, and its webhook is not healthy") {
   CHECK(document["findings"].empty());
   CHECK(document["groups"].empty());
   CHECK_FALSE(document["examined"][0]["healthy"].get<bool>());
+  CHECK(document["unexaminedKinds"].empty());
+
+  auto unlisted = cluster.verdicts();
+  unlisted.front().hook.name.clear();
+  const auto partial =
+      *parseJson(renderReport(unlisted, cluster.now, terminal::OutputFormat::Json, {}, Severity::Error));
+  CHECK(partial["unexaminedKinds"] == Json::array({cluster.hook.kind}));
 
   cluster.backend.handshakes.emplace_back();
   CHECK_THAT(report(terminal::OutputFormat::Table), Mentions("error Unreachable") && !Mentions("warning ExpiresSoon"));
