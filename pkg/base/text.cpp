@@ -23,7 +23,8 @@ std::size_t printableLength(std::string_view text) {
   const auto code = utf::utf_traits<char>::decode(end, text.end());
   const auto within = [code](utf::code_point first, utf::code_point last) { return code >= first && code <= last; };
   const bool isControl = code < 0x20 || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
-  return code == utf::illegal || code == utf::incomplete || isControl ? 0 : static_cast<std::size_t>(end - text.begin());
+  return code == utf::illegal || code == utf::incomplete || isControl ? 0
+                                                                      : static_cast<std::size_t>(end - text.begin());
 }
 
 } // namespace

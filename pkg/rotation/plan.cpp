@@ -115,31 +115,32 @@ Plan maintain(const CaState& state) {
   // Any namespace can opt in to the bundle, so targets in other namespaces come last and do not affect readiness.
   const auto optional = [&](std::size_t index) { return state.policy.targetsOptIn && seen.targets[index].foreign(); };
 
-  std::vector<std::optional<WriteTarget>> trustWrites;
+  std::vector<WriteTarget> trustWrites;
   for (std::size_t index = 0; index < seen.targets.size(); ++index) {
     auto trust = planTrust(state, index);
     builder.add(trust);
     plan.targets.push_back(trust.verdict);
     plan.sound &= trust.verdict.trustsLeaf || optional(index);
     if (trust.write) {
-      trustWrites.push_back(std::move(trust.write));
+      trustWrites.push_back(std::move(*trust.write));
     }
   }
   // The targets that a rotation waits for come first, so that many optional targets cannot delay them.
-  std::ranges::stable_sort(trustWrites, {}, [&seen](const auto& write) {
-    return std::pair(seen.targets[write->index].gate == Gate::None, !write->restoresLeaf);
+  std::ranges::stable_sort(trustWrites, {}, [&seen](const WriteTarget& write) {
+    return std::pair(seen.targets[write.index].gate == Gate::None, !write.restoresLeaf);
   });
   const auto proposeTargets = [&](bool optionalOnes) {
     const bool first = !plan.step;
     for (auto& write : trustWrites) {
-      if (optional(write->index) != optionalOnes) {
+      if (optional(write.index) != optionalOnes) {
         continue;
       }
-      const bool writable = seen.targets[write->index].writable;
+      const bool writable = seen.targets[write.index].writable;
       if (first && plan.step && writable) {
-        plan.moreTargets.push_back(std::move(*write));
+        plan.moreTargets.push_back(std::move(write));
       } else {
-        builder.propose(write, writable);
+        std::optional step(std::move(write));
+        builder.propose(step, writable);
       }
     }
   };
