@@ -7,6 +7,8 @@
 #include "pki/names.hpp"
 #include "pki/pem.hpp"
 
+#include <boost/algorithm/hex.hpp>
+
 #include <algorithm>
 
 namespace certkeeper::pki {
@@ -60,7 +62,7 @@ std::string Certificate::serial() const {
   body.enterOptional(DerReader::constructedField(0));
   const auto bytes = body.bigInteger();
   // A leading zero only marks the number as positive.
-  return failed ? "" : openssl::hex(bytes.substr(bytes.size() > 1 && bytes.front() == 0 ? 1 : 0));
+  return failed ? "" : boost::algorithm::hex(std::string(bytes.substr(bytes.size() > 1 && bytes.front() == 0 ? 1 : 0)));
 }
 
 std::optional<KeyAlgorithm> Certificate::keyAlgorithm() const { return facts_->publicKey.algorithm(); }

@@ -23,7 +23,7 @@ public:
   [[nodiscard]] std::string pem() const;
   /// SHA-256 of the DER, in lower-case hex.
   [[nodiscard]] const std::string& fingerprint() const;
-  /// The serial number, in lower-case hex. It is empty if the certificate is not strict DER.
+  /// The serial number, in upper-case hex, as openssl prints it. It is empty if the certificate is not strict DER.
   [[nodiscard]] std::string serial() const;
 
   /// Such as `O=Example, CN=Example Root`.

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 namespace certkeeper::reconcile {
 namespace {
@@ -56,12 +55,9 @@ log::Fields Issuance::fields() const {
   const auto& signer = chain.size() > 1 ? chain[1] : certificate;
   const auto profile = certificate.profile();
   const auto algorithm = certificate.keyAlgorithm();
-  // openssl prints a serial number in upper case.
-  auto serial = certificate.serial();
-  std::ranges::transform(serial, serial.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
   log::Fields all{{"secret", secret.ns + '/' + secret.name},
                   {"reason", std::string(rotation::name(reason))},
-                  {"serial", serial},
+                  {"serial", certificate.serial()},
                   {"sha256", certificate.fingerprint()},
                   {"subject", pki::formatSubject(profile.subject)},
                   {"names", listAlternativeNames(profile)},

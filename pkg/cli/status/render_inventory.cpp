@@ -42,7 +42,7 @@ terminal::Row inventoryRow(const InventoryEntry& entry, bool wide) {
     std::vector<std::string> targetNames;
     std::ranges::transform(report.targets, std::back_inserter(targetNames), &TargetLine::name);
     row.insert(row.end(),
-               {entry.leaf ? serialOf(*entry.leaf) : missing, entry.tlsSecret,
+               {entry.leaf ? entry.leaf->serial() : missing, entry.tlsSecret,
                 entry.service.empty() ? "<none>" : entry.service, expiry(report.caEnd), std::string(name(report.stage)),
                 entry.targetsKnown ? (targetNames.empty() ? "<none>" : firstFew(targetNames)) : "<unknown>"});
   }

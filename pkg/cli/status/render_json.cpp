@@ -13,7 +13,7 @@ Json jsonOf(const pki::Certificate& certificate) {
   return {{"fingerprint", certificate.fingerprint()},
           {"subject", certificate.subject()},
           {"issuer", certificate.issuer()},
-          {"serial", serialOf(certificate)},
+          {"serial", certificate.serial()},
           {"keyType", keyTypeOf(certificate)},
           {"notBefore", formatTime(certificate.notBefore())},
           {"notAfter", formatTime(certificate.notAfter())}};
@@ -131,7 +131,7 @@ Json jsonOf(const InventoryEntry& entry) {
                {"state", name(entry.state)},
                {"inspected", entry.inspected},
                {"issuer", entry.issuer.empty() ? Json() : Json(entry.issuer)},
-               {"serial", entry.leaf ? Json(serialOf(*entry.leaf)) : Json()},
+               {"serial", entry.leaf ? Json(entry.leaf->serial()) : Json()},
                {"keyType", entry.leaf ? Json(keyTypeOf(*entry.leaf)) : Json()},
                {"notAfter", timeOrNull(report.leafEnd)},
                {"caNotAfter", timeOrNull(report.caEnd)}});

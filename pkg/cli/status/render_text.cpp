@@ -128,7 +128,7 @@ std::vector<Row> certificateRows(const Report& report, bool wide) {
                     relative(line.certificate.notAfter(), report.time), renewalText(line, report.time)});
     if (const auto& certificate = line.certificate; wide) {
       rows.back().insert(rows.back().end(),
-                         {keyTypeOf(certificate), serialOf(certificate), shorten(certificate.issuer(), 200)});
+                         {keyTypeOf(certificate), certificate.serial(), shorten(certificate.issuer(), 200)});
     }
   }
   return rows;

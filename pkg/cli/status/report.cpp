@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 namespace certkeeper::status {
 namespace {
@@ -354,12 +353,6 @@ Report reportOf(const Inspection& inspection) {
 std::string keyTypeOf(const pki::Certificate& certificate) {
   const auto algorithm = certificate.keyAlgorithm();
   return algorithm ? pki::name(*algorithm) : "other";
-}
-
-std::string serialOf(const pki::Certificate& certificate) {
-  auto serial = certificate.serial();
-  std::ranges::transform(serial, serial.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return serial;
 }
 
 bool leafAwaitsSwitch(const Inspection& inspection) {

@@ -80,9 +80,6 @@ struct Report {
 /// Such as `ecdsa-p256`, or `other` for a type or size that certkeeper does not generate.
 [[nodiscard]] std::string keyTypeOf(const pki::Certificate& certificate);
 
-/// In upper-case hex, as openssl and the controller's log print it.
-[[nodiscard]] std::string serialOf(const pki::Certificate& certificate);
-
 /// Whether no new leaf can be issued before the switch, because the key of the present leaf's CA is not at hand.
 [[nodiscard]] bool leafAwaitsSwitch(const Inspection& inspection);
 

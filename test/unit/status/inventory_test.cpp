@@ -83,7 +83,7 @@ TEST_CASE_METHOD(InventoryRig, "the inventory has every kind of certificate, iss
   const auto items = toJson(inventory)["items"];
   CHECK(items[2]["issuer"] == "secret/hook-ca");
   const auto serial = stringAt(items[2], {"serial"});
-  CHECK(lowerCase(serial) == chain().front().serial());
+  CHECK(serial == chain().front().serial());
   CHECK(serial.find_first_not_of("0123456789ABCDEF") == std::string::npos);
   CHECK_FALSE(items[2].contains("error"));
   CHECK(items[2]["keyType"] == "ecdsa-p256");
