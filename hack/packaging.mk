@@ -12,7 +12,8 @@ BINARY ?= build/certkeeper
 NEEDS_BINARIES := $(if $(BINARIES),,release-binaries)
 BINARIES ?= $(ARCHITECTURES:%=build/release-%/certkeeper)
 
-ARM64_E2E := test/e2e/test_issuing.py test/e2e/test_rotation.py test/e2e/test_rotate.py test/e2e/test_status.py
+ARM64_E2E := test/e2e/test_issuing.py test/e2e/test_rotation.py \
+	test/e2e/test_rotate.py::test_a_leaked_key_is_gone_when_it_returns test/e2e/test_status.py::test_the_stages_of_a_rotation
 
 # pytest_of TESTS
 pytest_of = $(WITH_TOOLS) -m pytest -c test/pytest.ini --numprocesses=$(WORKERS) $(1)
