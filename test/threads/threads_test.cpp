@@ -56,6 +56,6 @@ int main() {
   shared.loop.run(renewAll(&shared));
   const int validLeaves = shared.validLeaves;
   shared.loop.run(leaveEarly(&shared));
-  std::printf("%d of %d leaves are sound\n", validLeaves, certificates * renewals);
+  std::printf("%d of %d leaves are valid\n", validLeaves, certificates * renewals);
   return validLeaves == certificates * renewals ? 0 : 1;
 }

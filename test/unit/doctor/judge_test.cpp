@@ -246,5 +246,5 @@ TEST_CASE("a kind that may not be listed is never called healthy") {
   CHECK_THAT(renderReport(verdicts, epoch, terminal::OutputFormat::Table, {}),
              Mentions("apiservice/*") && Mentions("0 of 1 healthy; 0 errors, 1 warning\n"));
   CHECK(renderReport({}, epoch, terminal::OutputFormat::Json, {}) ==
-        "{\n  \"examined\": [],\n  \"findings\": [],\n  \"groups\": []\n}\n");
+        "{\n  \"examined\": [],\n  \"findings\": [],\n  \"groups\": [],\n  \"unexaminedKinds\": []\n}\n");
 }
