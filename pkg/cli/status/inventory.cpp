@@ -112,12 +112,11 @@ void fillFromStatus(const ListItem& item, InventoryEntry& entry) {
   }
   const auto condition = currentReadyCondition(item.resource);
   const auto ready = stringAt(condition, {"status"});
-  if (item.object.kind == ObjectKind::Secret) {
-    entry.state = EntryState::Invalid;
-  } else if (report.leafEnd && *report.leafEnd <= report.time) {
+  const bool hasResource = item.object.kind != ObjectKind::Secret;
+  if (hasResource && report.leafEnd && *report.leafEnd <= report.time) {
     // An operator that is down leaves the last status as it was.
     entry.state = EntryState::Expired;
-  } else if (ready == "False") {
+  } else if (!hasResource || ready == "False") {
     entry.state = EntryState::Invalid;
   } else if (ready == "True" && entry.error.empty()) {
     entry.state = EntryState::Valid;
