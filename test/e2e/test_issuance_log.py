@@ -52,6 +52,8 @@ def assert_logged(process, site, secret, signer, **expected):
     names = {f"{prefixes[type(name)]}:{name.value}" for each in lists for name in each}
 
     [record] = eventually("it is logged", lambda: [r for r in issuances(process) if r["serial"] == expected["serial"]])
+    # RFC 4514 allows "=" in a value to be escaped, and openssl does not do that.
+    record |= {key: record[key].replace("\\=", "=") for key in ("subject", "issuer")}
     assert {key: record.get(key) for key in expected} == expected
     assert {name.replace("\\x2c", ",") for name in record["names"].split(",") if name} == names
 

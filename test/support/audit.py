@@ -2,18 +2,22 @@
 
 import json
 import threading
+import time
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from support.api import Json
 
+_ACCOUNTS: Json = {"level": "Metadata", "userGroups": ["system:serviceaccounts"]}
+# A write takes effect before its outcome is logged. So its arrival is logged too, which tells a reader to wait.
 POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
-    "omitStages": ["RequestReceived"],
-    "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}],
+    "rules": [{**_ACCOUNTS, "verbs": ["get", "list", "watch"], "omitStages": ["RequestReceived"]}, _ACCOUNTS],
 }
+# Some tests make a write hang on purpose.
+_LONGEST_WAIT_FOR_WRITE = 3
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,36 @@ class AuditTrail:
         self._offset = log.stat().st_size
         self._marker = f'"username":"system:serviceaccount:{namespace}:'.encode()
         self._requests: dict[str, Request] = {}
+        self._under_way: set[str] = set()
         self._lock = threading.Lock()
 
     def requests(self) -> list[Request]:
-        """Oldest first. A watch counts once, from when it opens."""
-        with self._lock, self._log.open("rb") as log:
+        """Oldest first, with every write whose effect could be seen by now. A watch counts once, from when it opens."""
+        with self._lock:
+            self._read()
+            awaited, deadline = set(self._under_way), time.monotonic() + _LONGEST_WAIT_FOR_WRITE
+            while awaited & self._under_way and time.monotonic() < deadline:
+                time.sleep(0.01)
+                self._read()
+            self._under_way -= awaited
+            return list(self._requests.values())
+
+    def _read(self) -> None:
+        with self._log.open("rb") as log:
             log.seek(self._offset)
             for line in log:
                 if not line.endswith(b"\n"):
                     break
                 self._offset += len(line)
                 if self._marker in line and line.startswith(b'{"kind"'):
-                    event = json.loads(line)
-                    self._requests.setdefault(event["auditID"], Request.parse(event))
-            return list(self._requests.values())
+                    self._note(json.loads(line))
+
+    def _note(self, event: Json) -> None:
+        if event["stage"] == "RequestReceived":
+            self._under_way.add(event["auditID"])
+        else:
+            self._under_way.discard(event["auditID"])
+            self._requests.setdefault(event["auditID"], Request.parse(event))
 
     def writes(self, name: str | None = None) -> list[Request]:
         """Attempts to change anything but Leases and Events, refused ones too; or only those to the named object."""
