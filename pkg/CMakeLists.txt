@@ -20,11 +20,18 @@ function(certkeeper_compile_alone)
   set_source_files_properties(${ARGN} DIRECTORY . ${PROJECT_SOURCE_DIR}/pkg PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# JSON is parsed a byte at a time, which suffers most from -Os. Name every file that parses it: the linker keeps one copy.
+# JSON is parsed a byte at a time, which suffers most from -Os and from the sanitizers. Name every file that parses it,
+# since the linker keeps one copy of the parser.
 function(certkeeper_optimise_for_speed)
   if(CMAKE_BUILD_TYPE STREQUAL Release)
-    set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
+    set(level -O2)
+  elseif(CERTKEEPER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set(level -O1)
+  else()
+    return()
   endif()
+  set_source_files_properties(${ARGN} DIRECTORY . ${PROJECT_SOURCE_DIR}/pkg
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS ${level})
 endfunction()
 
 if(CERTKEEPER_LARGE_UNITS)
