@@ -9,6 +9,8 @@ export KUBERNETES_VERSION
 TOOLS := $(CURDIR)/build/tools$(KUBERNETES_VERSION:%=-%)
 WITH_TOOLS := KUBEBUILDER_ASSETS=$(TOOLS) PYTHONPATH=test:examples $(PYTHON)
 PYTEST := $(WITH_TOOLS) -m pytest -c test/pytest.ini --numprocesses=$(WORKERS) --durations=5 $(or $(E2E),test/e2e)
+# These test the chart, the packages and the manual. The sanitizers see the same C++ code in the other tests.
+PACKAGING_TESTS := chart* deploy install_* links moving_charts packages release tutorial
 
 # Most of our resident memory is code, and most of our time is OpenSSL's, hence -Os.
 RELEASE_OPTIONS := -DCERTKEEPER_STATIC=ON -DCMAKE_BUILD_TYPE=Release \
@@ -76,9 +78,9 @@ build-sanitized: build-tools
 	$(call cmake_build,build/sanitized,$(SANITIZED_OPTIONS))
 
 test-sanitized: export UBSAN_OPTIONS := print_stacktrace=1
-test-sanitized: test-tools build-sanitized ## All tests under AddressSanitizer and UBSan
+test-sanitized: test-tools build-sanitized ## The program's tests under AddressSanitizer and UBSan
 	$(call ctest_in,build/sanitized)
-	CERTKEEPER=build/sanitized/certkeeper $(PYTEST)
+	CERTKEEPER=build/sanitized/certkeeper $(PYTEST) $(PACKAGING_TESTS:%=--ignore-glob='*/test_%.py')
 
 soak: test-tools build ## 1,200 CA rotations under random faults; SOAK='--rotations 50 --seed 7' changes that
 	$(WITH_TOOLS) -m soak $(SOAK)

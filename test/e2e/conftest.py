@@ -74,12 +74,21 @@ def control_plane(new_control_plane: Callable[..., ControlPlane]) -> ControlPlan
     return new_control_plane()
 
 
+def _delete_certificates(site: Site) -> None:
+    """Some commands list these in all namespaces, and would get slower with each test that has run before."""
+    for kind in ("ServingCertificate", "Certificate", "Secret"):
+        site.api.delete(site.path(kind))
+
+
 @pytest.fixture
 def new_site(request: pytest.FixtureRequest, new_control_plane: object) -> Iterator[Callable[..., Site]]:
     """Makes sites, by default on the shared control plane. They close before any private control plane does."""
 
     def make(cluster: Cluster | None = None) -> Site:
-        site = stack.enter_context(Site(cluster or request.getfixturevalue("cluster")))
+        site = Site(cluster or request.getfixturevalue("cluster"))
+        if cluster is None:
+            stack.callback(_delete_certificates, site)
+        stack.enter_context(site)
         request.node.stash.setdefault(_SITES, []).append(site)
         return site
 

@@ -146,7 +146,8 @@ def test_name_lookups():
     run_isolated("isolated_lookups.py")
 
 
-def test_bulky_secrets_do_not_stop_the_operators_lists(site):
+def test_bulky_secrets_do_not_stop_the_operators_lists(new_site, control_plane):
+    site = new_site(control_plane)
     # Each < takes six bytes in JSON, so one page has 18 MB.
     owner = {"apiVersion": "v1", "kind": "ConfigMap", "uid": "1", "name": "<" * 10**6}
     for number in range(3):
@@ -159,7 +160,6 @@ def test_bulky_secrets_do_not_stop_the_operators_lists(site):
     operator = declared.start_operator(site)
 
     site.wait_sound()
-    site.delete_secret("bulky-0", "bulky-1", "bulky-2")
     assert not operator.lines("cannot list")
 
 

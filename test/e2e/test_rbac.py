@@ -97,7 +97,9 @@ def test_doctor_uses_every_right_of_its_role_and_needs_no_other(site):
     role, _ = [site.create(manifest) for manifest in yaml.safe_load_all(text)]
     account.wait_for(role)
 
-    certkeeper("doctor", "--kubeconfig", site.cluster.kubeconfig(account.token), "--handshake-timeout=200ms")
+    # To explain the broken webhooks of other tests, doctor would try further rights, which are optional.
+    kubeconfig = site.cluster.kubeconfig(account.token)
+    certkeeper("doctor", "--kubeconfig", kubeconfig, "--namespace", site.namespace, "--handshake-timeout=200ms")
 
     granted = {(verb, *rule["resources"]) for rule in role["rules"] for verb in rule["verbs"]}
     used = {(each.verb, each.resource) for each in site.audit.requests() if each.account == account.name}
