@@ -39,7 +39,7 @@ def plot(figures: list[Figure], path: Path) -> None:
     rows = [f'"{figure.name}" {figure.value / figure.floor}' for figure in figures if figure.floor]
     data = "\n".join(rows)
     script = f"""$ratios << END\n{data}\nEND
-        set terminal svg size 760,{80 + 30 * len(rows)} font "sans-serif,13" background "white"
+        set terminal svg size 860,{80 + 30 * len(rows)} font "sans-serif,13" background "white"
         set xlabel "Time, as a multiple of a plain client's for the same writes"
         set xrange [0:*]; set yrange [{len(rows) - 0.5}:-0.5]; set offsets 0, 0.2, 0, 0
         set border 3; set xtics nomirror; set ytics nomirror scale 0; unset key

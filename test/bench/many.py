@@ -36,7 +36,7 @@ def declare_many(site: Site, count: int) -> float:
 
 
 def start_watched_operator(site: Site, wrapper: Sequence[Word] = (), **options: Any) -> Certkeeper:
-    """It logs each pass that ends, which is the cheapest way to follow it."""
+    """It logs each reconcile that ends, which is the cheapest way to follow it."""
     return start_operator(site, "--controllers", "certificates", "--log-level", "debug", wrapper=wrapper, **options)
 
 

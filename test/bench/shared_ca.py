@@ -83,9 +83,7 @@ def rotation(cluster: Cluster, count: int) -> Iterator[Figure]:
 
         label = f"A CA rotation under {count:,} leaves"
         took = max(max(each) for each in times) - began
-        yield Figure(
-            f"{label}: time, less the propagation delay and retire-after", took - 2 * DELAY_SECONDS, "s", floor
-        )
+        yield Figure(f"{label}, less its delays", took - 2 * DELAY_SECONDS, "s", floor)
         yield Figure(f"{label}: most writes to one TLS Secret", most, "")
         yield Figure(f"{label}: writes to the CA Secret", sum(w.time > began for w in site.audit.writes(CA_SECRET)), "")
         yield Figure(f"{label}: mutual handshakes, of which none failed", traffic.calls, "")
