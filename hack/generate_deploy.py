@@ -13,6 +13,9 @@ from support.process import REPOSITORY
 DEPLOY = REPOSITORY / "deploy"
 NAME = "certkeeper"
 MODES = ["operator", "cert-manager"]
+# These modes manage one certificate, so their manifests have placeholders for its names.
+ONE_CERTIFICATE_MODES = ["deployment", "job"]
+CERTIFICATE = {"service": "my-service", "inject": ["validatingwebhookconfiguration/my-configuration"]}
 COMPONENTS: dict[str, Json] = {
     "high-availability": {"replicas": 2},
     "probe": {"probe": {"enabled": True}},
@@ -32,9 +35,9 @@ class Dumper(yaml.SafeDumper):
 Dumper.add_representer(list, Dumper.represent_list)
 
 
-def manifests(values: Json) -> dict[tuple[str, str], Json]:
+def manifests(values: Json, release: str = NAME, namespace: str = NAME) -> dict[tuple[str, str], Json]:
     """The chart's objects by kind and name. The CRDs are left out, because users apply the chart's own files."""
-    objects = render({**values, "crd": {"install": False}}, release=NAME, namespace=NAME)
+    objects = render({**values, "crd": {"install": False}}, release=release, namespace=namespace)
     for each in objects:
         for labelled in (each, each.get("spec", {}).get("template", {})):
             labelled.get("metadata", {}).get("labels", {}).pop("app.kubernetes.io/managed-by", None)
@@ -78,6 +81,9 @@ def main() -> None:
     bases = {mode: manifests({"mode": mode}) for mode in MODES}
     for mode, base in bases.items():
         write(DEPLOY / mode / "install.yaml", namespace, *base.values())
+    for mode in ONE_CERTIFICATE_MODES:
+        objects = manifests({"mode": mode, "certificate": CERTIFICATE}, "my-service", "my-namespace")
+        write(DEPLOY / mode / "install.yaml", *objects.values())
     for name, values in COMPONENTS.items():
         write_component(DEPLOY / "components" / name, bases["operator"], manifests({"mode": "operator", **values}))
 

@@ -8,6 +8,7 @@ import yaml
 from support.helm import render
 from support.kustomize import kustomize
 from support.process import REPOSITORY
+from support.site import SERVICE
 
 DEPLOY = REPOSITORY / "deploy"
 CRD = "CustomResourceDefinition"
@@ -74,3 +75,19 @@ def test_the_api_server_accepts_them_in_another_namespace(site, tmp_path, mode, 
 
     assert applied.returncode == 0, applied.stderr
     assert applied.stdout.count("(server dry run)") == len(objects)
+
+
+@pytest.mark.parametrize("mode", ["deployment", "job"])
+def test_a_manifest_for_one_certificate_is_the_charts_once_its_placeholders_are_replaced(site, mode):
+    text = (DEPLOY / mode / "install.yaml").read_text().replace("my-service", SERVICE)
+    text = text.replace("my-namespace", site.namespace).replace("my-configuration", site.namespace)
+    values = {"mode": mode, "certificate": {"service": SERVICE, "inject": [site.target]}}
+
+    plain, rendered = list(yaml.safe_load_all(text)), render(values, release=SERVICE, namespace=site.namespace)
+
+    for each in plain + rendered:
+        if each["kind"] == "Job":
+            each["metadata"]["name"] = each["metadata"]["name"].rpartition("-")[0]  # It ends in a hash of the values.
+    assert by_name(plain) == by_name(rendered), "run `make manifests`"
+    applied = site.cluster.kubectl("apply", "--server-side", "--dry-run=server", "--validate=strict", "-f-", stdin=text)
+    assert applied.returncode == 0, applied.stderr
