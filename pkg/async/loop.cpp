@@ -1,5 +1,7 @@
 #include "async/loop.hpp"
 
+#include "async/cpu_limit.hpp"
+
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/redirect_error.hpp>
@@ -11,11 +13,15 @@
 #include <csignal>
 #include <optional>
 #include <random>
+#include <sys/resource.h>
 
 namespace certkeeper::async {
 namespace {
 
 namespace asio = boost::asio;
+
+/// The loop gets a core whenever it needs one. A CPU quota that is used up still throttles all threads alike.
+constexpr int offloadNiceness = 19;
 
 void rethrow(const std::exception_ptr& bug) {
   if (bug) {
@@ -24,6 +30,8 @@ void rethrow(const std::exception_ptr& bug) {
 }
 
 Task<> perform(std::function<void()> work) {
+  // On Linux this lowers the priority of the calling thread alone. Failing is harmless.
+  setpriority(PRIO_PROCESS, 0, offloadNiceness);
   work();
   co_return;
 }
@@ -76,7 +84,7 @@ Task<> Loop::sleep(Duration delay) {
 
 Task<> Loop::offload(std::function<void()> work) {
   if (!state_->background) {
-    state_->background.emplace(1);
+    state_->background.emplace(offloadThreads());
   }
   const asio::any_io_executor executor = state_->background->get_executor();
   co_await asio::co_spawn(executor, perform(std::move(work)), asio::use_awaitable);

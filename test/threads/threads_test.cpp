@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-// The one place where a second thread runs, for ThreadSanitizer to watch: keys are made there while the loop signs.
+// The one place where other threads run, for ThreadSanitizer to watch: keys are made there while the loop signs.
 using namespace certkeeper;
 
 namespace {
@@ -43,7 +43,7 @@ Task<> renewAll(Shared* shared) {
   }
 }
 
-/// The loop is destroyed while the other thread is still at work, as in a shutdown.
+/// The loop is destroyed while another thread is still at work, as in a shutdown.
 Task<> leaveEarly(Shared* shared) {
   shared->loop.spawn(renew(shared, pki::KeyAlgorithm::Rsa2048));
   co_await shared->loop.sleep(1ms);

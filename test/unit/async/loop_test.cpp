@@ -1,8 +1,13 @@
 #include "async/loop.hpp"
 
+#include "async/concurrently.hpp"
+#include "async/cpu_limit.hpp"
 #include "support/catch.hpp"
 #include "support/fake_loop.hpp"
 
+#include <condition_variable>
+#include <mutex>
+#include <sys/resource.h>
 #include <thread>
 
 namespace certkeeper::async {
@@ -50,6 +55,27 @@ TEST_CASE("offloaded work runs on another thread") {
   auto worker = std::this_thread::get_id();
   loop.run(loop.offload([&worker] { worker = std::this_thread::get_id(); }));
   CHECK(worker != std::this_thread::get_id());
+}
+
+TEST_CASE("all threads take offloaded work at once, and only their priority is lowered") {
+  const auto threads = offloadThreads();
+  const int ownNiceness = getpriority(PRIO_PROCESS, 0);
+  std::mutex mutex;
+  std::condition_variable arrival;
+  std::size_t arrived = 0;
+  std::vector<int> niceness;
+  const std::function<void()> meet = [&] {
+    std::unique_lock lock(mutex);
+    ++arrived;
+    arrival.notify_all();
+    if (arrival.wait_for(lock, 60s, [&] { return arrived == threads; })) {
+      niceness.push_back(getpriority(PRIO_PROCESS, 0));
+    }
+  };
+  Loop loop;
+  loop.run(concurrently(loop, threads, threads, [&](std::size_t) { return loop.offload(meet); }));
+  CHECK(niceness == std::vector<int>(threads, 19));
+  CHECK(getpriority(PRIO_PROCESS, 0) == ownNiceness);
 }
 
 TEST_CASE("an exception in a spawned task is not lost") {
