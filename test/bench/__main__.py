@@ -6,27 +6,37 @@ import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import figures, many, published, shared_ca, single, stand_in
+from bench import clutter, figures, published, scale, shared_ca, single
+from bench.apis import CertificateApi, Certificates, ServingCertificates
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
 
 Benchmark = Callable[[Cluster], Iterator[figures.Figure]]
 
-# Each suite has a fresh control plane, so that none inherits another's objects.
-SUITES: dict[str, list[Benchmark]] = {
-    "run": [single.start, single.repairs, single.files, single.hand_over],
-    "rest": [single.rest],
-    **{str(count): [functools.partial(many.scale, count=count)] for count in (100, 1000, 10_000)},
-    "shared-ca": [functools.partial(shared_ca.rotation, count=1000)],
-    "clutter": [many.clutter],
-    "cert-manager": [stand_in.clutter],
-    "published": [published.everywhere],
-}
+
+def suites(count: int | None = None) -> dict[str, list[Benchmark]]:
+    """Each suite has a fresh control plane, so that none inherits another's objects. `count` replaces every size."""
+
+    def at_scale(size: int, api: CertificateApi) -> list[Benchmark]:
+        return [functools.partial(scale.issue_and_restart, count=count or size, api=api)]
+
+    return {
+        "run": [single.start, single.repairs, single.files, single.hand_over],
+        "rest": [single.rest],
+        **{str(size): at_scale(size, ServingCertificates()) for size in (100, 1000, 10_000)},
+        "cert-manager-10000": at_scale(10_000, Certificates()),
+        "rsa": at_scale(1000, Certificates("RSA")),
+        "shared-ca": [functools.partial(shared_ca.rotation, count=count or 1000)],
+        "clutter": [clutter.serving_certificate],
+        "cert-manager": [clutter.certificate],
+        "published": [functools.partial(published.everywhere, count=count or 1000)],
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--only", nargs="+", choices=suites(), default=list(suites()))
+    parser.add_argument("--count", type=int, help="of certificates or namespaces, in place of each suite's own")
     parser.add_argument("--plot", type=Path, help="write the ratios to this SVG file")
     arguments = parser.parse_args()
 
@@ -34,7 +44,7 @@ def main() -> None:
     measured = []
     for suite in arguments.only:
         with contextlib.closing(ControlPlane()) as cluster:
-            for benchmark in SUITES[suite]:
+            for benchmark in suites(arguments.count)[suite]:
                 for figure in benchmark(cluster):
                     print(figure.row(), flush=True)
                     measured.append(figure)

@@ -1,15 +1,18 @@
 """Measurements, and how they are shown."""
 
+import collections
 import statistics
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from support.audit import Request
 
 
 @dataclass(frozen=True)
 class Figure:
-    """`floor` is what a plain client needs for the same writes, in the same unit."""
+    """`floor` is what a plain client needs for the same work, in the same unit."""
 
     name: str
     value: float
@@ -25,7 +28,7 @@ HEADER = "| Figure | certkeeper | Floor | Ratio |\n|---|---|---|---|"
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.1f}"
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.{1 if value >= 1 else 2}f}"
 
 
 def paired_medians(name: str, rounds: int, measure: Callable[[], float], floor: Callable[[], float]) -> Figure:
@@ -34,13 +37,24 @@ def paired_medians(name: str, rounds: int, measure: Callable[[], float], floor: 
     return Figure(name, 1000 * statistics.median(ours), "ms", 1000 * statistics.median(plain))
 
 
+def requests_by_kind(label: str, requests: Iterable[Request]) -> Iterator[Figure]:
+    """Counts all but lists and watches, by verb and resource."""
+    counts = collections.Counter(
+        f"{each.verb} {each.resource}{'/status' if '/status?' in each.uri else ''}"
+        for each in requests
+        if each.verb not in ("list", "watch")
+    )
+    for kind, count in sorted(counts.items()):
+        yield Figure(f"{label}: requests to {kind}", count, "")
+
+
 def plot(figures: list[Figure], path: Path) -> None:
     """A bar for each ratio to a floor."""
     rows = [f'"{figure.name}" {figure.value / figure.floor}' for figure in figures if figure.floor]
     data = "\n".join(rows)
     script = f"""$ratios << END\n{data}\nEND
-        set terminal svg size 860,{80 + 30 * len(rows)} font "sans-serif,13" background "white"
-        set xlabel "Time, as a multiple of a plain client's for the same writes"
+        set terminal svg size 1100,{80 + 30 * len(rows)} font "sans-serif,13" background "white"
+        set xlabel "Time, as a multiple of a plain client's for the same work"
         set xrange [0:*]; set yrange [{len(rows) - 0.5}:-0.5]; set offsets 0, 0.2, 0, 0
         set border 3; set xtics nomirror; set ytics nomirror scale 0; unset key
         set arrow from 1, graph 0 to 1, graph 1 nohead front

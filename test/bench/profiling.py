@@ -8,13 +8,14 @@ import signal
 import subprocess
 from pathlib import Path
 
-from bench.many import declare_many, start_watched_operator, wait_issued
+from bench.apis import CertificateApi, Certificates, ServingCertificates
+from bench.following import Progress
 from support.control_plane import ControlPlane
-from support.declared import install_crd
 from support.process import Process
 from support.site import Site
 
 LINES = 45
+APIS = {"certificates": ServingCertificates(), "cert-manager": Certificates()}
 
 
 def print_top(*command: str | Path, only: str = "") -> None:
@@ -26,17 +27,17 @@ def print_top(*command: str | Path, only: str = "") -> None:
     print("\n".join(lines[:LINES]), flush=True)
 
 
-def profile_cpu(site: Site, count: int, output: Path) -> None:
-    operator = start_watched_operator(site)
+def profile_cpu(api: CertificateApi, site: Site, count: int, output: Path) -> None:
+    operator = api.start(site)
     perf = Process(["perf", "record", "--event=cpu-clock", f"--pid={operator.pid}", f"--output={output}"])
-    wait_issued(operator, count)
+    Progress(operator).wait_reported(count)
     perf.stop(signal.SIGINT)
     print_top("perf", "report", "--stdio", "--sort=symbol", f"--input={output}")
 
 
-def profile_heap(site: Site, count: int, binary: Path, output: Path) -> None:
-    tracker = start_watched_operator(site, ["heaptrack", "--output", output], binary=binary)
-    wait_issued(tracker, count)
+def profile_heap(api: CertificateApi, site: Site, count: int, binary: Path, output: Path) -> None:
+    tracker = api.start(site, wrapper=["heaptrack", "--output", output], binary=binary)
+    Progress(tracker).wait_reported(count)
     # heaptrack is a script, which passes no signal on.
     for child in Path(f"/proc/{tracker.pid}/task/{tracker.pid}/children").read_text().split():
         if Path(f"/proc/{child}/exe").resolve() == binary:
@@ -52,17 +53,22 @@ def main() -> None:
     parser.add_argument("dynamic_binary", type=Path, help="heaptrack cannot see into a static one")
     parser.add_argument("directory", type=Path, help="for the whole profiles")
     parser.add_argument("--certificates", type=int, default=500)
+    parser.add_argument("--api", choices=APIS, default="certificates")
     arguments = parser.parse_args()
+    api = APIS[arguments.api]
     arguments.directory.mkdir(parents=True, exist_ok=True)
 
     with contextlib.closing(ControlPlane()) as cluster:
-        install_crd(cluster.api)
         with Site(cluster) as site:
-            declare_many(site, arguments.certificates)
-            profile_cpu(site, arguments.certificates, arguments.directory / "cpu.data")
+            api.prepare(site)
+            api.declare_many(site, arguments.certificates)
+            profile_cpu(api, site, arguments.certificates, arguments.directory / "cpu.data")
         with Site(cluster) as site:
-            declare_many(site, arguments.certificates)
-            profile_heap(site, arguments.certificates, arguments.dynamic_binary.resolve(), arguments.directory / "heap")
+            api.prepare(site)
+            api.declare_many(site, arguments.certificates)
+            profile_heap(
+                api, site, arguments.certificates, arguments.dynamic_binary.resolve(), arguments.directory / "heap"
+            )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from bench.figures import Figure
-from bench.many import LONG
+from bench.following import LONG
 from support import certs
 from support.api import path_to
 from support.cluster import Cluster

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.figures import Figure
-from bench.many import CLIENTS, LONG
+from bench.floors import CLIENTS
+from bench.following import LONG
 from support import certs
 from support.cluster import Cluster
 from support.mutual import Peers

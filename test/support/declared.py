@@ -23,11 +23,11 @@ def install_crd(api: Api) -> None:
         eventually("the resource is served", lambda: api.find(collection))
 
 
-def operator_account(site: Site, *flags: str) -> Account:
+def operator_account(site: Site, *flags: str, name: str = "operator") -> Account:
     """An account with the rules that `certkeeper rbac` prints for the operator's flags, and no others."""
     printed = certkeeper("rbac", "operator", "--service-account", f"{site.namespace}/operator", *flags)
     assert printed.exit_code == 0, printed.log
-    account = site.account(f"operator-{len(site.keeper.processes)}")
+    account = site.account(f"{name}-{len(site.keeper.processes)}")
     for manifest in yaml.safe_load_all(printed.stdout):
         if manifest["kind"] in ("Role", "ClusterRole"):
             account.grant(manifest["rules"], manifest["metadata"].get("namespace", ""))

@@ -1,0 +1,124 @@
+"""The operator with many certificates, of either API: their first issue, and a restart."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Iterator
+
+from bench import floors
+from bench.apis import CertificateApi, Certificates, ServingCertificates, names
+from bench.figures import Figure, requests_by_kind
+from bench.following import Progress
+from bench.repairs import Repairs
+from support import certs
+from support.cluster import Cluster
+from support.control_plane import ControlPlane
+from support.site import SERVICE, Site
+
+RESTARTS = 3
+
+
+def _creates_floor(api: CertificateApi, site: Site, count: int) -> float:
+    """Plain clients create two bare Secrets and the resource for each certificate."""
+    ca = certs.make_ca("plain")
+    data = {**ca.secret_data, "ca.crt": ca.pem}
+
+    def three_creates(name: str) -> None:
+        site.create_secret(f"plain-{name}-ca", data)
+        site.create_secret(f"plain-{name}-tls", data)
+        api.declare(site, name)
+
+    return floors.in_parallel(three_creates, names(count))
+
+
+def _same_writes_floor(api: CertificateApi, site: Site, count: int) -> float:
+    """Plain clients write copies of the Secrets and the status that the operator gave the site's certificate."""
+    client = api.client(site)
+    secrets = {suffix: site.api.get(site.path("Secret", f"{SERVICE}-{suffix}")) for suffix in api.suffixes}
+    status = site.api.get(site.path(api.kind, SERVICE))["status"]
+
+    def same_writes(name: str) -> None:
+        for suffix, secret in secrets.items():
+            client.create(floors.copy_of(secret, f"{name}-{suffix}"))
+        floors.patch_status(client, site.path(api.kind, name), status)
+
+    return floors.in_parallel(same_writes, names(count))
+
+
+def _issue_floors(api: CertificateApi, count: int) -> dict[str, float]:
+    """They have a control plane of their own, or the operator would have to list what they leave."""
+    measured = {}
+    with contextlib.closing(ControlPlane()) as cluster, Site(cluster) as site:
+        api.prepare(site)
+        if isinstance(api, ServingCertificates):
+            measured["three bare creates"] = _creates_floor(api, site, count)
+        else:
+            api.declare_many(site, count)
+        measured["the same writes"] = _same_writes_floor(api, site, count)
+    if api == Certificates("RSA"):
+        measured["openssl's keys"] = floors.rsa_keys(count)
+        measured["the larger of the two"] = max(measured.values())
+    return measured
+
+
+def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs) -> Iterator[Figure]:
+    issue_floors = _issue_floors(api, count)
+    api.declare_many(site, count)
+    began = time.time()
+    progress = Progress(api.start(site))
+    progress.wait_loaded()
+    with repairs.meanwhile():
+        stored = progress.wait_stored(count)
+        reported = progress.wait_reported(count)
+    operator = progress.operator
+    peak = operator.memory_mib("VmHWM")
+    operator.stop()
+    requests = [each for each in site.audit.requests() if each.time > began]
+    assert not next(api.unready(site), None), "a status does not say Ready"
+
+    label = api.label(count)
+    yield Figure(f"{label}: every Secret", stored, "s")
+    for name, floor in issue_floors.items():
+        yield Figure(f"{label}: issued, against {name}", reported, "s", floor)
+    yield from repairs.figures(f"{label}: a repair meanwhile")
+    yield Figure(f"{label}: peak resident", peak, "MiB")
+    watched = {line.split("path=")[1].split("resourceVersion=")[0] for line in operator.lines("watch=true")}
+    yield Figure(f"{label}: watches", len(watched), "")
+    yield from requests_by_kind(label, requests)
+
+
+def _restarts(api: CertificateApi, site: Site, count: int, repairs: Repairs) -> Iterator[Figure]:
+    """The repairs have restarts of their own, so that any write in a timed one is the operator's fault."""
+    client = api.client(site)
+    times, lists, peaks, writes = [], [], [], 0
+    for _ in range(RESTARTS):
+        lists.append(floors.plain_list(client, [site.path("Secret"), site.path(api.kind)]))
+        progress = Progress(api.start(site))
+        times.append(progress.wait_judged(count + 1))
+        # A status or an Event would follow its reconcile.
+        time.sleep(0.5)
+        peaks.append(progress.operator.memory_mib("VmHWM"))
+        progress.operator.stop()
+        log = progress.operator.log
+        writes += log.count(" method=") - log.count(" method=GET")
+
+    label = api.label(count)
+    yield Figure(f"{label}: restart, against a plain list", statistics.median(times), "s", statistics.median(lists))
+    yield Figure(f"{label}: writes in {RESTARTS} restarts", writes, "")
+    yield Figure(f"{label}: peak resident at a restart", max(peaks), "MiB")
+
+    while len(repairs) < RESTARTS:
+        progress = Progress(api.start(site))
+        progress.wait_loaded()
+        with repairs.meanwhile():
+            progress.wait_judged(count + 1)
+        progress.operator.stop()
+    yield from repairs.figures(f"{label}: a repair at a restart")
+
+
+def issue_and_restart(cluster: Cluster, count: int, api: CertificateApi) -> Iterator[Figure]:
+    with Site(cluster) as site:
+        api.prepare(site)
+        repairs = Repairs(site, site.target_path)
+        yield from _first_issues(api, site, count, repairs)
+        yield from _restarts(api, site, count, repairs)
