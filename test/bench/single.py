@@ -1,6 +1,7 @@
 """Benchmarks of `run`. Each time ends when a watch shows the result, for certkeeper and for the plain client alike."""
 
 import contextlib
+import os
 import signal
 import time
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from pathlib import Path
 from bench.figures import Figure, paired_medians
 from bench.watching import Watch
 from support import certs
-from support.api import Json
+from support.api import Api, Json
 from support.cluster import Cluster
-from support.process import scratch_directory
+from support.process import find_program, scratch_directory
+from support.product import BINARY
 from support.site import CA_SECRET, TLS_SECRET, Site
 from support.wait import eventually
 
@@ -26,27 +28,29 @@ def _bundle_of(configuration: Json) -> object:
 
 
 def start(cluster: Cluster) -> Iterator[Figure]:
+    """The floor starts `true` in the same way, and then makes the three writes on a new TLS connection."""
     ca = certs.make_ca("plain")
     pairs = ca.secret_data, {**certs.make_leaf(ca, "plain").secret_data, "ca.crt": ca.pem}
+    trivial = Path(find_program("true"))
 
-    def ours() -> float:
+    def timed(by_hand: bool) -> float:
         with Site(cluster) as site, contextlib.closing(Watch(cluster, site.path("Secret", TLS_SECRET))) as watch:
             kubeconfig = cluster.kubeconfig(site.keeper.account_for(*site.keeper.flags).token)
+            arguments = ["run", "--kubeconfig", str(kubeconfig), *site.keeper.flags]
+            # It connects at its first request.
+            site.api = Api(cluster.port, cluster.ca_file, cluster.admin_token)
             began = time.perf_counter()
-            site.keeper.spawn("run", "--kubeconfig", kubeconfig, *site.keeper.flags)
+            process = site.keeper.spawn(*arguments, binary=trivial if by_hand else BINARY)
+            if by_hand:
+                # Process.wait polls, which would add to the floor.
+                os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+                site.create_secret(CA_SECRET, pairs[0])
+                site.set_bundle(ca.pem)
+                site.create_secret(TLS_SECRET, pairs[1])
             ended = watch.until("ADDED")
         return ended - began
 
-    def plain() -> float:
-        with Site(cluster) as site, contextlib.closing(Watch(cluster, site.path("Secret", TLS_SECRET))) as watch:
-            began = time.perf_counter()
-            site.create_secret(CA_SECRET, pairs[0])
-            site.set_bundle(ca.pem)
-            site.create_secret(TLS_SECRET, pairs[1])
-            ended = watch.until("ADDED")
-        return ended - began
-
-    yield paired_medians("Start to trusted certificate", ROUNDS, ours, plain)
+    yield paired_medians("Start to trusted certificate", ROUNDS, lambda: timed(False), lambda: timed(True))
 
 
 def repairs(cluster: Cluster) -> Iterator[Figure]:
