@@ -74,26 +74,24 @@ Result<> readEnvironment(const Flag& flag) {
   return {};
 }
 
+/// The command that the user named, and its flags.
 struct Subcommand {
-  Command* command;
-  CLI::App* parser;
+  Command* command = nullptr;
   std::vector<std::pair<Flag, CLI::Option*>> options;
 };
 
-Subcommand declare(CLI::App& app, Command& command, LogFlags& logFlags) {
-  const auto description = command.describe();
-  Subcommand declared{&command, app.add_subcommand(std::string(description.name), std::string(description.summary))};
-  declared.parser->group("Commands")->footer(fmt::format("Examples:\n{}", description.examples));
+Subcommand declareFlags(CLI::App& parser, Command& command, LogFlags& logFlags) {
+  Subcommand declared{&command};
   auto groups = command.flags();
   groups.push_back(logFlags.group());
   for (const auto& [title, flags] : groups) {
     for (const auto& flag : flags) {
-      declared.options.emplace_back(flag, declare(*declared.parser, flag)->group(std::string(title)));
+      declared.options.emplace_back(flag, declare(parser, flag)->group(std::string(title)));
     }
   }
   if (const auto argument = command.argument()) {
     const auto add = [&](auto* target) {
-      declared.parser->add_option(std::string(argument->name), *target, std::string(argument->help))->type_name("");
+      parser.add_option(std::string(argument->name), *target, std::string(argument->help))->type_name("");
     };
     if (auto* const* list = std::get_if<std::vector<std::string>*>(&argument->target)) {
       add(*list);
@@ -167,9 +165,14 @@ Exit dispatch(const Commands& commands, int argc, const char* const* argv) {
   app.get_formatter()->column_width(34);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   LogFlags logFlags;
-  std::vector<Subcommand> subcommands;
-  for (const auto& command : commands) {
-    subcommands.push_back(declare(app, *command, logFlags));
+  Subcommand chosen;
+  for (const auto& each : commands) {
+    const auto description = each->describe();
+    auto* parser = app.add_subcommand(std::string(description.name), std::string(description.summary));
+    parser->group("Commands")->footer(fmt::format("Examples:\n{}", description.examples));
+    // Declaring the flags of every command would take a tenth of the time to a first certificate.
+    parser->preparse_callback(
+        [&, parser, command = each.get()](std::size_t) { chosen = declareFlags(*parser, *command, logFlags); });
   }
   try {
     app.parse(argc, argv);
@@ -180,12 +183,11 @@ Exit dispatch(const Commands& commands, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     return usageError(Error{error.what()});
   }
-  const auto chosen = std::ranges::find_if(subcommands, [](const Subcommand& each) { return each.parser->parsed(); });
-  if (chosen == subcommands.end()) {
+  if (chosen.command == nullptr) {
     std::cerr << app.help();
     return Exit::Usage;
   }
-  return run(*chosen, logFlags);
+  return run(chosen, logFlags);
 }
 
 } // namespace certkeeper::cmd
