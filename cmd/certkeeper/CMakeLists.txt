@@ -22,6 +22,7 @@ if(CERTKEEPER_STATIC)
   foreach(function dlopen getaddrinfo gethostbyname getnameinfo getservbyname getservbyport_r)
     target_link_options(certkeeper PRIVATE LINKER:--wrap=${function})
   endforeach()
+  include(layout.cmake)
 endif()
 
 # The same objects for tools that work by LD_PRELOAD, such as heaptrack.
