@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import clutter, figures, published, scale, shared_ca, single
+from bench import clutter, figures, growth, published, scale, shared_ca, single
 from bench.apis import CertificateApi, Certificates, ServingCertificates
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
@@ -26,6 +26,8 @@ def suites(count: int | None = None) -> dict[str, list[Benchmark]]:
         **{str(size): at_scale(size, ServingCertificates()) for size in (100, 1000, 10_000)},
         "cert-manager-10000": at_scale(10_000, Certificates()),
         "rsa": at_scale(1000, Certificates("RSA")),
+        "growth": [functools.partial(growth.tenfold, count=count or 100_000, api=ServingCertificates())],
+        "cert-manager-growth": [functools.partial(growth.tenfold, count=count or 100_000, api=Certificates())],
         "shared-ca": [functools.partial(shared_ca.rotation, count=count or 1000)],
         "clutter": [clutter.serving_certificate],
         "cert-manager": [clutter.certificate],

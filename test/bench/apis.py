@@ -30,11 +30,16 @@ class CertificateApi(abc.ABC):
 
     def prepare(self, site: Site) -> None:
         """Leaves one certificate issued, whose CA is in the site's webhook configuration, and no operator running."""
-        self._install(site)
-        self.declare(site, SERVICE)
-        operator = self.start(site)
-        self._wait_ready(site)
+        self.install(site)
+        self._ask_for_injection(site)
+        self.issue(site, SERVICE)
         site.wait_sound()
+
+    def issue(self, site: Site, name: str) -> None:
+        """Runs an operator until this new certificate is ready."""
+        self.declare(site, name)
+        operator = self.start(site)
+        self._wait_ready(site, name)
         operator.stop()
 
     def declare_many(self, site: Site, count: int) -> None:
@@ -61,14 +66,17 @@ class CertificateApi(abc.ABC):
     def declare(self, site: Site, name: str) -> None: ...
 
     @abc.abstractmethod
-    def _install(self, site: Site) -> None: ...
+    def install(self, site: Site) -> None: ...
 
     @abc.abstractmethod
-    def _wait_ready(self, site: Site) -> None: ...
+    def _ask_for_injection(self, site: Site) -> None: ...
+
+    @abc.abstractmethod
+    def _wait_ready(self, site: Site, name: str) -> None: ...
 
 
 class ServingCertificates(CertificateApi):
-    """Each has a CA of its own."""
+    """Each has a Service and a CA of its own."""
 
     kind = declared.KIND
     suffixes = ("ca", "tls")
@@ -77,14 +85,16 @@ class ServingCertificates(CertificateApi):
         return ["--controllers", "certificates"]
 
     def declare(self, site: Site, name: str) -> None:
-        declared.declare(site, name)
+        declared.declare(site, name, service=name)
 
-    def _install(self, site: Site) -> None:
+    def install(self, site: Site) -> None:
         declared.install_crd(site.api)
+
+    def _ask_for_injection(self, site: Site) -> None:
         declared.opt_in(site)
 
-    def _wait_ready(self, site: Site) -> None:
-        declared.wait_reason(site)
+    def _wait_ready(self, site: Site, name: str) -> None:
+        declared.wait_reason(site, name=name)
 
 
 @dataclass(frozen=True)
@@ -106,12 +116,14 @@ class Certificates(CertificateApi):
         spec = {"dnsNames": [host, f"{host}.cluster.local"], "privateKey": {"algorithm": self.algorithm}}
         stand_in.add_certificate(site, name, "issuer", **spec)
 
-    def _install(self, site: Site) -> None:
+    def install(self, site: Site) -> None:
         install_cert_manager_crds(site.api)
         site.create_secret("issuer", certs.make_ca("issuer").secret_data)
         stand_in.add_issuer(site, "issuer", ca={"secretName": "issuer"})
+
+    def _ask_for_injection(self, site: Site) -> None:
         stand_in.ask_for_injection(site, SERVICE)
 
-    def _wait_ready(self, site: Site) -> None:
-        stand_in.wait_ready(site, SERVICE)
+    def _wait_ready(self, site: Site, name: str) -> None:
+        stand_in.wait_ready(site, name)
         stand_in.wait_ready(site, "issuer", "KeyPairVerified", "Issuer")
