@@ -44,11 +44,11 @@ def plain_list(api: Api, collections: Iterable[str]) -> float:
     return time.perf_counter() - began
 
 
-def copy_of(secret: Json, name: str) -> Json:
+def copy_of(secret: Json, namespace: str, name: str) -> Json:
     """What a client sends to create a Secret like this one."""
-    metadata = {key: secret["metadata"][key] for key in ("namespace", "labels", "annotations")}
-    content = {key: secret[key] for key in ("apiVersion", "kind", "type", "data")}
-    return {**content, "metadata": {**metadata, "name": name}}
+    metadata = {key: secret["metadata"][key] for key in ("labels", "annotations")}
+    content = {"kind": "Secret", "type": secret["type"], "data": secret["data"]}
+    return {**content, "metadata": {**metadata, "namespace": namespace, "name": name}}
 
 
 def patch_status(api: Api, path: str, status: Json) -> None:

@@ -39,7 +39,7 @@ def _same_writes_floor(api: CertificateApi, site: Site, count: int) -> float:
 
     def same_writes(name: str) -> None:
         for suffix, secret in secrets.items():
-            client.create(floors.copy_of(secret, f"{name}-{suffix}"))
+            client.create(floors.copy_of(secret, site.namespace, f"{name}-{suffix}"))
         floors.patch_status(client, site.path(api.kind, name), status)
 
     return floors.in_parallel(same_writes, names(count))
