@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from soak import memory
 from soak.mutual import MutualTlsUnderOperator, MutualTlsUnderRun
 from soak.subject import Outcome, Subject
 from soak.webhook import Webhook
@@ -47,6 +48,7 @@ def report(outcomes: list[Outcome], calls_are: str, seconds: float) -> list[str]
         wrong += traffic.failures[:1]
         if end.mib > start.mib + GROWTH_MIB or end.descriptors > start.descriptors + 4:
             wrong.append(f"a replica grew from {start} to {end}")
+    wrong += memory.report(outcomes)
     failed, calls = sum(len(each.traffic.failures) for each in outcomes), sum(each.traffic.calls for each in outcomes)
     rotations = sum(each.rotations for each in outcomes)
     print(f"{failed} of {calls} {calls_are} failed over {rotations} rotations in {seconds:.0f} s\n", flush=True)

@@ -20,6 +20,8 @@ STALL_SECONDS = 300
 @dataclass(frozen=True)
 class Footprint:
     mib: float
+    # The heap and the stacks. The rest of what is resident is the binary's pages.
+    anonymous_mib: float
     descriptors: int
 
 
@@ -30,6 +32,8 @@ class Outcome:
     traffic: Traffic
     start: Footprint
     end: Footprint
+    # One after each rotation.
+    samples: list[Footprint]
 
 
 class Subject(abc.ABC):
@@ -52,11 +56,13 @@ class Subject(abc.ABC):
         with self._traffic() as traffic:
             self._rotate()
             start = self._footprint_at_rest()
+            samples = [start]
             with self._proxy.causing(faults.sometimes(faults.TRANSIENT, FAULTY_REQUESTS, self._dice.getrandbits(32))):
                 for _ in range(rotations - 1):
                     self._rotate()
+                    samples.append(self._footprint())
             end = self._footprint_at_rest()
-        return Outcome(self.name, rotations, traffic, start, end)
+        return Outcome(self.name, rotations, traffic, start, end, samples)
 
     def _request_rotation(self, *mishaps: Callable[[], object]) -> None:
         self._site.request_rotation("ca", retire_after="10s", on=CA_SECRET)
@@ -68,7 +74,11 @@ class Subject(abc.ABC):
         self._wait_retired()
         self._site.wait_sound()
         self._site.wait_silent()
-        return Footprint(self._steady().memory_mib(), self._steady().descriptors())
+        return self._footprint()
+
+    def _footprint(self) -> Footprint:
+        steady = self._steady()
+        return Footprint(steady.memory_mib(), steady.memory_mib("RssAnon"), steady.descriptors())
 
     @abc.abstractmethod
     def _traffic(self) -> contextlib.AbstractContextManager[Traffic]: ...
