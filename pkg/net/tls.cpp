@@ -41,14 +41,17 @@ int chainCheckIndex() {
 }
 
 /// An unreadable certificate fails the whole chain: skipping the leaf would verify a key that the server never proved.
-Result<pki::Certificates> readChain(const STACK_OF(X509) * presented) {
+Result<pki::Certificates> readChain(const STACK_OF(X509) * presented, const pki::Certificates& known) {
   pki::Certificates chain;
   for (int i = 0; i < sk_X509_num(presented); ++i) {
     const X509* raw = sk_X509_value(presented, i);
     std::string der(static_cast<std::size_t>(std::max(i2d_X509(raw, nullptr), 0)), '\0');
     auto* position = reinterpret_cast<unsigned char*>(der.data());
-    const auto certificate =
-        !der.empty() && i2d_X509(raw, &position) > 0 ? pki::Certificate::fromDer(der) : std::nullopt;
+    std::optional<pki::Certificate> certificate;
+    if (!der.empty() && i2d_X509(raw, &position) > 0) {
+      const auto same = std::ranges::find(known, der, &pki::Certificate::der);
+      certificate = same != known.end() ? *same : pki::Certificate::fromDer(der);
+    }
     if (!certificate) {
       return fail("certificate {} of its chain cannot be parsed", i + 1);
     }
@@ -114,8 +117,12 @@ int ChainCheck::run(x509_store_ctx_st* store, void* /*unused*/) {
   const auto* session = static_cast<SSL*>(X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx()));
   auto* self = static_cast<ChainCheck*>(SSL_get_ex_data(session, chainCheckIndex()));
   if (self != nullptr && self->context_->verify) {
-    const auto chain = readChain(X509_STORE_CTX_get0_untrusted(store));
-    self->verdict_ = chain ? self->context_->verify(*chain, self->serverName_, self->now_) : chain.error();
+    const auto& client = *self->context_;
+    const auto chain = readChain(X509_STORE_CTX_get0_untrusted(store), client.lastChain);
+    self->verdict_ = chain ? client.verify(*chain, self->serverName_, self->now_) : chain.error();
+    if (self->verdict_) {
+      client.lastChain = *chain;
+    }
   }
   const bool trusted = self != nullptr && self->context_->verify && self->verdict_.has_value();
   X509_STORE_CTX_set_error(store, trusted ? X509_V_OK : X509_V_ERR_CERT_REJECTED);

@@ -41,6 +41,9 @@ struct TlsClient {
   std::shared_ptr<boost::asio::ssl::context> openssl;
   /// Empty only in `inspectingContext`.
   Verifier verify;
+  /// A parsed certificate remembers which key signed it. Reusing these saves that work, though `verify` sees every
+  /// chain.
+  mutable pki::Certificates lastChain;
 };
 
 /// All contexts offer the versions, ciphers and groups that Go's client does.
