@@ -13,15 +13,16 @@
 #include <csignal>
 #include <optional>
 #include <random>
-#include <sys/resource.h>
+#include <unistd.h>
 
 namespace certkeeper::async {
 namespace {
 
 namespace asio = boost::asio;
 
-/// The loop gets a core whenever it needs one. A CPU quota that is used up still throttles all threads alike.
-constexpr int offloadNiceness = 19;
+/// The loop outweighs each of these threads three to one. At the lowest priority, a key would take most of a minute on
+/// a busy host. A CPU quota that is used up throttles all threads alike.
+constexpr int offloadNiceness = 5;
 
 void rethrow(const std::exception_ptr& bug) {
   if (bug) {
@@ -31,7 +32,7 @@ void rethrow(const std::exception_ptr& bug) {
 
 Task<> perform(std::function<void()> work) {
   // On Linux this lowers the priority of the calling thread alone. Failing is harmless.
-  setpriority(PRIO_PROCESS, 0, offloadNiceness);
+  [[maybe_unused]] thread_local const int lowered = nice(offloadNiceness);
   work();
   co_return;
 }

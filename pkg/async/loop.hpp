@@ -33,7 +33,7 @@ public:
   [[nodiscard]] virtual Timer after(Duration delay, std::function<void()> call);
 
   Task<> sleep(Duration delay);
-  /// Runs slow work at the lowest priority, on one of `offloadThreads()` threads, which start at the first use.
+  /// Runs slow work at a lower priority, on one of `offloadThreads()` threads, which start at the first use.
   Task<> offload(std::function<void()> work);
   /// An exception that escapes the task is a bug, and is rethrown from `run`.
   void spawn(Task<> task);

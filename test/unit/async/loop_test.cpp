@@ -5,6 +5,7 @@
 #include "support/catch.hpp"
 #include "support/fake_loop.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <sys/resource.h>
@@ -74,7 +75,7 @@ TEST_CASE("all threads take offloaded work at once, and only their priority is l
   };
   Loop loop;
   loop.run(concurrently(loop, threads, threads, [&](std::size_t) { return loop.offload(meet); }));
-  CHECK(niceness == std::vector<int>(threads, 19));
+  CHECK(niceness == std::vector<int>(threads, std::min(ownNiceness + 5, 19)));
   CHECK(getpriority(PRIO_PROCESS, 0) == ownNiceness);
 }
 
