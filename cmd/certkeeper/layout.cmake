@@ -22,20 +22,21 @@ macro(certkeeper_rare prefix)
 endmacro()
 
 # Ciphers and digests that a connection to an API server does not use, and AES for CPUs that lack its instructions.
-certkeeper_rare(libcrypto.a:*-lib- aria bf_enc blake2?_prov c_enc c_skey cmll* ccm128 cfb* des_enc md4_* md5-* ocb128 rc[24]* rmd_* seed
-                siv128 sm2_* sm3 sm4 wp* chacha-* poly1305* *aes-x86_64 *-mb-x86_64 aesni-sha1-*)
-# Keys other than P-256 and X25519. An RSA signature is common enough to stay.
-certkeeper_rare(libcrypto.a:*-lib- bn_gf2m bn_nist bn_prime curve448* dh_* dsa_kmgmt dsa_ossl dsa_sig ec2_* ec_mult ecp_nistp* f_generic ffc_* rsaz*
-                rsa_sp800* rsa_enc rsa_gen rsa_oaep rsa_pmeth x86_64-mont5)
+certkeeper_rare(libcrypto.a:*-lib- aria bf_enc blake2?_prov c_enc c_skey cmll* ccm128 cfb* des_enc md4_* md5-* ocb128
+                rc[24]* rmd_* seed siv128 sm2_* sm3 sm4 wp* chacha-* poly1305* *aes-x86_64 *-mb-x86_64 aesni-sha1-*)
+# Keys other than P-256, RSA and X25519.
+certkeeper_rare(libcrypto.a:*-lib- bn_gf2m bn_nist curve448* dh_* dsa_kmgmt dsa_ossl dsa_sig ec2_* ec_mult ecp_nistp*
+                f_generic ffc_*)
 # Other formats, protocols and key derivations.
-certkeeper_rare(libcrypto.a:*-lib- *[!h]kdf sshkdf scrypt kmac_prov asn1_gen asn1_parse conf_def conf_lib ctrl_params_translate
-                dso_* e_afalg e_padlock* eng_ctrl eng_dyn file_store http_* ocsp_* p12_* p5_* pem_* pk7_* pvkfmt srp_*
-                store_lib store_result t_x509 tasn_prn ui_* v3_addr v3_admis v3_conf v3_cpols v3_pci v3_san v3_sxnet v3_utl x_crl)
+certkeeper_rare(libcrypto.a:*-lib- *[!h]kdf sshkdf scrypt kmac_prov asn1_gen asn1_parse conf_def conf_lib
+                ctrl_params_translate dso_* e_afalg e_padlock* eng_ctrl eng_dyn file_store http_* ocsp_* p12_* p5_*
+                pem_* pk7_* pvkfmt srp_* store_lib store_result t_x509 tasn_prn ui_* v3_addr v3_admis v3_conf v3_cpols
+                v3_pci v3_san v3_sxnet v3_utl x_crl)
 certkeeper_rare(libssl.a:*-lib- d1_lib rec_layer_d1 statem_dtls statem_srvr)
 # Name services, locales, wide characters and shared libraries.
-certkeeper_rare(libc.a: dns-* files-* getaddrinfo ifaddrs nscd_* nss* res_* resolv_* fnmatch dcigettext loadmsgcat findlocale
-                gconv_c* gconv_db *xfrm_l *coll_l *ftime_l strtof* strtold* vfscanf* vfwprintf* wfileops wgenops printf_fp*
-                dl-close dl-deps dl-open dl-profile)
+certkeeper_rare(libc.a: dns-* files-* getaddrinfo ifaddrs nscd_* nss* res_* resolv_* fnmatch dcigettext loadmsgcat
+                findlocale gconv_c* gconv_db *xfrm_l *coll_l *ftime_l strtof* strtold* vfscanf* vfwprintf* wfileops
+                wgenops printf_fp* dl-close dl-deps dl-open dl-profile)
 certkeeper_rare(libstdc++.a: *shim_facets cp-demangle fstream-inst)
 
 list(TRANSFORM rare APPEND "(.text .text._*)" OUTPUT_VARIABLE rare_code)
