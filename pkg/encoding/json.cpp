@@ -3,38 +3,6 @@
 #include <limits>
 
 namespace certkeeper {
-namespace {
-
-/// The parser itself needs no stack, but copying, comparing and printing a value recurse.
-Result<> checkLimits(std::string_view text) {
-  std::size_t depth = 0;
-  std::size_t values = 0;
-  bool inString = false;
-  for (std::size_t i = 0; i < text.size() && depth <= maxJsonDepth; ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      inString = !inString;
-    } else if (inString) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == '{' || c == '[') {
-      ++depth;
-      ++values;
-    } else if (c == ',') {
-      ++values;
-    } else if ((c == '}' || c == ']') && depth > 0) {
-      --depth;
-    }
-  }
-  if (depth > maxJsonDepth) {
-    return fail("JSON nested more than {} levels deep", maxJsonDepth);
-  }
-  if (values > maxJsonValues) {
-    return fail("JSON with more than {} values", maxJsonValues);
-  }
-  return {};
-}
-
-} // namespace
 
 const Json& at(const Json& root, JsonPath path) {
   static const Json absent;
@@ -90,17 +58,12 @@ bool boolAt(const Json& root, JsonPath path) {
   return value.is_boolean() && value.get<bool>();
 }
 
-Result<Json> parseJson(std::string_view text) {
-  if (const auto within = checkLimits(text); !within) {
-    return within.error();
-  }
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    return fail("invalid JSON at byte {}", error.byte);
-  } catch (const Json::out_of_range&) {
-    return fail("invalid JSON: a number is too large");
-  }
+std::size_t plainBytesAtStart(std::string_view text) {
+  // The limit keeps a string of many escapes from being searched to its end for each of them.
+  constexpr std::size_t longestSkip = 512;
+  text = text.substr(0, longestSkip);
+  text = text.substr(0, text.find('"'));
+  return std::min(text.find('\\'), text.size());
 }
 
 std::string dumpJson(const Json& value, int indent) {

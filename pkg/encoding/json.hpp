@@ -37,6 +37,10 @@ inline constexpr std::size_t maxJsonValues = 1'000'000;
 /// Refuses what is past `maxJsonDepth` or `maxJsonValues`. The error never quotes the text, which may hold a key.
 [[nodiscard]] Result<Json> parseJson(std::string_view text);
 
+/// For code that scans JSON text and is inside a string: how many bytes it can skip before it may meet a quote or a
+/// backslash.
+[[nodiscard]] std::size_t plainBytesAtStart(std::string_view text);
+
 /// On one line, or indented by `indent` spaces. Bytes that are not UTF-8 become U+FFFD.
 [[nodiscard]] std::string dumpJson(const Json& value, int indent = -1);
 

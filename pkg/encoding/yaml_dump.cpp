@@ -19,7 +19,7 @@ bool needsQuotes(const std::string& text) {
 int addNode(yaml_document_t& document, const Json& value) {
   if (!value.is_structured()) {
     // The way through JSON replaces bytes that are no UTF-8.
-    const auto text = value.is_string() ? stringAt(Json::parse(dumpJson(value))) : dumpJson(value);
+    const auto text = value.is_string() ? stringAt(*parseJson(dumpJson(value))) : dumpJson(value);
     const auto style = value.is_string() && needsQuotes(text) ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE;
     return yaml_document_add_scalar(&document, nullptr, reinterpret_cast<const yaml_char_t*>(text.data()),
                                     static_cast<int>(text.size()), style);

@@ -132,6 +132,10 @@ Result<std::string> ListDecoder::feed(std::string_view piece) {
   for (std::size_t i = 0; i < piece.size(); ++i) {
     const auto before = depth_;
     track(piece[i]);
+    if (inString_ && !escaped_ && inItems_ && depth_ > 2) {
+      i += plainBytesAtStart(piece.substr(i + 1));
+      continue;
+    }
     if (before < 2 || depth_ < 2 || !inItems_) {
       rest += piece[i];
     } else if (before == 2 && depth_ == 3) {

@@ -38,8 +38,11 @@ std::vector<std::string> decodedFrom(std::string_view stream, std::size_t pieceS
 
 } // namespace
 
-/// The events and items do not depend on how the stream was cut.
+/// A value is what nlohmann/json reads too. The events and items do not depend on how the stream was cut.
 void watch(std::string_view input) {
+  if (const auto parsed = parseJson(input)) {
+    expect(*parsed == Json::parse(input, nullptr, false));
+  }
   expect(decodedFrom(input, input.size()) == decodedFrom(input, 1 + input.size() % 7));
 }
 

@@ -42,6 +42,24 @@ TEST_CASE("bad JSON is refused without being quoted") {
   CHECK(parseJson("1e999").has_error());
 }
 
+TEST_CASE("JSON is parsed as nlohmann/json parses it") {
+  const std::string text = GENERATE(
+      R"({"a":[1,-2,0.1,1e300,18446744073709551615,true,null,{},[]],"a\"\u00fc":{"b":"x\ny\ud83d\udd11","b":[[]]}})",
+      " 7 ", "-0.5", R"("")", "[1,]", "{} x", "{}{}", "", R"("\ud800")", "\"\xFF\"", "\"\n\"", "01", "nul", "/**/1");
+  const auto expected = Json::parse(text, nullptr, false);
+  const auto parsed = parseJson(text);
+  CHECK((parsed ? dumpJson(*parsed) : "refused") == (expected.is_discarded() ? "refused" : dumpJson(expected)));
+}
+
+TEST_CASE("a long string with escapes is parsed whole") {
+  std::string text;
+  for (int line = 0; line < 5000; ++line) {
+    text += fmt::format("\"{}\"\n", line);
+  }
+  const Json value{{text, text}};
+  CHECK(*parseJson(dumpJson(value)) == value);
+}
+
 TEST_CASE("bytes that are no UTF-8 can be written") { CHECK(dumpJson("a\xFF") == "\"a\xEF\xBF\xBD\""); }
 
 } // namespace certkeeper

@@ -1,0 +1,2 @@
+// The parts of Boost.JSON that are not templates.
+#include <boost/json/src.hpp>
