@@ -147,10 +147,11 @@ std::span<const Setting> allSettings() {
 }
 
 Json toJson(const Settings& settings) {
+  const Settings defaults;
   auto json = Json::object();
   for (const auto& setting : allSettings()) {
     const auto encode = [&](auto member) {
-      if (settings.*member != Settings{}.*member) {
+      if (settings.*member != defaults.*member) {
         json[std::string(setting.field)] = encodeSetting(settings.*member, setting.isMap);
       }
     };

@@ -38,6 +38,11 @@ Result<Bundle> parseBundle(std::string_view text) {
     return file.error();
   }
   Bundle bundle{.certificates = readCertificates(*file)};
+  // Most bundles are as we wrote them, and Go reads those as we do.
+  if (encodeBundle(bundle.certificates) == text) {
+    std::ranges::copy_if(bundle.certificates, std::back_inserter(bundle.readByGo), &Certificate::goCanParse);
+    return bundle;
+  }
   std::map<std::string_view, Certificate> byDer;
   for (const auto& certificate : bundle.certificates) {
     byDer.emplace(certificate.der(), certificate);
@@ -82,6 +87,27 @@ std::string encodeBundle(const Certificates& certificates) {
   return text;
 }
 
+std::optional<std::string> compactBundle(std::string_view text) {
+  const auto file = text.starts_with("-----BEGIN CERTIFICATE-----\n") ? readPem(text) : PemFile();
+  if (!file) {
+    return std::nullopt;
+  }
+  std::string der;
+  for (const auto& block : file->blocks) {
+    der += block.der;
+  }
+  return expandBundle(der) == text ? std::optional(std::move(der)) : std::nullopt;
+}
+
+std::string expandBundle(std::string_view der) {
+  std::string text;
+  for (auto length = openssl::sequenceLength(der); length > 0; length = openssl::sequenceLength(der)) {
+    text += encodePem("CERTIFICATE", der.substr(0, length));
+    der.remove_prefix(length);
+  }
+  return text;
+}
+
 Certificates likelyIssuers(const Certificate& certificate, const Certificates& candidates) {
   const auto& facts = certificate.facts();
   Certificates issuers;
@@ -117,9 +143,11 @@ Certificates orderChain(const Certificates& certificates, const Certificate& fir
   const auto duplicates = std::ranges::unique(candidates);
   candidates.erase(duplicates.begin(), duplicates.end());
   Certificates chain{first};
-  for (int budget = maxSignatureChecks; chain.size() < maxChainLength && !chain.back().isSelfSigned();) {
+  for (int budget = maxSignatureChecks; chain.size() < maxChainLength;) {
     std::erase(candidates, chain.back());
-    const auto issuer = firstIssuer(chain.back(), candidates, budget);
+    // Finding out whether it is self-signed costs a signature check, so that is asked last.
+    const bool ends = candidates.empty() || chain.back().isSelfSigned();
+    const auto issuer = ends ? std::nullopt : firstIssuer(chain.back(), candidates, budget);
     if (!issuer) {
       break;
     }

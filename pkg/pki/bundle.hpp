@@ -37,6 +37,11 @@ struct Bundle {
 
 [[nodiscard]] std::string encodeBundle(const Certificates& certificates);
 
+/// The DER of the certificates, one after the other, if the text is exactly what `encodeBundle` writes for them. That
+/// is a third shorter, and `expandBundle` gives the text back. Neither parses a certificate.
+[[nodiscard]] std::optional<std::string> compactBundle(std::string_view text);
+[[nodiscard]] std::string expandBundle(std::string_view der);
+
 /// Those of `roots` that are in `chain`, or that signed one of its certificates. Like Go, it tries likely issuers first
 /// and checks at most 100 signatures, so use it in place of a loop over `issuedBy`.
 [[nodiscard]] Certificates anchorsOf(const Certificates& chain, const Certificates& roots);

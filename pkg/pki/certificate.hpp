@@ -54,8 +54,8 @@ public:
   /// Whether Go accepts it for this DNS name or IP address. The common name does not count.
   [[nodiscard]] bool covers(std::string_view host) const;
 
-  /// Its subject, names, usages and constraints. They are read anew for each call.
-  [[nodiscard]] Profile profile() const;
+  /// Its subject, names, usages and constraints.
+  [[nodiscard]] const Profile& profile() const;
   [[nodiscard]] const NameConstraints& nameConstraints() const;
 
   /// It is empty for a type or size of key that certkeeper does not generate.

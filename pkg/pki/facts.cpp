@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "pki/digest.hpp"
 #include "pki/go_rules.hpp"
+#include "pki/profile_der.hpp"
 
 #include <ctime>
 
@@ -88,6 +89,7 @@ std::shared_ptr<const Facts> Facts::read(std::string_view der) {
   facts->signatureAlgorithm = X509_get_signature_nid(raw.get());
   readNames(raw.get(), *facts);
   parseLikeGo(*facts);
+  facts->profile = decodeProfile(raw.get(), *facts);
   return facts;
 }
 

@@ -65,6 +65,7 @@ struct Certificate::Facts {
   std::string unhandledExtension;
   /// Why Go cannot parse the certificate, as in "a negative serial number". It is empty if Go can.
   std::string defect;
+  Profile profile;
 
   /// Remembers the key that verified the signature, because every reconcile checks it again.
   mutable std::string verifiedSignerKeyId;

@@ -121,7 +121,9 @@ std::string sha1(std::string_view bytes) {
 
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  require(SHA256(bytesOf(bytes), bytes.size(), digest.data()) != nullptr, "compute SHA-256");
+  // Looking the algorithm up takes longer than hashing a certificate.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, algorithm, nullptr) == 1, "compute SHA-256");
   return std::string(view(digest.data(), digest.size()));
 }
 

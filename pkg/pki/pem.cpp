@@ -19,19 +19,15 @@ std::string_view firstLine(std::string_view text) { return text.substr(0, text.f
 
 /// Skips headers, and escapes such as `\n` in text that was pasted from JSON.
 std::string decodeBody(std::string_view body) {
-  if (const auto colon = body.rfind(':'); colon != none) {
+  for (auto colon = body.find(':'); colon != none; colon = body.find(':')) {
     body.remove_prefix(colon + firstLine(body.substr(colon)).size());
   }
   std::string digits;
-  digits.reserve(body.size());
-  for (std::size_t index = 0; index < body.size(); ++index) {
-    if (body[index] == '\\') {
-      ++index;
-    } else {
-      digits += body[index];
-    }
+  for (auto escape = body.find('\\'); escape != none; escape = body.find('\\')) {
+    digits += body.substr(0, escape);
+    body.remove_prefix(std::min(escape + 2, body.size()));
   }
-  return decodeBase64(digits).value_or("");
+  return decodeBase64(digits.append(body)).value_or("");
 }
 
 /// Consumes the block at the start of `rest`. A block without an END line runs to the next BEGIN.
@@ -182,11 +178,14 @@ Error explainMissing(const PemFile& file, std::string_view wanted) {
 std::string encodePem(std::string_view label, std::string_view der) {
   constexpr std::size_t lineLength = 64;
   const auto digits = encodeBase64(der);
-  auto text = fmt::format("{}{}{}\n", beginMark, label, dashes);
+  std::string text;
+  text.reserve(digits.size() + (digits.size() / lineLength) + (2 * lineLength));
+  text.append(beginMark).append(label).append(dashes) += '\n';
   for (std::size_t start = 0; start < digits.size(); start += lineLength) {
     text.append(digits, start, lineLength) += '\n';
   }
-  return text + fmt::format("{}{}{}\n", endMark, label, dashes);
+  text.append(endMark).append(label).append(dashes) += '\n';
+  return text;
 }
 
 } // namespace certkeeper::pki

@@ -1,6 +1,7 @@
 #include "pki/private_key.hpp"
 
 #include "pki/digest.hpp"
+#include "pki/facts.hpp"
 #include "pki/key_material.hpp"
 #include "pki/pem.hpp"
 
@@ -9,6 +10,7 @@
 #include <openssl/pem.h>
 
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -157,6 +159,9 @@ bool mayBeKey(const PemBlock& block) {
 PrivateKey::Material::Material(openssl::Key owned)
     : key(std::move(owned)), publicKey(PublicKey::of(key.get())), publicKeyId(sha256Hex(publicKey.bytes())) {}
 
+PrivateKey::Material::Material(const Certificate::Facts& certificate)
+    : publicKey(certificate.publicKey), publicKeyId(certificate.publicKeyId) {}
+
 const EVP_MD* PrivateKey::Material::digest() const {
   if (publicKey.algorithm() == KeyAlgorithm::Ed25519) {
     return nullptr;
@@ -211,6 +216,19 @@ Result<PrivateKey> PrivateKey::parse(std::string_view text) {
   return explainMissing(*file, "private key");
 }
 
+PrivateKey PrivateKey::withheld(const Certificate& certificate) {
+  return PrivateKey(std::make_shared<const Material>(certificate.facts()));
+}
+
+bool PrivateKey::isWithheld() const { return material_->key == nullptr; }
+
+const PrivateKey::Material& PrivateKey::material() const {
+  if (isWithheld()) {
+    throw std::logic_error("a private key was used before its Secret had been read from the API server");
+  }
+  return *material_;
+}
+
 std::string_view PrivateKey::pemLabel(KeyEncoding encoding) const {
   if (encoding == KeyEncoding::Pkcs8 || algorithm() == KeyAlgorithm::Ed25519) {
     return "PRIVATE KEY";
@@ -219,11 +237,16 @@ std::string_view PrivateKey::pemLabel(KeyEncoding encoding) const {
 }
 
 std::string PrivateKey::der(KeyEncoding encoding) const {
-  const openssl::ErrorScope errors;
-  const openssl::Bio memory(BIO_new(BIO_s_mem()));
-  const auto write = pemLabel(encoding) == "PRIVATE KEY" ? i2d_PKCS8PrivateKeyInfo_bio : i2d_PrivateKey_bio;
-  openssl::require(memory && write(memory.get(), material_->key.get()) == 1, "encode a key");
-  return openssl::contents(memory.get());
+  const std::scoped_lock lock(material_->encodedMutex);
+  auto& encoded = material_->encoded[encoding];
+  if (encoded.empty()) {
+    const openssl::ErrorScope errors;
+    const openssl::Bio memory(BIO_new(BIO_s_mem()));
+    const auto write = pemLabel(encoding) == "PRIVATE KEY" ? i2d_PKCS8PrivateKeyInfo_bio : i2d_PrivateKey_bio;
+    openssl::require(memory && write(memory.get(), material().key.get()) == 1, "encode a key");
+    encoded = openssl::contents(memory.get());
+  }
+  return encoded;
 }
 
 std::string PrivateKey::pem(KeyEncoding encoding) const { return encodePem(pemLabel(encoding), der(encoding)); }

@@ -24,6 +24,10 @@ public:
   /// An error is worded to follow the file's name, as in "holds no private key", and never quotes the file.
   [[nodiscard]] static Result<PrivateKey> parse(std::string_view text);
 
+  /// Stands for the key of this certificate without holding it. To sign with it or to encode it is a bug, and throws.
+  [[nodiscard]] static PrivateKey withheld(const Certificate& certificate);
+  [[nodiscard]] bool isWithheld() const;
+
   [[nodiscard]] std::string pem(KeyEncoding encoding = KeyEncoding::Pkcs8) const;
   [[nodiscard]] std::string der(KeyEncoding encoding) const;
   /// Such as `EC PRIVATE KEY`.
@@ -36,7 +40,7 @@ public:
 
   /// Only this package sees the definition.
   struct Material;
-  [[nodiscard]] const Material& material() const { return *material_; }
+  [[nodiscard]] const Material& material() const;
 
 private:
   explicit PrivateKey(std::shared_ptr<const Material> material) : material_(std::move(material)) {}

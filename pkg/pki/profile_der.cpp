@@ -177,17 +177,16 @@ std::vector<Extension> encodeExtensions(const Profile& profile) {
   return extensions;
 }
 
-Profile Certificate::profile() const {
-  const openssl::ErrorScope errors;
-  const auto raw = openssl::parseStructure(der());
-  openssl::require(raw != nullptr, "read a certificate again");
-  Profile read{.subject = decodeSubject(X509_get_subject_name(raw.get())),
-               .names = facts_->names,
-               .isCa = facts_->isCa,
-               .nameConstraints = nameConstraints()};
-  decodeNames(raw.get(), read);
-  decodeUsages(raw.get(), read);
+Profile decodeProfile(const X509* raw, const Certificate::Facts& facts) {
+  Profile read{.subject = decodeSubject(X509_get_subject_name(raw)),
+               .names = facts.names,
+               .isCa = facts.isCa,
+               .nameConstraints = facts.nameConstraints ? *facts.nameConstraints : NameConstraints()};
+  decodeNames(raw, read);
+  decodeUsages(raw, read);
   return read;
 }
+
+const Profile& Certificate::profile() const { return facts_->profile; }
 
 } // namespace certkeeper::pki

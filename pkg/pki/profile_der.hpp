@@ -1,6 +1,7 @@
 #pragma once
 
-#include "pki/profile.hpp"
+#include "pki/certificate.hpp"
+#include "pki/openssl.hpp"
 
 /// A profile as DER, for this package alone. The profile must pass `checkProfile`.
 namespace certkeeper::pki {
@@ -14,5 +15,8 @@ struct Extension {
 [[nodiscard]] std::string encodeSubject(const Subject& subject);
 /// All but the key identifiers.
 [[nodiscard]] std::vector<Extension> encodeExtensions(const Profile& profile);
+
+/// `facts` must be complete, apart from its profile.
+[[nodiscard]] Profile decodeProfile(const X509* raw, const Certificate::Facts& facts);
 
 } // namespace certkeeper::pki
