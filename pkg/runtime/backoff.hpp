@@ -2,6 +2,8 @@
 
 #include "base/time.hpp"
 
+#include <tuple>
+
 namespace certkeeper::runtime {
 
 /// `base` after the first failure, twice as long after each further one, and never more than `cap`.
@@ -14,6 +16,8 @@ public:
 
   /// Takes a token, and says how long to wait before using it. The wait never exceeds `longestWait`.
   [[nodiscard]] Duration reserve(MonotonicTime now, Duration longestWait);
+
+  [[nodiscard]] auto fields() { return std::tie(interval_, burst_, fullAt_); }
 
 private:
   Duration interval_;

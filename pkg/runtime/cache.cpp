@@ -14,6 +14,10 @@ std::uint64_t versionNumber(const std::string& resourceVersion) {
   return static_cast<std::uint64_t>(parseUnsigned(resourceVersion).value_or(0));
 }
 
+std::size_t versionHash(const std::string& resourceVersion) {
+  return resourceVersion.empty() ? 0 : std::hash<std::string>()(resourceVersion);
+}
+
 } // namespace
 
 std::string objectKey(std::string_view ns, std::string_view name) {
@@ -33,8 +37,8 @@ Cache::Value Cache::get(const std::string& key) const {
 }
 
 void Cache::forEach(const Visitor& visit) const {
-  for (const auto& [key, entry] : entries_) {
-    if (!overlays_.contains(key)) {
+  for (const auto& [interned, entry] : entries_) {
+    if (const auto key = interned.str(); !overlays_.contains(key)) {
       visit(key, entry.value);
     }
   }
@@ -51,9 +55,9 @@ void Cache::beginList() {
 }
 
 void Cache::addListed(const Json& object) {
-  auto key = keyOf(object);
+  const auto key = keyOf(object);
   if (auto value = makeValue(key, object)) {
-    listed_.insert_or_assign(std::move(key), Entry{std::move(value), kube::resourceVersionOf(object)});
+    listed_.insert_or_assign(key, Entry{std::move(value), versionHash(kube::resourceVersionOf(object))});
   }
 }
 
@@ -64,7 +68,7 @@ void Cache::skipListed(const Json& object) {
 }
 
 void Cache::endList(const std::string& resourceVersion) {
-  std::map<std::string, std::pair<Value, Value>> changes;
+  std::map<Interned, std::pair<Value, Value>> changes;
   forEach([&changes](const std::string& key, const Value& value) { changes[key].first = value; });
 
   entries_ = std::exchange(listed_, {});
@@ -76,17 +80,17 @@ void Cache::endList(const std::string& resourceVersion) {
   forEach([&changes](const std::string& key, const Value& value) { changes[key].second = value; });
   applyingList_ = true;
   for (const auto& [key, change] : changes) {
-    notify(key, change.first, change.second);
+    notify(key.str(), change.first, change.second);
   }
   applyingList_ = false;
 }
 
 void Cache::update(const Json& object) {
   const auto key = keyOf(object);
-  applyEvent(key, {makeValue(key, object), kube::resourceVersionOf(object)});
+  applyEvent(key, makeValue(key, object), kube::resourceVersionOf(object));
 }
 
-void Cache::remove(const Json& object) { applyEvent(keyOf(object), {nullptr, kube::resourceVersionOf(object)}); }
+void Cache::remove(const Json& object) { applyEvent(keyOf(object), nullptr, kube::resourceVersionOf(object)); }
 
 void Cache::bookmark(const std::string& resourceVersion) {
   position_ = versionNumber(resourceVersion);
@@ -126,7 +130,7 @@ Cache::Value Cache::makeValue(const std::string& key, const Json& object) const 
     return overlay->second.value;
   }
   const auto entry = entries_.find(key);
-  if (entry != entries_.end() && !version.empty() && entry->second.resourceVersion == version) {
+  if (entry != entries_.end() && !version.empty() && entry->second.version == versionHash(version)) {
     return entry->second.value;
   }
   return transform_(object);
@@ -140,11 +144,11 @@ std::uint64_t Cache::knownVersion(const std::string& key) const {
 /// If versions cannot be compared, the watch wins.
 bool Cache::passed(const Overlay& overlay) const { return position_ == 0 || position_ >= overlay.version; }
 
-void Cache::applyEvent(const std::string& key, Entry entry) {
+void Cache::applyEvent(const std::string& key, Value value, const std::string& resourceVersion) {
   const auto before = get(key);
-  position_ = versionNumber(entry.resourceVersion);
-  if (entry.value) {
-    entries_.insert_or_assign(key, std::move(entry));
+  position_ = versionNumber(resourceVersion);
+  if (value) {
+    entries_.insert_or_assign(key, Entry{std::move(value), versionHash(resourceVersion)});
   } else {
     entries_.erase(key);
   }

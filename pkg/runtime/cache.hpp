@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/interned.hpp"
 #include "runtime/sink.hpp"
 
 #include <cstdint>
@@ -50,9 +51,10 @@ public:
 private:
   struct Entry {
     Value value;
-    std::string resourceVersion;
+    /// The hash of its `resourceVersion`, or 0 if it has none.
+    std::size_t version = 0;
   };
-  using Entries = std::map<std::string, Entry>;
+  using Entries = std::map<Interned, Entry, std::less<>>;
 
   struct Overlay {
     /// Null for an object that is gone.
@@ -65,7 +67,7 @@ private:
   [[nodiscard]] Value makeValue(const std::string& key, const Json& object) const;
   [[nodiscard]] std::uint64_t knownVersion(const std::string& key) const;
   [[nodiscard]] bool passed(const Overlay& overlay) const;
-  void applyEvent(const std::string& key, Entry entry);
+  void applyEvent(const std::string& key, Value value, const std::string& resourceVersion);
   void putOverlay(const std::string& key, Value value, std::uint64_t version);
   void notify(const std::string& key, const Value& before, const Value& after) const;
 

@@ -3,9 +3,9 @@
 namespace certkeeper::runtime {
 namespace {
 
-std::string namespaceInKey(const std::string& key) {
+std::string namespaceInKey(std::string_view key) {
   const auto slash = key.find('/');
-  return key.substr(0, slash == std::string::npos ? 0 : slash);
+  return std::string(key.substr(0, slash == std::string_view::npos ? 0 : slash));
 }
 
 } // namespace
@@ -20,13 +20,13 @@ std::string FairQueue::pop() {
   const auto after = queues_.upper_bound(lastServed_);
   auto& [ns, queue] = *(after == queues_.end() ? queues_.begin() : after);
   lastServed_ = ns;
-  auto key = queue.front();
+  auto key = queue.front().str();
   erase(queue.begin());
   return key;
 }
 
 void FairQueue::erase(Position position) {
-  const auto queue = queues_.find(namespaceInKey(*position));
+  const auto queue = queues_.find(namespaceInKey(position->view()));
   queue->second.erase(position);
   --size_;
   if (queue->second.empty()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/interned.hpp"
+
 #include <list>
 #include <map>
 #include <string>
@@ -10,7 +12,7 @@ namespace certkeeper::runtime {
 class FairQueue {
 public:
   /// Valid until its key leaves the queue.
-  using Position = std::list<std::string>::iterator;
+  using Position = std::list<Interned>::iterator;
 
   Position push(const std::string& key);
   /// The queue must not be empty.
@@ -22,7 +24,7 @@ public:
 
 private:
   /// One queue for each namespace that has keys.
-  std::map<std::string, std::list<std::string>> queues_;
+  std::map<std::string, std::list<Interned>> queues_;
   std::string lastServed_;
   std::size_t size_ = 0;
 };

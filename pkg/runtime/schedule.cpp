@@ -13,7 +13,7 @@ void Schedule::add(const std::string& key, Duration time, Priority priority) {
 
 void Schedule::remove(const std::string& key) {
   if (const auto found = slots_.find(key); found != slots_.end()) {
-    order_.erase({found->second.time, key});
+    order_.erase({found->second.time, found->first});
     slots_.erase(found);
   }
 }
@@ -31,8 +31,8 @@ std::optional<WorkItem> Schedule::takeDue(Duration now) {
   if (order_.empty() || order_.begin()->first > now) {
     return std::nullopt;
   }
-  WorkItem item{std::string(order_.begin()->second)};
-  item.priority = slots_.at(item.key).priority;
+  const auto& key = order_.begin()->second;
+  WorkItem item{key.str(), slots_.at(key).priority};
   remove(item.key);
   return item;
 }

@@ -1,18 +1,19 @@
 #pragma once
 
+#include "base/interned.hpp"
 #include "base/time.hpp"
 
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 
 namespace certkeeper::runtime {
 
-/// Urgent keys go first, but every fourth key is a normal one.
-enum class Priority { Normal, Urgent };
+/// A higher priority goes first, but every fourth key is of a lower one. `Urgent` is for work that is due, of which
+/// there can be a thousand keys at once, and `Repair` for damage that may be making calls fail.
+enum class Priority { Normal, Urgent, Repair };
 
 struct WorkItem {
   std::string key;
@@ -35,9 +36,8 @@ private:
     Priority priority;
   };
 
-  std::map<std::string, Slot> slots_;
-  /// Views of the keys in `slots_`.
-  std::set<std::pair<Duration, std::string_view>> order_;
+  std::map<Interned, Slot, std::less<>> slots_;
+  std::set<std::pair<Duration, Interned>> order_;
 };
 
 } // namespace certkeeper::runtime

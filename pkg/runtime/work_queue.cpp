@@ -1,6 +1,7 @@
 #include "runtime/work_queue.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace certkeeper::runtime {
 namespace {
@@ -17,7 +18,7 @@ constexpr metrics::Family longestMetric{"workqueue_longest_running_processor_sec
 
 constexpr Duration wallClockCheck = 1min;
 /// A steady stream of urgent keys must not starve the rest.
-constexpr int maxUrgentInARow = 3;
+constexpr int maxTakenInARow = 3;
 
 std::vector<double> durationBounds() { return {0.001, 0.01, 0.1, 1, 10, 100, 1000}; }
 
@@ -45,11 +46,11 @@ void WorkQueue::add(const std::string& key, Priority priority) {
       enqueue(key, dirty);
     }
   } else if (priority > dirty.priority) {
-    dirty.priority = priority;
     if (dirty.position) {
-      normal_.erase(*dirty.position);
-      dirty.position = urgent_.push(key);
+      keysOf(dirty.priority).erase(*dirty.position);
+      dirty.position = keysOf(priority).push(key);
     }
+    dirty.priority = priority;
   }
 }
 
@@ -92,13 +93,32 @@ void WorkQueue::unschedule(const std::string& key) {
   deadlines_.remove(key);
 }
 
+std::size_t WorkQueue::depth() const {
+  std::size_t waiting = 0;
+  for (const auto& level : levels_) {
+    waiting += level.keys.size();
+  }
+  return waiting;
+}
+
+FairQueue& WorkQueue::nextInTurn() {
+  auto waitingBelow = depth();
+  for (auto& [keys, takenInARow] : levels_ | std::views::drop(1) | std::views::reverse) {
+    waitingBelow -= keys.size();
+    const bool inTurn = !keys.empty() && (waitingBelow == 0 || takenInARow < maxTakenInARow);
+    takenInARow = inTurn && waitingBelow > 0 ? takenInARow + 1 : 0;
+    if (inTurn) {
+      return keys;
+    }
+  }
+  return keysOf(Priority::Normal);
+}
+
 std::optional<WorkItem> WorkQueue::take() {
   if (depth() == 0) {
     return std::nullopt;
   }
-  const bool urgent = normal_.empty() || (!urgent_.empty() && urgentInARow_ < maxUrgentInARow);
-  urgentInARow_ = urgent && !normal_.empty() ? urgentInARow_ + 1 : 0;
-  auto key = (urgent ? urgent_ : normal_).pop();
+  auto key = nextInTurn().pop();
   const auto dirty = dirty_.extract(key).mapped();
   const auto now = loop_.monotonic();
   queueDuration_.observe(inSeconds(now - dirty.since));
@@ -131,7 +151,7 @@ Duration WorkQueue::longestRunning() const {
 }
 
 void WorkQueue::enqueue(const std::string& key, Dirty& dirty) {
-  dirty.position = (dirty.priority == Priority::Urgent ? urgent_ : normal_).push(key);
+  dirty.position = keysOf(dirty.priority).push(key);
   changed_.notifyAll();
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/fair_queue.hpp"
 #include "runtime/schedule.hpp"
 
+#include <array>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -23,14 +24,14 @@ struct WorkQueueOptions {
   int retryBurst = 100;
 };
 
-/// client-go's rate-limited workqueue, with two priorities. Within a priority the namespaces take turns.
+/// client-go's rate-limited workqueue, with three priorities. Within a priority the namespaces take turns.
 /// A key is queued at most once and never given to two workers at a time: if it is added while one has it, it runs once
 /// more afterwards.
 class WorkQueue {
 public:
   WorkQueue(async::Loop& loop, metrics::Registry& registry, WorkQueueOptions options);
 
-  /// An urgent add promotes a key that is queued already.
+  /// A higher priority promotes a key that is queued already.
   void add(const std::string& key, Priority priority = Priority::Normal);
   /// Of several delays for one key the earliest wins, and `add` cancels none.
   void addAfter(const std::string& key, Duration delay, Priority priority = Priority::Normal);
@@ -56,7 +57,7 @@ public:
   void shutDown();
   [[nodiscard]] bool shuttingDown() const { return shuttingDown_; }
 
-  [[nodiscard]] std::size_t depth() const { return normal_.size() + urgent_.size(); }
+  [[nodiscard]] std::size_t depth() const;
   [[nodiscard]] std::size_t processing() const { return processing_.size(); }
   /// The age of the oldest work in progress.
   [[nodiscard]] Duration longestRunning() const;
@@ -69,6 +70,15 @@ private:
     std::optional<FairQueue::Position> position;
   };
 
+  /// The keys of one priority.
+  struct Level {
+    FairQueue keys;
+    /// How many of them were taken in a row while a key of a lower priority waited.
+    int takenInARow = 0;
+  };
+
+  [[nodiscard]] FairQueue& keysOf(Priority priority) { return levels_.at(static_cast<std::size_t>(priority)).keys; }
+  [[nodiscard]] FairQueue& nextInTurn();
   void enqueue(const std::string& key, Dirty& dirty);
   void armTimer();
   void addDueKeys();
@@ -79,11 +89,8 @@ private:
   async::Condition changed_;
   bool shuttingDown_ = false;
 
-  FairQueue normal_;
-  FairQueue urgent_;
-  /// Urgent keys taken since a normal one was, while one has been waiting.
-  int urgentInARow_ = 0;
-  std::unordered_map<std::string, Dirty> dirty_;
+  std::array<Level, 3> levels_;
+  std::map<Interned, Dirty, std::less<>> dirty_;
   std::unordered_map<std::string, MonotonicTime> processing_;
 
   std::unordered_map<std::string, int> failures_;

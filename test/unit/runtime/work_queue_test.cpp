@@ -71,6 +71,17 @@ TEST_CASE_METHOD(QueueFixture, "urgent keys leave every fourth turn to the other
   CHECK(serve() == "123a456b78");
 }
 
+TEST_CASE_METHOD(QueueFixture, "repairs go ahead of urgent keys, and starve no others") {
+  queue.add("n");
+  for (const auto* key : {"a", "b", "c", "d", "1"}) {
+    queue.add(key, Priority::Urgent);
+  }
+  for (const auto* key : {"1", "2", "3", "4"}) {
+    queue.add(key, Priority::Repair);
+  }
+  CHECK(serve() == "123a4bcnd");
+}
+
 TEST_CASE_METHOD(QueueFixture, "namespaces take turns") {
   const auto priority = GENERATE(Priority::Normal, Priority::Urgent);
   for (const auto* key : {"a/3 ", "a/2 ", "a/1 ", "b/1 ", "c/1 ", "c/2 "}) {
