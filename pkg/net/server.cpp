@@ -36,14 +36,13 @@ struct Listener {
   std::deque<std::weak_ptr<Connection>> connections;
 };
 
-std::string answerTo(const Request& request, const Handler& handler) {
-  if (request.method != "GET" && request.method != "HEAD") {
-    Response refusal(405, "only GET and HEAD are allowed\n");
-    refusal.headers.emplace_back("Allow", "GET, HEAD");
-    return serializeHead(refusal) + refusal.body;
+Response answerTo(const Request& request, const Handler& handler) {
+  if (request.method == "GET" || request.method == "HEAD") {
+    return handler(request);
   }
-  const auto response = handler(request);
-  return serializeHead(response) + (request.method == "GET" ? response.body : "");
+  Response refusal(405, "only GET and HEAD are allowed\n");
+  refusal.headers.emplace_back("Allow", "GET, HEAD");
+  return refusal;
 }
 
 /// Closing with bytes unread resets the connection, which can destroy an answer that is still on its way.
@@ -68,9 +67,13 @@ Task<> serveConnection(std::shared_ptr<Listener> listener, std::shared_ptr<Conne
     }
     parsed = parser.feed(*bytes);
   }
-  const Response badRequest(400, parsed ? "" : parsed.error().message + '\n');
-  auto answer = parsed ? answerTo(parser.request(), listener->handler) : serializeHead(badRequest) + badRequest.body;
-  if (const auto written = co_await connection->write(std::move(answer)); written) {
+  auto response = parsed ? answerTo(parser.request(), listener->handler) : Response(400, parsed.error().message + '\n');
+  // The metrics of many certificates are megabytes, so the body is not copied behind the head.
+  auto written = co_await connection->write(serializeHead(response));
+  if (written && (!parsed || parser.request().method != "HEAD")) {
+    written = co_await connection->write(std::move(response.body));
+  }
+  if (written) {
     co_await linger(connection.get());
   }
 }
