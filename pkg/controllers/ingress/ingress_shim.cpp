@@ -35,9 +35,7 @@ runtime::Event eventOfChange(ingress::Change::Verb verb, const kube::ObjectRef& 
 IngressShim::IngressShim(runtime::Manager& manager, Scope& scope, CertManagerLeases& leases)
     : QueuedController(manager, scope, "ingresses"), leases_(leases),
       ingresses_(manager, scope, shimQuery(ingress::ingresses, scope), ingress::readIngress,
-                 std::bind_front(&IngressShim::ingressChanged, this), [this] { startIfSynced(); }),
-      certificates_(manager, scope, shimQuery(certmanager::certificates, scope), ingress::readOwnedCertificate,
-                    std::bind_front(&IngressShim::certificateChanged, this), [this] { startIfSynced(); }) {
+                 std::bind_front(&IngressShim::ingressChanged, this), [this] { startIfSynced(); }) {
   leases.listen([this] { wakeAll(); });
 }
 
@@ -47,6 +45,11 @@ void IngressShim::wakeAll() {
 
 void IngressShim::ingressChanged(const std::string& key, const ingress::Request* before,
                                  const ingress::Request* after) {
+  if (!certificates_) {
+    certificates_.emplace(manager(), scope(), shimQuery(certmanager::certificates, scope()),
+                          ingress::readOwnedCertificate, std::bind_front(&IngressShim::certificateChanged, this),
+                          [this] { wakeAll(); });
+  }
   if (before == nullptr || after == nullptr || *before != *after) {
     warnings_.forget(key);
     wake(key);
@@ -76,7 +79,7 @@ bool IngressShim::mayWriteIn(const std::string& ns) const {
 Task<runtime::Outcome> IngressShim::reconcile(std::string key) {
   const auto ns = splitKey(key).first;
   const auto request = ingresses_.get(key);
-  if (!request || !mayWriteIn(ns)) {
+  if (!request || !mayWriteIn(ns) || !certificates_->synced(ns)) {
     co_return runtime::Outcome::done();
   }
   std::set<std::string> names;
@@ -117,14 +120,14 @@ Task<kube::Reply<>> IngressShim::converge(kube::ObjectRef certificate, Request r
     co_return kube::Reply<>();
   }
   const auto key = runtime::objectKey(certificate.ns, certificate.name);
-  const auto cached = certificates_.get(key);
+  const auto cached = certificates_->get(key);
   auto call = send(certificate, std::move(change), existing);
   const auto reply = co_await std::move(call);
   const bool deleted = verb == ingress::Change::Verb::Delete && (reply || reply.error().notFound());
   if (deleted) {
-    certificates_.in(certificate.ns).putAbsent(key, cached);
+    certificates_->in(certificate.ns).putAbsent(key, cached);
   } else if (reply) {
-    certificates_.in(certificate.ns).put(*reply);
+    certificates_->in(certificate.ns).put(*reply);
   } else {
     co_return reply.error();
   }
@@ -137,7 +140,7 @@ Task<kube::Reply<>> IngressShim::converge(kube::ObjectRef certificate, Request r
 Task<kube::Reply<std::optional<ingress::OwnedCertificate>>> IngressShim::findOwn(kube::ObjectRef certificate,
                                                                                  Request request) {
   std::optional<ingress::OwnedCertificate> existing;
-  if (const auto cached = certificates_.get(runtime::objectKey(certificate.ns, certificate.name))) {
+  if (const auto cached = certificates_->get(runtime::objectKey(certificate.ns, certificate.name))) {
     existing = *cached;
   } else {
     // The cache lacks the Certificates that users wrote, and those with the labels of another operator's selector.

@@ -21,9 +21,7 @@ public:
 private:
   using Request = ScopedInformer<ingress::Request>::Informer::Value;
 
-  [[nodiscard]] bool synced(const std::string& ns) const override {
-    return ingresses_.synced(ns) && certificates_.synced(ns);
-  }
+  [[nodiscard]] bool synced(const std::string& ns) const override { return ingresses_.synced(ns); }
   void wakeAll() override;
   void ingressChanged(const std::string& key, const ingress::Request* before, const ingress::Request* after);
   void certificateChanged(const std::string& key, const ingress::OwnedCertificate* before,
@@ -42,7 +40,8 @@ private:
   /// The UID of an Ingress, and the name of a Certificate that it controls.
   std::set<std::pair<std::string, std::string>> owned_;
   ScopedInformer<ingress::Request> ingresses_;
-  ScopedInformer<ingress::OwnedCertificate> certificates_;
+  /// It starts with the first Ingress that names an issuer, since it lists every Certificate a second time.
+  std::optional<ScopedInformer<ingress::OwnedCertificate>> certificates_;
 };
 
 } // namespace certkeeper::controllers
