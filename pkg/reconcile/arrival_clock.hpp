@@ -12,6 +12,8 @@ public:
   [[nodiscard]] std::map<rotation::Fingerprint, rotation::Arrival> see(const rotation::Observed& facts,
                                                                        const std::string& tlsUid, MonotonicTime now);
 
+  [[nodiscard]] auto fields() { return std::tie(timed_); }
+
 private:
   struct Timed {
     rotation::Fingerprint root;

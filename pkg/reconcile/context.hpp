@@ -43,6 +43,9 @@ struct Context {
   /// It may be null if no target asks for several certificates.
   TargetLocks* targetLocks = nullptr;
 
+  /// It is null if the controller shares none between its reconciles.
+  secrets::ParseCache* parseCache = nullptr;
+
   PlanListener onPlan;
   /// The controller says what the Event regards, and may drop those of a first issue.
   std::function<void(runtime::Event event, bool firstIssue)> onEvent;

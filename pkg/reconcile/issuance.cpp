@@ -53,7 +53,7 @@ std::string_view Issuance::message() const {
 log::Fields Issuance::fields() const {
   const auto& certificate = chain.front();
   const auto& signer = chain.size() > 1 ? chain[1] : certificate;
-  const auto profile = certificate.profile();
+  const auto& profile = certificate.profile();
   const auto algorithm = certificate.keyAlgorithm();
   log::Fields all{{"secret", secret.ns + '/' + secret.name},
                   {"reason", std::string(rotation::name(reason))},

@@ -55,6 +55,7 @@ public:
   /// The API server has refused the write that was expected last.
   void cancelLast();
   void see(const kube::ObjectRef& secret, const secrets::SecretData& content);
+  [[nodiscard]] bool expectsAny() const { return !expected_.empty(); }
 
 private:
   std::vector<Issuance> expected_;

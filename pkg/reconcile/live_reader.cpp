@@ -79,9 +79,9 @@ bool LiveReader::changedSince(const Versions& versions) const {
   return std::ranges::any_of(versions, [this](const auto& each) { return store_.version(each.first) != each.second; });
 }
 
-Task<kube::Reply<>> LiveReader::read(kube::ObjectRef ref) {
+Task<kube::Reply<Json>> LiveReader::read(kube::ObjectRef ref) {
   const auto believed = store_.version(ref);
-  const auto object = co_await context_.client.get(ref);
+  auto object = co_await context_.client.get(ref);
   if (object) {
     const auto cached = store_.version(ref);
     store_.put(ref, *object);
@@ -91,10 +91,9 @@ Task<kube::Reply<>> LiveReader::read(kube::ObjectRef ref) {
     }
   } else if (object.error().notFound()) {
     store_.putAbsent(ref, believed);
-  } else {
-    co_return object.error();
+    co_return Json();
   }
-  co_return kube::Reply<>();
+  co_return object;
 }
 
 void LiveReader::viewSecret(const kube::ObjectRef& ref, const Cached<StoredSecret>& secret) {
@@ -106,11 +105,17 @@ void LiveReader::viewSecret(const kube::ObjectRef& ref, const Cached<StoredSecre
   }
 }
 
+void LiveReader::viewWholeSecret(const kube::ObjectRef& ref, const Json& object) {
+  auto secret = store_.secret(ref);
+  secret.value = object.is_null() ? nullptr : std::make_shared<const StoredSecret>(reconcile::readSecret(object));
+  viewSecret(ref, secret);
+}
+
 Task<bool> LiveReader::readSecret(kube::ObjectRef ref) {
   const auto reply = co_await read(ref);
   const auto& viewed = ref == caRef ? view_.ca : view_.tls;
   if (reply) {
-    viewSecret(ref, store_.secret(ref));
+    viewWholeSecret(ref, *reply);
   } else if (viewed.uncertain) {
     viewSecret(ref, {viewed.value, kube::explainUnreadable(reply.error()), true});
   } else {
@@ -155,12 +160,12 @@ Task<bool> LiveReader::refresh(rotation::Reads reads) {
 void LiveReader::wrote(const kube::ObjectRef& ref, const Json& reply) {
   store_.put(ref, reply);
   if (ref == caRef || ref == tlsRef) {
-    viewSecret(ref, store_.secret(ref));
+    viewWholeSecret(ref, reply);
     view_.live.ca |= ref == caRef;
   } else {
     replaceTarget(targets::Name::of(ref));
   }
-  // The watch may have brought a later version already, and the rest of the view is older than that.
+  // The watch may have brought a later version already, and the view is older than that.
   if (store_.version(ref) != kube::resourceVersionOf(reply)) {
     view_.live = {};
   }

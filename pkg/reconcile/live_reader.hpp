@@ -21,8 +21,8 @@ public:
   Task<bool> refresh(rotation::Reads reads);
   /// Reads live the passwords that the caches cannot tell. A failure holds up only the keystores.
   Task<> readPasswords();
-  /// Reads one object live into the cache, and leaves the view as it is.
-  Task<kube::Reply<>> read(kube::ObjectRef ref);
+  /// Reads one object live into the cache, and leaves the view as it is. The result is null if it is absent.
+  Task<kube::Reply<Json>> read(kube::ObjectRef ref);
   /// Takes in the reply to one of our writes.
   void wrote(const kube::ObjectRef& ref, const Json& reply);
   /// Only these objects still count as read live.
@@ -45,6 +45,8 @@ private:
   void replaceTarget(const targets::Name& name);
   /// For a self-signed certificate, one Secret is both.
   void viewSecret(const kube::ObjectRef& ref, const Cached<StoredSecret>& secret);
+  /// Views a Secret as the API server has sent it, since the cache may have withheld its keys.
+  void viewWholeSecret(const kube::ObjectRef& ref, const Json& object);
   Task<bool> readSecret(kube::ObjectRef ref);
 
   const Context& context_;

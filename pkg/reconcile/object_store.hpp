@@ -25,6 +25,7 @@ class ObjectStore {
 public:
   virtual ~ObjectStore() = default;
 
+  /// Its private keys may be withheld.
   [[nodiscard]] virtual Cached<StoredSecret> secret(const kube::ObjectRef& ref) const = 0;
   /// Some of these may not exist.
   [[nodiscard]] virtual std::vector<targets::Name> targets() const = 0;

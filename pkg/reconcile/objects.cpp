@@ -45,9 +45,10 @@ StoredSecret readSecret(const Json& object) {
   content.type = stringAt(object, {"type"});
   content.managed = stringAt(object, {"metadata", "labels", secrets::managedLabel}) == "true";
   content.annotations = secrets::ourAnnotations(object);
+  content.state = secrets::decodeState(secrets::valueAt(content.annotations, secrets::stateAnnotation));
   content.otherMetadata = secrets::hashMetadata(at(object, {"metadata"}));
   for (const auto& [key, value] : membersAt(object, {"data"})) {
-    content.data.emplace(key, decodeBase64(stringAt(value)).value_or("")).first->second.shrink_to_fit();
+    content.data.emplace(key, decodeBase64(stringAt(value)).value_or(""));
   }
   for (const auto& owner : itemsAt(object, {"metadata", "ownerReferences"})) {
     secret.ownerUids.push_back(stringAt(owner, {"uid"}));

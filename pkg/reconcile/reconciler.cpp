@@ -80,9 +80,7 @@ void Reconciler::plan() {
   snapshot.surroundings = context_.surroundings;
   snapshot.comparesSettings = true;
   snapshot.memory = state_.memory_;
-  if (state_.rememberedBundle_) {
-    snapshot.rememberedBundle = *state_.rememberedBundle_;
-  }
+  snapshot.rememberedBundle = state_.rememberedBundle_;
 
   observation_ = secrets::observe(spec_, snapshot, plannedAt_, cache_);
   auto& facts = observation_.facts;
@@ -93,20 +91,8 @@ void Reconciler::plan() {
   if (const auto& leaf = observation_.facts.tls.leaf) {
     writer_.leafExpiry = leaf->notAfter;
   }
-  rememberBundle();
+  state_.rememberedBundle_ = observation_.pem(plan_.bundle);
   context_.onPlan(observation_, plan_);
-}
-
-void Reconciler::rememberBundle() {
-  auto bundle = observation_.pem(plan_.bundle);
-  if (const auto& tls = reader_.view().tls.value) {
-    const auto stored = tls->content.data.find(spec_.keys.bundle);
-    if (stored != tls->content.data.end() && stored->second == bundle) {
-      state_.rememberedBundle_ = {tls, &stored->second};
-      return;
-    }
-  }
-  state_.rememberedBundle_ = std::make_shared<const std::string>(std::move(bundle));
 }
 
 bool Reconciler::leaderMayNeverTakeStep() const {
@@ -151,14 +137,16 @@ Task<bool> Reconciler::advance() {
     }
   }
   auto request = secrets::signingRequest(spec_, observation_, *plan_.step, plannedAt_);
-  if (request && request->keptKey) {
+  if (request && request->keptKey && !request->keptKey->isWithheld()) {
     newKey_ = request->keptKey;
   }
-  if (request && !newKey_) {
+  if (request && !request->keptKey && !newKey_) {
     co_return co_await makeKey();
   }
-  if (!reader_.view().live.cover(plan_.reads)) {
-    const bool read = co_await reader_.refresh(plan_.reads);
+  auto reads = plan_.reads;
+  reads.tls |= secrets::needsWithheldKey(spec_, observation_);
+  if (!reader_.view().live.cover(reads)) {
+    const bool read = co_await reader_.refresh(reads);
     if (!read) {
       co_return false;
     }

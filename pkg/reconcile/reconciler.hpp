@@ -22,7 +22,6 @@ private:
   };
 
   void plan();
-  void rememberBundle();
   [[nodiscard]] bool leaderMayNeverTakeStep() const;
   [[nodiscard]] bool mayTakeStep();
   /// Does the next thing that the plan's step needs: a key, live reads, a signature or the write. Returns false to
@@ -58,7 +57,8 @@ private:
   LiveReader reader_;
   Writer writer_;
 
-  secrets::ParseCache cache_;
+  secrets::ParseCache ownCache_;
+  secrets::ParseCache& cache_ = context_.parseCache == nullptr ? ownCache_ : *context_.parseCache;
   secrets::Observation observation_;
   rotation::Plan plan_;
   WallTime plannedAt_;

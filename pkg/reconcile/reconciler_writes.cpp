@@ -122,7 +122,7 @@ Task<> Reconciler::writeSecret(std::optional<issuer::Pair> issued) {
   // Pods would mount a Secret that has no tls.crt yet, so the new certificate waits in memory until it is trusted. A
   // crash only leaves an unused root in the targets.
   if (spec_.selfSigned && isCa && !judged) {
-    state_.unstored_ = std::make_unique<const secrets::SecretData>(secrets::asNewSecret(change));
+    state_.unstored_ = std::make_shared<const secrets::SecretData>(secrets::asNewSecret(change));
     co_return;
   }
   Write write{isCa ? reader_.caRef : reader_.tlsRef,

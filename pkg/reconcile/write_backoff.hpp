@@ -32,6 +32,11 @@ public:
   /// Call this when the refused write is no longer wanted.
   void forgetRefusal();
 
+  [[nodiscard]] auto fields() {
+    return std::tie(repairs_, pacedUntil_, quietUntil_, writtenVersion_, writtenFor_, refusal_, refusedVersion_,
+                    refusedUntil_, refusals_);
+  }
+
 private:
   runtime::TokenBucket repairs_{1s, 4};
   MonotonicTime pacedUntil_;

@@ -64,19 +64,20 @@ Task<bool> Writer::write(Write write) {
     state_.issuances_.expect(*write.issuance);
   }
   const auto reply = co_await send(write);
-  if (write.issuance && reply && *reply) {
-    state_.issuances_.see(write.ref, readSecret(**reply).content);
-  } else if (write.issuance && reply && !reply->error().mayHaveLanded) {
+  if (write.issuance && reply && !*reply && !reply->error().mayHaveLanded) {
     state_.issuances_.cancelLast();
   }
   if (!reply) {
     const Refusal unanswered{
         "WriteFailed",
         fmt::format("cannot write {}: the API server has given no answer yet; retrying", write.ref.text())};
-    refuse(write.ref, state_.backoffs_[write.ref].refusal().value_or(unanswered));
+    refuse(write.ref, state_.backoffs_[write.ref.text()].refusal().value_or(unanswered));
     reader_.viewCaches();
   } else if (*reply) {
     reader_.wrote(write.ref, **reply);
+    if (const auto& view = reader_.view(); write.issuance) {
+      state_.issuances_.see(write.ref, (write.ref == reader_.caRef ? view.ca : view.tls).value->content);
+    }
     if (const auto removed = removedMetadata(metadata, **reply); removed.empty()) {
       pace(write, kube::resourceVersionOf(**reply));
     } else {
@@ -94,7 +95,7 @@ Task<bool> Writer::write(Write write) {
 
 Task<std::optional<kube::Reply<Json>>> Writer::send(Write& write) {
   async::Pending call(context_.loop, startWrite(context_, write));
-  const bool failedBefore = state_.backoffs_[write.ref].refusal().has_value();
+  const bool failedBefore = state_.backoffs_[write.ref.text()].refusal().has_value();
   co_await call.waitFor(failedBefore ? pollInterval : writePatience);
   while (!call.result() && !reader_.changedSince(reader_.versionsBesides(write.ref))) {
     co_await call.waitFor(pollInterval);
@@ -103,7 +104,7 @@ Task<std::optional<kube::Reply<Json>>> Writer::send(Write& write) {
 }
 
 void Writer::pace(const Write& write, const std::string& newVersion) {
-  auto& backoff = state_.backoffs_[write.ref];
+  auto& backoff = state_.backoffs_[write.ref.text()];
   const bool onlyWeWroteIt = backoff.isOurs(judgedVersion(write));
   if (!backoff.wrote(judgedVersion(write), newVersion, write.reason, context_.loop.monotonic())) {
     return;
@@ -122,8 +123,9 @@ void Writer::refuse(const kube::ObjectRef& ref, Refusal refusal, bool transient,
   if (leafExpiry) {
     longest = std::min(longest, std::max(std::chrono::abs(*leafExpiry - context_.loop.now()) / 10, shortestWait));
   }
-  state_.backoffs_[ref].refused(std::move(refusal), context_.store.version(ref),
-                                transient ? retry.firstTransient : retry.first, longest, context_.loop.monotonic());
+  state_.backoffs_[ref.text()].refused(std::move(refusal), context_.store.version(ref),
+                                       transient ? retry.firstTransient : retry.first, longest,
+                                       context_.loop.monotonic());
 }
 
 Task<> Writer::handleError(Write write, kube::ApiError error) {
@@ -160,7 +162,7 @@ Task<Refusal> Writer::explain(kube::ObjectRef ref, kube::ApiError error) {
 }
 
 std::optional<MonotonicTime> Writer::blockedUntil(const kube::ObjectRef& ref, const std::string& version) const {
-  const auto backoff = state_.backoffs_.find(ref);
+  const auto backoff = state_.backoffs_.find(ref.text());
   if (backoff == state_.backoffs_.end() ||
       (backoff->second.open(version, context_.loop.monotonic()) && !refused_.contains(ref))) {
     return std::nullopt;
@@ -172,7 +174,7 @@ std::vector<rotation::Notice> Writer::refusals() const {
   using rotation::Notice;
   std::vector<Notice> notices;
   const auto add = [&](const kube::ObjectRef& ref, Notice::Phase phase, bool holdsUpSwitch) {
-    const auto backoff = state_.backoffs_.find(ref);
+    const auto backoff = state_.backoffs_.find(ref.text());
     if (backoff != state_.backoffs_.end() && backoff->second.refusal()) {
       const auto& refusal = *backoff->second.refusal();
       const auto severity = refusal.lasting ? Notice::Severity::Lasting : Notice::Severity::Problem;

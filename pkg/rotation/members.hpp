@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/interned.hpp"
 #include "rotation/history.hpp"
 
 #include <vector>
@@ -8,7 +9,7 @@ namespace certkeeper::rotation {
 
 /// A root from which servers may still present one member's leaves.
 struct RootInUse {
-  Fingerprint root;
+  Interned root;
   /// Empty while the member's stored leaf is from it.
   std::optional<WallTime> switchedAt;
   /// When the last of those leaves expires.
@@ -18,6 +19,7 @@ struct RootInUse {
 };
 
 /// What a certificate tells the others that share its CA. Its holders are its targets and its own `ca.crt`.
+/// Thousands of members name the same few roots, so the fingerprints are interned.
 struct Member {
   /// False until it has been reconciled. Only `foreign` and `joinedAt` are set before that.
   bool reported = false;
@@ -29,22 +31,22 @@ struct Member {
   MonotonicTime joinedAt{};
 
   /// The root of its stored leaf, if that is usable.
-  Fingerprint leafRoot;
+  Interned leafRoot;
   std::vector<RootInUse> rootsInUse;
 
   /// The root that it is to switch to, and when it first saw that root. Empty if it has switched.
-  Fingerprint nextRoot;
+  Interned nextRoot;
   MonotonicTime sawNextRootAt{};
   /// Since when all its holders have had `nextRoot`, and its propagation delay.
   std::optional<MonotonicTime> trustedSince;
   Duration delay{};
   /// A holder that lacks `nextRoot` and cannot be given it.
-  std::string holdout;
+  Interned holdout;
 
   bool operator==(const Member&) const = default;
 };
 
 /// The certificates that share one CA, by `namespace/name`.
-using Members = std::map<std::string, Member>;
+using Members = std::map<Interned, Member, std::less<>>;
 
 } // namespace certkeeper::rotation

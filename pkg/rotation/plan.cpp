@@ -50,7 +50,8 @@ Reads readsFor(const CaState& state, const Step& step) {
     const auto& root = write->leaf->signer.root.id;
     switches = state.leaf ? state.leaf->root.id != root : !state.history.find(root)->activeSince;
   }
-  return {.targets = switches, .tls = seen.tls.owner != Owner::Nobody, .ca = true};
+  // The write fails if the TLS Secret has changed, so the members of a shared CA, who may be thousands, save that read.
+  return {.targets = switches, .tls = seen.tls.owner != Owner::Nobody && !state.followsOwner(), .ca = true};
 }
 
 /// Collects the parts' results. Of the writes, the first that is proposed for a writable object becomes the step.

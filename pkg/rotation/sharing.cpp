@@ -120,15 +120,18 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
   const auto sawRootAt = state.seen.monotonicNow - state.arrivalOf(root).seenFor;
   const auto self = membersOf(state).find(state.seen.self);
   const bool weAreTenant = self != membersOf(state).end() && self->second.foreign;
+  // Every member goes through all the others here, and interned strings compare quickest.
+  const Interned next(root);
+  const Interned ourName(state.seen.self);
   const auto onWallClock = [&state](MonotonicTime time) { return state.now + (time - state.seen.monotonicNow); };
   for (const auto& [name, member] : membersOf(state)) {
     // A member that joins later gets the root with its first bundle, so we do not wait for it. Otherwise a stream of
     // new members could delay the rotation for ever.
-    if (member.joinedAt > sawRootAt || member.leafRoot == root || name == state.seen.self) {
+    if (member.joinedAt > sawRootAt || member.leafRoot == next || name == ourName) {
       continue;
     }
     auto readyAt = member.underOwnIntermediate ? onWallClock(sawRootAt + boundedDelays * delay) : WallTime::max();
-    if (member.nextRoot == root) {
+    if (member.nextRoot == next) {
       if (member.trustedSince) {
         readyAt = std::min(readyAt, onWallClock(*member.trustedSince + std::max(delay, member.delay)));
       }
@@ -136,12 +139,12 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
         readyAt = std::min(readyAt, onWallClock(member.sawNextRootAt + boundedDelays * delay));
       }
     }
-    const bool stuck = !member.holdout.empty() && (member.nextRoot == root || member.nextRoot.empty());
+    const bool stuck = !member.holdout.empty() && (member.nextRoot == next || member.nextRoot.empty());
     if (stuck) {
       // A certificate from another namespace must not learn the names of objects outside its own namespace.
-      const bool mayName = !weAreTenant || name.starts_with(state.policy.ns + '/');
+      const bool mayName = !weAreTenant || name.view().starts_with(state.policy.ns + '/');
       if (auto& names = member.foreign ? trust.late : trust.holdouts; mayName && names.size() < maxNamed) {
-        names.push_back(member.holdout);
+        names.push_back(member.holdout.str());
       } else if (!member.foreign && names.empty()) {
         names.emplace_back("an object in the CA's namespace");
       }
@@ -157,12 +160,14 @@ void addMembers(const CaState& state, const Fingerprint& root, Trust& trust) {
 
 WallTime membersNeedUntil(const CaState& state, const Fingerprint& root, std::optional<Duration> grace) {
   const auto& ours = *state.history.find(root);
+  const Interned sought(root);
+  const Interned ourName(state.seen.self);
   WallTime until;
   for (const auto& [name, member] : membersOf(state)) {
-    const auto use = std::ranges::find(member.rootsInUse, root, &RootInUse::root);
+    const auto use = std::ranges::find(member.rootsInUse, sought, &RootInUse::root);
     // If a member has been stuck since this process started, we do not know which roots its Secret uses.
     const bool known = member.reported && (member.holdout.empty() || !member.rootsInUse.empty());
-    if (name == state.seen.self || (known && use == member.rootsInUse.end())) {
+    if (name == ourName || (known && use == member.rootsInUse.end())) {
       continue;
     }
     auto needed = known ? use->leavesUntil : ours.notAfter;

@@ -3,6 +3,7 @@
 #include "pki/bundle.hpp"
 #include "pki/names.hpp"
 #include "pki/verify.hpp"
+#include "secrets/withheld_keys.hpp"
 
 #include <algorithm>
 
@@ -31,6 +32,12 @@ SecretChange derivedChange(const Spec& spec, const Observation& observation, con
   const auto pair = issued ? issuer::Pair{withoutRoot(issued->chain), issued->key}
                            : issuer::Pair{observation.leaf.chain, *observation.leaf.key};
   return deriveContents(spec, observation.derived, pair, roots);
+}
+
+/// A digest is made only for a pair that is written whole. An old one does no harm, since it matches nothing else.
+std::string pairDigestAfter(const SecretChange& change, const rotation::SecretKeys& keys, const std::string& before) {
+  const auto certificate = change.data.find(keys.certificate);
+  return certificate == change.data.end() ? before : pairDigest(*certificate->second, *change.data.at(keys.key));
 }
 
 std::vector<std::string> withOldNames(std::vector<std::string> names, const std::vector<std::string>& old,
@@ -129,6 +136,7 @@ SecretChange caContents(const Spec& spec, const Observation& observation, rotati
     change.data[previousCertificateKey].reset();
     change.data[previousPrivateKeyKey].reset();
   }
+  state.pair = pairDigestAfter(change, {}, observation.caPair);
   change.data[bundleKey] = std::move(bundle);
   // Until the TLS Secret is ours, `status` has no other way to learn the settings.
   change.annotations[specAnnotation] = facts.tls.owner == rotation::Owner::User ? spec.settings : "";
@@ -166,6 +174,7 @@ SecretChange tlsContents(const Spec& spec, const Observation& observation, const
     const auto& leaf = *observation.facts.tls.leaf;
     std::tie(state.certificate, state.signer, state.root) = std::tie(leaf.id, leaf.signer, leaf.root.id);
   }
+  state.pair = pairDigestAfter(change, spec.keys, observation.tlsPair);
   change.data[spec.keys.bundle] = observation.pem(bundle);
   if (write.leaf || write.storesSettings) {
     change.annotations[specAnnotation] = spec.settings;
@@ -175,6 +184,17 @@ SecretChange tlsContents(const Spec& spec, const Observation& observation, const
   }
   change.annotations[stateAnnotation] = encodeState(state);
   return change;
+}
+
+bool needsWithheldKey(const Spec& spec, const Observation& observation) {
+  if (observation.keptKey && observation.keptKey->isWithheld()) {
+    return true;
+  }
+  const auto& key = observation.leaf.key;
+  const auto& stored = observation.derived.stored;
+  return key && key->isWithheld() && stored &&
+         (spec.extras->formats != Formats() ||
+          stored->withheldKeys.at(spec.keys.key).pemLabel != key->pemLabel(spec.extras->keyEncoding));
 }
 
 } // namespace certkeeper::secrets

@@ -19,4 +19,7 @@ namespace certkeeper::secrets {
 [[nodiscard]] SecretChange tlsContents(const Spec& spec, const Observation& observation,
                                        const rotation::WriteTls& write, const std::optional<issuer::Pair>& issued);
 
+/// Whether `tlsContents` or `signingRequest` needs a stored key that was withheld from this observation.
+[[nodiscard]] bool needsWithheldKey(const Spec& spec, const Observation& observation);
+
 } // namespace certkeeper::secrets

@@ -29,7 +29,7 @@ class Derivation {
 public:
   Derivation(const Spec& spec, const DerivedFacts& facts, const issuer::Pair& pair, const pki::Certificates& bundle)
       : spec_(spec), facts_(facts), pair_(pair), bundle_(bundle), stored_(facts.stored ? *facts.stored : nothing()),
-        before_(recordIn(stored_)), keyPem_(pair.key.pem(spec.extras->keyEncoding)),
+        before_(recordIn(stored_)), keyPem_(pair.key.isWithheld() ? "" : pair.key.pem(spec.extras->keyEncoding)),
         chainPem_(pki::encodeBundle(pair.chain)), bundlePem_(pki::encodeBundle(bundle)) {
     record_.settings = settingsDigest(spec.extras->formats);
     planFiles();
@@ -61,7 +61,7 @@ public:
       }
     }
     if (!holdsKey()) {
-      change.data[spec_.keys.key] = keyPem_;
+      change.data[spec_.keys.key] = pair_.key.pem(spec_.extras->keyEncoding);
     }
     change.annotations[derivedAnnotation] = recordText();
     return change;
@@ -80,7 +80,20 @@ private:
     return empty;
   }
 
-  [[nodiscard]] bool holdsKey() const { return valueAt(stored_.data, spec_.keys.key) == keyPem_; }
+  [[nodiscard]] bool holdsKey() const {
+    const auto withheld = stored_.withheldKeys.find(spec_.keys.key);
+    return withheld == stored_.withheldKeys.end()
+               ? valueAt(stored_.data, spec_.keys.key) == keyPem_
+               : withheld->second.pemLabel == pair_.key.pemLabel(spec_.extras->keyEncoding);
+  }
+  [[nodiscard]] bool holds(const pki::Certificate& leaf) const {
+    const auto text = valueAt(stored_.data, spec_.keys.certificate);
+    if (text == chainPem_) {
+      return true;
+    }
+    const auto held = pki::parseCertificates(text);
+    return held && std::ranges::count(*held, leaf) > 0;
+  }
   [[nodiscard]] bool isPemKey(std::string_view key) const {
     return key == spec_.keys.certificate || key == spec_.keys.key || key == spec_.keys.bundle;
   }
@@ -119,7 +132,8 @@ private:
   void planFiles() {
     const auto& formats = spec_.extras->formats;
     if (formats.combinedPem) {
-      want({combinedPemKey, digestOf({chainPem_}), [this] { return keyPem_ + '\n' + chainPem_; }});
+      want({combinedPemKey, digestOf({chainPem_}),
+            [this] { return pair_.key.pem(spec_.extras->keyEncoding) + '\n' + chainPem_; }});
     }
     if (formats.derKey) {
       want({derKeyKey, "", [this] { return pair_.key.der(spec_.extras->keyEncoding); }});
@@ -150,8 +164,7 @@ private:
 
   void planMetadata(const CertManagerIdentity& identity) {
     const auto& leaf = pair_.chain.front();
-    const auto held = pki::parseCertificates(valueAt(stored_.data, spec_.keys.certificate));
-    const bool keepsLeaf = held && std::ranges::count(*held, leaf) > 0;
+    const bool keepsLeaf = holds(leaf);
     if (keepsLeaf) {
       record_.accepted = before_ ? before_->accepted : acceptanceOf(spec_, leaf);
     }
@@ -191,6 +204,7 @@ private:
   const pki::Certificates& bundle_;
   const SecretData& stored_;
   std::optional<DerivedRecord> before_;
+  /// Empty if the key is withheld. The Secret then has none of the files that are made from it, so each is stale.
   std::string keyPem_;
   std::string chainPem_;
   std::string bundlePem_;

@@ -97,6 +97,9 @@ struct Observation {
   /// The stored key, if the spec keeps it for the next leaf.
   std::optional<pki::PrivateKey> keptKey;
   DerivedFacts derived;
+  /// `State::pair` of each Secret, for a write that keeps the pair.
+  std::string caPair;
+  std::string tlsPair;
   /// The state annotation of a CA Secret that another certificate owns.
   std::optional<State> ownersState;
   /// For each slot of each target, the index of its endpoint.

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "pki/constraint_text.hpp"
 #include "secrets/observer.hpp"
+#include "secrets/withheld_keys.hpp"
 
 namespace certkeeper::secrets {
 namespace {
@@ -18,7 +19,7 @@ Result<std::string> passwordIn(const SecretView& view, const std::string& key) {
     return fail("does not exist: create it with the password in the key {}", quote(key));
   }
   const auto password = valueAt(view.secret->data, key);
-  if (password.empty() || password.size() > maxPasswordBytes) {
+  if (password.empty() || password.size() > maxPasswordBytes || view.secret->withheldKeys.contains(key)) {
     return fail("has no password of 1 to {} bytes in the key {}: put one there", maxPasswordBytes, quote(key));
   }
   return std::string(password);
@@ -81,7 +82,7 @@ void Observer::observeKeptKey() {
   if (!spec_.extras->keepsKey || snapshot_.tls.secret == nullptr) {
     return;
   }
-  const auto& key = cache_.key(valueAt(snapshot_.tls.secret->data, spec_.keys.key));
+  const auto key = keyIn(*snapshot_.tls.secret, spec_.keys.key, cache_);
   if (!key) {
     return;
   }

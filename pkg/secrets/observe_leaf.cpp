@@ -16,6 +16,13 @@ bool includes(const std::vector<std::string>& all, const std::vector<std::string
 }
 
 std::string whyUnloadable(const SecretData& secret, const rotation::SecretKeys& keys) {
+  if (const auto withheld = secret.withheldKeys.find(keys.key); withheld != secret.withheldKeys.end()) {
+    const auto& itsOwn = withheld->second.certificate;
+    return valueAt(secret.data, itsOwn) == valueAt(secret.data, keys.certificate)
+               ? ""
+               : fmt::format("has a {} that is the key of its {}; store it with its {} as a pair", keys.key,
+                             quote(itsOwn), keys.certificate);
+  }
   return pki::whyGoCannotServe(valueAt(secret.data, keys.certificate), valueAt(secret.data, keys.key), keys.certificate,
                                keys.key);
 }

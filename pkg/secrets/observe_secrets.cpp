@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "pki/verify.hpp"
 #include "secrets/observer.hpp"
+#include "secrets/withheld_keys.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -70,7 +71,8 @@ bool isOnlyACa(const pki::Certificate& certificate, const Spec& spec) {
 /// If Pods mount a key under another name, a pair under the usual names would never be served.
 std::optional<std::string> keyUnderOtherName(const SecretData& secret, const rotation::SecretKeys& keys) {
   for (const auto& [name, value] : secret.data) {
-    if (name != keys.key && name != strayCaKeyKey && pki::PrivateKey::parse(value)) {
+    if (name != keys.key && name != strayCaKeyKey &&
+        (secret.withheldKeys.contains(name) || pki::PrivateKey::parse(value))) {
       return name;
     }
   }
@@ -104,7 +106,7 @@ const SecretData* Observer::open(const SecretView& view, const rotation::SecretK
                                      keys.certificate, setting()));
   }
   if (view.secret->managed) {
-    state = decodeState(valueAt(view.secret->annotations, stateAnnotation));
+    state = view.secret->state;
   }
   if (state && state->version > formatVersion) {
     return misconfigured(fmt::format(
@@ -180,7 +182,7 @@ void Observer::compareSettings(const SecretData& secret, rotation::SecretFacts& 
 }
 
 void Observer::warnIfLabelIsLost(const SecretData& secret, const pki::Certificate& subject, bool madeByUs) {
-  const auto state = decodeState(valueAt(secret.annotations, stateAnnotation));
+  const auto& state = secret.state;
   if (secret.managed || !(madeByUs || (state && state->certificate == subject.fingerprint()))) {
     return;
   }
@@ -215,7 +217,7 @@ rotation::Owner Observer::ownerOfCa(const SecretData& secret, const std::optiona
   }
   // Without the state annotation, the TLS Secret tells whether we have been signing with another certificate's CA.
   const auto* tls = snapshot_.tls.secret;
-  const auto tlsState = tls == nullptr ? std::nullopt : decodeState(valueAt(tls->annotations, stateAnnotation));
+  const auto tlsState = tls == nullptr ? std::nullopt : tls->state;
   const bool borrowed = tlsState && tlsState->layout == layoutOf(spec_)
                             ? tlsState->externalCa == storedCaName(spec_)
                             : snapshot_.memory.externalSigner || !resource.empty();
@@ -230,9 +232,10 @@ void Observer::observeCa() {
     return;
   }
   const auto value = [secret](std::string_view key) { return valueAt(secret->data, key); };
+  result_.caPair = state ? state->pair : "";
   const auto keys = caKeysOf(*secret);
   const auto chainText = value(keys.certificate);
-  const auto& key = cache_.key(value(keys.key));
+  const auto key = keyIn(*secret, keys.key, cache_);
   const auto subject = subjectOf(certificatesIn(chainText), key);
   inCaSecret_ =
       certificatesIn(chainText) + certificatesIn(value(bundleKey)) + certificatesIn(value(legacyCaCertificateKey));
@@ -275,7 +278,7 @@ void Observer::observePreviousCa(const SecretData& secret) {
   const auto value = [&secret](std::string_view key) { return valueAt(secret.data, key); };
   facts.holdsPreviousKey = secret.data.contains(previousPrivateKeyKey) || secret.data.contains(previousCertificateKey);
   if (facts.holdsPreviousKey) {
-    const auto& previousKey = cache_.key(value(previousPrivateKeyKey));
+    const auto previousKey = keyIn(secret, previousPrivateKeyKey, cache_);
     const auto previous = subjectOf(certificatesIn(value(previousCertificateKey)), previousKey);
     if (previous && previousKey && previousKey->matches(*previous)) {
       const auto signer = addSigner(*previous, *previousKey, value(previousCertificateKey), value(bundleKey));
@@ -321,9 +324,10 @@ void Observer::observeTls() {
   if (secret == nullptr) {
     return;
   }
+  result_.tlsPair = state ? state->pair : "";
   const auto chainText = valueAt(secret->data, keys.certificate);
   const auto bundleText = valueAt(secret->data, keys.bundle);
-  const auto& key = cache_.key(valueAt(secret->data, keys.key));
+  const auto key = keyIn(*secret, keys.key, cache_);
   const auto subject = subjectOf(certificatesIn(chainText), key);
   offer(certificatesIn(bundleText));
   const bool ours =

@@ -18,4 +18,19 @@ void ParseCache::know(const pki::Certificate& certificate) {
 
 void ParseCache::know(std::string pem, const pki::PrivateKey& key) { keys_.emplace(std::move(pem), key); }
 
+void ParseCache::trim(bool moreWorkWaits) {
+  constexpr std::size_t maxBytes = std::size_t{96} * 1024;
+  std::size_t bytes = 0;
+  for (const auto& [text, bundle] : bundles_) {
+    bytes += text.size();
+  }
+  for (const auto& [text, key] : keys_) {
+    bytes += text.size();
+  }
+  if (!moreWorkWaits || bytes > maxBytes) {
+    bundles_.clear();
+    keys_.clear();
+  }
+}
+
 } // namespace certkeeper::secrets

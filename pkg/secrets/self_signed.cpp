@@ -2,6 +2,7 @@
 
 #include "secrets/difference.hpp"
 #include "secrets/observer.hpp"
+#include "secrets/withheld_keys.hpp"
 
 namespace certkeeper::secrets {
 
@@ -26,7 +27,9 @@ SecretChange stagedContents(const Spec& spec, Observation observation, rotation:
 }
 
 SecretData asNewSecret(const SecretChange& change) {
-  SecretData secret{.managed = true, .annotations = change.annotations};
+  SecretData secret{.managed = true,
+                    .annotations = change.annotations,
+                    .state = decodeState(valueAt(change.annotations, stateAnnotation))};
   for (const auto& [key, value] : change.data) {
     secret.data.emplace(key, value.value_or(""));
   }
@@ -38,7 +41,7 @@ std::optional<rotation::Signer> Observer::successorIn(const SecretData& secret) 
     return std::nullopt;
   }
   const auto& certificates = certificatesIn(valueAt(secret.data, nextCertificateKey));
-  const auto& key = cache_.key(valueAt(secret.data, nextPrivateKeyKey));
+  const auto key = keyIn(secret, nextPrivateKeyKey, cache_);
   if (certificates.size() != 1 || !key || !key->matches(certificates.front()) || !certificates.front().isSelfSigned()) {
     return std::nullopt;
   }
@@ -65,7 +68,7 @@ void Observer::observeSelfSigned() {
   ca.owner = rotation::Owner::Us;
   ca.history = tls.history;
   if (tls.owner == rotation::Owner::Nobody) {
-    ca.history = decodeState(valueAt(secret->annotations, stateAnnotation)).value_or(State()).history;
+    ca.history = secret->state.value_or(State()).history;
   }
   ca.signer = successorIn(*secret);
   // The spec may have changed again, or changed back, since the successor was made.

@@ -21,11 +21,6 @@ bool isMisspeltOption(std::string_view part) {
   return (looksLikeOne || word == "force" || word == "--force") && part != forceOption && part != "force=false";
 }
 
-/// Anything nested deeper than our formats is dropped as it is read.
-Json parseShallow(std::string_view text) {
-  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= 4; }, false);
-}
-
 /// Names each stored field once, for writing and for reading.
 void forEachField(auto& record, auto&& visit) {
   visit("addedAt", record.addedAt);
@@ -44,6 +39,7 @@ void forEachField(auto& record, auto&& visit) {
 
 void forEachStateField(auto& state, auto&& visit) {
   visit("certificate", state.certificate);
+  visit("pair", state.pair);
   visit("authorities", state.history.records);
   visit("requests", state.history.requests);
   visit("tlsSecret", state.tlsSecret);
@@ -196,7 +192,11 @@ std::string encodeState(const State& state) {
 }
 
 std::optional<State> decodeState(std::string_view text) {
-  const auto json = parseShallow(text);
+  const auto parsed = parseJson(text);
+  if (!parsed) {
+    return std::nullopt;
+  }
+  const auto& json = *parsed;
   const auto version = json.find("version");
   if (version == json.end() || !version->is_number_unsigned() || *version == 0 || *version > 1'000'000) {
     return std::nullopt;

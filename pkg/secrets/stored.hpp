@@ -58,23 +58,6 @@ using StringMap = std::map<std::string, std::string, std::less<>>;
 using MetadataHashes = std::vector<std::pair<std::size_t, std::size_t>>;
 [[nodiscard]] MetadataHashes hashMetadata(const Json& metadata);
 
-/// The parts of a Secret that matter to us.
-struct SecretData {
-  std::string type;
-  /// It has our label.
-  bool managed = false;
-  /// The result of `ourAnnotations`.
-  StringMap annotations;
-  /// Decoded.
-  StringMap data;
-  MetadataHashes otherMetadata;
-
-  bool operator==(const SecretData&) const = default;
-};
-
-/// Whether the Secret has this one of its `labels` or `annotations`, or lacks it if `value` is null.
-[[nodiscard]] bool holdsMetadata(const SecretData& secret, const char* kind, const std::string& key, const Json& value);
-
 /// The value of `stateAnnotation`.
 struct State {
   int version = formatVersion;
@@ -95,8 +78,42 @@ struct State {
   std::string externalCa;
   std::vector<std::string> heldBy;
 
+  /// The `pairDigest` of the certificate and the key as we wrote them. While it matches, the key needs no new check.
+  std::string pair;
+
   bool operator==(const State&) const = default;
 };
+
+/// What is known of a private key that the operator's cache has left out. Go can load it.
+struct WithheldKey {
+  /// The data key whose first certificate it belongs to.
+  std::string certificate;
+  /// Such as `EC PRIVATE KEY`.
+  std::string pemLabel;
+
+  bool operator==(const WithheldKey&) const = default;
+};
+
+/// The parts of a Secret that matter to us.
+struct SecretData {
+  std::string type;
+  /// It has our label.
+  bool managed = false;
+  /// The result of `ourAnnotations`.
+  StringMap annotations;
+  /// Decoded.
+  StringMap data;
+  MetadataHashes otherMetadata;
+  /// The decoded `stateAnnotation`. Empty if that is missing or damaged.
+  std::optional<State> state;
+  /// By data key. See withheld_keys.hpp.
+  std::map<std::string, WithheldKey, std::less<>> withheldKeys;
+
+  bool operator==(const SecretData&) const = default;
+};
+
+/// Whether the Secret has this one of its `labels` or `annotations`, or lacks it if `value` is null.
+[[nodiscard]] bool holdsMetadata(const SecretData& secret, const char* kind, const std::string& key, const Json& value);
 
 /// How the state names the CA Secret: with its namespace, if that is another.
 [[nodiscard]] std::string storedCaName(const Spec& spec);

@@ -261,7 +261,7 @@ def test_rsa_certificates_take_turns_and_all_are_issued(site):
     for name in names:
         declare(site, name, keyAlgorithm="rsa-2048")
 
-    start_operator(site, "--workers", "4")
+    start_operator(site, "--workers", "2")
 
     for name in names:
         wait_reason(site, name=name)

@@ -50,6 +50,7 @@ struct Stored {
     for (const auto& [name, value] : change.annotations) {
       secret.annotations[name] = value;
     }
+    secret.state = secrets::decodeState(secrets::valueAt(secret.annotations, secrets::stateAnnotation));
   }
 
   secrets::SecretData ca{"Opaque"};
@@ -86,6 +87,8 @@ void pem(std::string_view input) {
     const auto again = pki::PrivateKey::parse(key->pem());
     expect(again && again->publicKeyId() == key->publicKeyId());
   }
+  const auto compact = pki::compactBundle(input);
+  expect(!compact || pki::expandBundle(*compact) == input);
   const auto bundle = pki::parseBundle(input);
   if (!bundle || bundle->certificates.empty()) {
     expect(pki::parseCertificates(input).has_error());
@@ -111,8 +114,8 @@ void state(std::string_view input) {
   auto lines = split(withFingerprints(std::string(input), rotated), '\n');
   lines.resize(3);
   auto stored = rotated;
-  stored.ca.annotations[secrets::stateAnnotation] = lines[0];
-  stored.tls.annotations[secrets::stateAnnotation] = lines[1];
+  stored.ca.state = secrets::decodeState(lines[0]);
+  stored.tls.state = secrets::decodeState(lines[1]);
   stored.tls.annotations[secrets::specAnnotation] = lines[2];
   if (const auto settings = api::storedSettings(stored.tls)) {
     const auto spec = api::resolve(*settings, "shop");

@@ -84,6 +84,12 @@ struct Certificate : Object {
   [[nodiscard]] kube::ObjectRef secret() const { return {kube::resources::secret, ns, secretName}; }
   /// The Issuer or the ClusterIssuer. It means nothing if `issuerRef` is external.
   [[nodiscard]] kube::ObjectRef issuer() const;
+
+  /// What the cache packs. A new member belongs here too.
+  [[nodiscard]] auto fields() {
+    return std::tie(static_cast<Object&>(*this), createdAt, deleting, annotations, secretName, issuerRef, spec,
+                    requesters);
+  }
 };
 
 /// An Issuer, or a ClusterIssuer if `ns` is empty.

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "pki/bundle.hpp"
 #include "secrets/difference.hpp"
+#include "secrets/withheld_keys.hpp"
 
 #include <algorithm>
 
@@ -137,7 +138,8 @@ Progress progressOf(const Certificate& certificate, const secrets::SecretData* s
     return {.defect = noData()};
   }
   const auto chain = pki::parseCertificates(chainText);
-  const auto key = pki::PrivateKey::parse(keyText);
+  secrets::ParseCache cache;
+  const auto key = secrets::keyIn(*secret, secrets::privateKeyKey, cache);
   if (!chain || !key || !key->matches(chain->front())) {
     return {.defect = badPair()};
   }
@@ -231,7 +233,8 @@ IssuerVerdict judgeIssuer(const Issuer& issuer, const kube::ObjectRef& secretRef
                                         : secret.unreadable);
   }
   const auto chain = pki::parseCertificates(secrets::valueAt(secret.secret->data, secrets::certificateKey));
-  const auto key = pki::PrivateKey::parse(secrets::valueAt(secret.secret->data, secrets::privateKeyKey));
+  secrets::ParseCache cache;
+  const auto key = secrets::keyIn(*secret.secret, secrets::privateKeyKey, cache);
   if (!chain || !key) {
     return unready("ErrGetKeyPair", fmt::format("holds no CA, since its {} {}: put a CA and its key in it",
                                                 chain ? secrets::privateKeyKey : secrets::certificateKey,

@@ -50,8 +50,7 @@ Task<Result<>> readObjects(Reader& reader, Inspection& inspection) {
 }
 
 secrets::State stateIn(const reconcile::Cached<reconcile::StoredSecret>& secret) {
-  const auto text = secret.value ? secrets::valueAt(secret.value->content.annotations, secrets::stateAnnotation) : "";
-  return secrets::decodeState(text).value_or(secrets::State());
+  return secret.value ? secret.value->content.state.value_or(secrets::State()) : secrets::State();
 }
 
 void runPlanner(Reader& reader, Inspection& inspection, WallTime now,

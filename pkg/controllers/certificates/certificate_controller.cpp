@@ -1,5 +1,6 @@
 #include "controllers/certificates/certificate_controller.hpp"
 
+#include "async/cpu_limit.hpp"
 #include "controllers/certificates/reconciliation.hpp"
 
 namespace certkeeper::controllers {
@@ -16,6 +17,7 @@ constexpr Duration foreignTargetDelay = 100ms;
 runtime::Query certificatesIn(const Scope& scope) {
   runtime::Query query(api::servingCertificates);
   query.selection.labelSelector = scope.options().selector;
+  query.pageSize = longListPage;
   return query;
 }
 
@@ -28,10 +30,11 @@ const api::CaGrant* grantInForce(const api::ServingCertificate* resource) {
 
 CertificateController::CertificateController(runtime::Manager& manager, Scope& scope, CertificateOptions options)
     : QueuedController(manager, scope, "certificates"), options_(std::move(options)),
-      keySemaphore_(static_cast<std::size_t>(std::max(scope.options().workers / 4, 1))), targetLocks_(manager.loop()),
+      keySemaphore_(workersForKeys(scope.options().workers, async::offloadThreads())), targetLocks_(manager.loop()),
       members_(manager.loop(), [this](const std::string& key) { wakeForChange(key); }),
       secrets_(
-          manager, scope, [this](const std::string& key) { wakeForChange(key); }, [this] { startIfSynced(); }),
+          manager, scope, [this](const std::string& key, runtime::Priority priority) { wakeForChange(key, priority); },
+          [this] { startIfSynced(); }),
       targets_(manager, scope, std::bind_front(&CertificateController::targetChanged, this),
                [this] { startIfSynced(); }),
       certificates_(manager, scope, certificatesIn(scope), api::readServingCertificate,
@@ -47,10 +50,10 @@ CertificateController::CertificateController(runtime::Manager& manager, Scope& s
                     }),
       metrics_(manager.registry().collect([this](metrics::Scrape& scrape) {
         for (const auto& [key, entry] : entries_) {
-          if (entry.state) {
-            entry.state->scrape(scrape);
+          if (const auto state = entry.state.peek()) {
+            state->scrape(scrape);
           } else if (entry.notReady) {
-            const auto [ns, name] = splitKey(key);
+            const auto [ns, name] = splitKey(key.view());
             scrape.gauge(unkept, {{"name", name}, {"namespace", ns}, {"reason", entry.notReady->reason}}, 1);
           }
         }
@@ -146,10 +149,11 @@ void CertificateController::distributionChanged(const std::string& key, const ap
 
 void CertificateController::namespaceChanged(const std::string& ns) {
   const auto prefix = ns + '/';
-  for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
+  for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.view().starts_with(prefix);
        ++entry) {
-    if (const auto resource = certificates_.get(entry->first); resource && !resource->settings.caNamespace.empty()) {
-      wakeForChange(entry->first);
+    const auto key = entry->first.str();
+    if (const auto resource = certificates_.get(key); resource && !resource->settings.caNamespace.empty()) {
+      wakeForChange(key);
     }
   }
   wakePublishers();
@@ -158,7 +162,7 @@ void CertificateController::namespaceChanged(const std::string& ns) {
 void CertificateController::wakePublishers() {
   for (const auto& key : distributors_) {
     if (const auto resource = certificates_.get(key); publisher_ && resource && resource->publication() != nullptr) {
-      wakeForChange(key, foreignTargetDelay);
+      wakeForChange(key, runtime::Priority::Urgent, foreignTargetDelay);
     }
   }
 }
@@ -177,7 +181,11 @@ void CertificateController::targetChanged(const targets::Name& name, const Targe
       continue;
     }
     for (const auto& key : target->certificates) {
-      wakeForChange(key, name.holdsUpSwitchOf(splitKey(key).first) ? 0ms : foreignTargetDelay);
+      if (name.holdsUpSwitchOf(splitKey(key).first)) {
+        wakeForChange(key, runtime::Priority::Repair);
+      } else {
+        wakeForChange(key, runtime::Priority::Urgent, foreignTargetDelay);
+      }
     }
     if (callsChanged && name.kind->callsServer) {
       wakeCertificatesCalledBy(*target);
@@ -189,9 +197,9 @@ bool CertificateController::hasCertificateFor(const TargetIndex::Target& target,
   const auto& options = scope().options();
   return std::ranges::any_of(target.certificates, [&](const std::string& key) {
     if (const auto entry = entries_.find(key); entry != entries_.end() && entry->second.state) {
-      return entry->second.state->spec().serves(host);
+      return entry->second.state.peek()->spec().serves(host);
     }
-    return !options.selector.empty() || !options.covers(splitKey(key).first) || certificates_.get(key);
+    return !options.selector.empty() || !options.covers(splitKey(key).first) || certificates_.contains(key);
   });
 }
 
@@ -203,16 +211,16 @@ void CertificateController::wakeCertificatesCalledBy(const TargetIndex::Target& 
       continue;
     }
     const auto prefix = config.destination.isService() ? config.destination.ns + '/' : "";
-    for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
+    for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.view().starts_with(prefix);
          ++entry) {
-      if (entry->second.state && entry->second.state->spec().serves(host)) {
-        wakeForChange(entry->first);
+      if (entry->second.state && entry->second.state.peek()->spec().serves(host)) {
+        wakeForChange(entry->first.str());
       }
     }
   }
 }
 
-void CertificateController::wakeForChange(const std::string& key, Duration delay) {
+void CertificateController::wakeForChange(const std::string& key, runtime::Priority priority, Duration delay) {
   // A target may name a certificate of any namespace.
   if (key == writer_ || !ready() || !scope().options().covers(splitKey(key).first)) {
     return;
@@ -223,7 +231,7 @@ void CertificateController::wakeForChange(const std::string& key, Duration delay
       entry->second.changed = true;
     }
     const bool justIssued = entry != entries_.end() && entry->second.statusPostponed;
-    const auto priority = resource->issued || justIssued ? runtime::Priority::Urgent : runtime::Priority::Normal;
+    priority = resource->issued || justIssued ? priority : runtime::Priority::Normal;
     if (delay > 0ms) {
       queue().addAfter(key, delay, priority);
     } else {
@@ -241,7 +249,7 @@ void CertificateController::warnOfOrphans(const std::string& key) const {
   }
   // One line covers all the targets of a missing certificate, and each target is named for its first missing one only.
   const auto missing = [this](const std::string& other) {
-    return scope().options().covers(splitKey(other).first) && !certificates_.get(other);
+    return scope().options().covers(splitKey(other).first) && !certificates_.contains(other);
   };
   auto names = targets_.targetsOf(key);
   std::erase_if(names, [&](const targets::Name& name) {
@@ -259,7 +267,7 @@ void CertificateController::warnOfOrphans(const std::string& key) const {
 
 void CertificateController::wakeAll() {
   for (const auto& key : targets_.certificates()) {
-    if (scope().options().covers(splitKey(key).first) && !certificates_.get(key)) {
+    if (scope().options().covers(splitKey(key).first) && !certificates_.contains(key)) {
       queue().addAfter(key, orphanPatience);
     }
   }
@@ -268,8 +276,8 @@ void CertificateController::wakeAll() {
     if (resource.issued) {
       // A new leader starts with the work that it saw pending while it was a standby.
       const auto entry = entries_.find(key);
-      const bool undone = entry != entries_.end() && entry->second.state && entry->second.state->status() &&
-                          !entry->second.state->status()->idle;
+      const auto state = entry == entries_.end() ? nullptr : entry->second.state.peek();
+      const bool undone = state && state->status() && !state->status()->idle;
       wake(key, undone ? runtime::Priority::Urgent : runtime::Priority::Normal);
     }
   });
@@ -282,7 +290,7 @@ Task<runtime::Outcome> CertificateController::reconcile(std::string key) {
   // In an excluded namespace, a finalizer still runs, and a status must not go on saying that all is well.
   const bool wanted =
       resource && (resource->deleting || !resource->readyStatus.empty() || !scope().excludes(splitKey(key).first));
-  if (known != entries_.end() && (!wanted || known->second.uid != resource->uid)) {
+  if (known != entries_.end() && (!wanted || known->second.uidHash != std::hash<std::string>()(resource->uid))) {
     entries_.erase(known);
     queue().unschedule(key);
     if (publisher_) {
@@ -293,6 +301,7 @@ Task<runtime::Outcome> CertificateController::reconcile(std::string key) {
   if (wanted) {
     Reconciliation reconciliation(*this, key, resource);
     outcome = co_await reconciliation.run();
+    entries_.at(key).state.pack();
   } else if (resource) {
     members_.reportStuck(caKeyOf(key, resource.get()), key, "");
   } else {
@@ -301,6 +310,7 @@ Task<runtime::Outcome> CertificateController::reconcile(std::string key) {
   if (const auto next = keySemaphore_.release(key)) {
     wake(*next, runtime::Priority::Urgent);
   }
+  parseCache_.trim(queue().depth() > 0);
   co_return outcome;
 }
 

@@ -8,8 +8,9 @@
 #include "controllers/certificates/trust_publisher.hpp"
 #include "controllers/mounts/mount_refresher.hpp"
 #include "controllers/probe/prober.hpp"
+#include "controllers/scope/packed_informer.hpp"
 #include "controllers/scope/queued_controller.hpp"
-#include "reconcile/certificate_state.hpp"
+#include "reconcile/compact_state.hpp"
 
 namespace certkeeper::controllers {
 
@@ -32,16 +33,17 @@ private:
 
   /// What we know of one certificate between reconciles.
   struct CertificateEntry {
-    std::string uid;
+    /// It tells a resource that was re-created from the one that we knew.
+    std::size_t uidHash = 0;
     std::int64_t generation = 0;
     /// The hash of the status that we last wrote, or found to be up to date.
     std::size_t statusHash = 0;
     /// Something has changed since its last reconcile began.
     bool changed = false;
-    /// Its last reconcile left the first status for later.
+    /// Its last reconcile left the status for later.
     bool statusPostponed = false;
     std::optional<MonotonicTime> withdrawingSince;
-    std::optional<reconcile::CertificateState> state;
+    reconcile::CompactState state;
     std::unique_ptr<NotReadyReason> notReady;
     std::unique_ptr<Prober> prober;
     MountRefresher::Handle lastRefresh;
@@ -76,16 +78,18 @@ private:
   /// Whether the target's annotation names a certificate for this host, or one whose names we cannot see.
   [[nodiscard]] bool hasCertificateFor(const TargetIndex::Target& target, const std::string& host) const;
   void wakeCertificatesCalledBy(const TargetIndex::Target& caller);
-  /// Queues a certificate after a change to one of its objects. One that is issued goes ahead of first issues.
-  void wakeForChange(const std::string& key, Duration delay = {});
+  /// Queues a certificate after a change to one of its objects. Only one that is issued gets the priority.
+  void wakeForChange(const std::string& key, runtime::Priority priority = runtime::Priority::Urgent,
+                     Duration delay = {});
 
   CertificateOptions options_;
-  std::map<std::string, CertificateEntry> entries_;
+  std::map<Interned, CertificateEntry, std::less<>> entries_;
   /// The certificate that is putting its own write in a cache, and need not be woken by it.
   std::string writer_;
-  /// One thread makes the RSA keys. Only a few workers may wait for it, so that the rest stay free for repairs.
+  /// Limits the workers that wait for an RSA key.
   FairSemaphore keySemaphore_;
   reconcile::TargetLocks targetLocks_;
+  secrets::ParseCache parseCache_;
   /// Made when the first certificate needs it.
   std::optional<MountRefresher> mounts_;
   MemberIndex members_;
@@ -97,7 +101,7 @@ private:
   std::set<std::string> distributors_;
   /// The version of the CA Secret whose annotations we last warned of, so that its users do not each repeat that.
   std::string lastBadGrant_;
-  ScopedInformer<api::ServingCertificate> certificates_;
+  PackedInformer<api::ServingCertificate> certificates_;
   metrics::Registration metrics_;
 };
 

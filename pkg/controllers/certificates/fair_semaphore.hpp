@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
@@ -31,5 +32,11 @@ private:
   std::map<std::string, Line> lines_;
   std::string lastServed_;
 };
+
+/// How many of a controller's workers may wait for an RSA key. Two for each thread keep it busy while one of them
+/// writes, and a quarter of the workers stay free for repairs.
+[[nodiscard]] inline std::size_t workersForKeys(int workers, std::size_t threads) {
+  return std::clamp<std::size_t>(static_cast<std::size_t>(workers) * 3 / 4, 1, 2 * threads);
+}
 
 } // namespace certkeeper::controllers

@@ -47,8 +47,8 @@ void MemberIndex::join(const std::string& ca, const std::string& certificate) {
   };
   add(certificate, loop_.monotonic());
   if (const auto first = alone_.extract(ca)) {
-    add(first.mapped(), MonotonicTime::min());
-    wake_(first.mapped());
+    add(first.mapped().str(), MonotonicTime::min());
+    wake_(first.mapped().str());
   }
 }
 
@@ -149,9 +149,9 @@ void MemberIndex::wakeWaitingLater(Group& group) {
 
 void MemberIndex::wakeWaiting(Group& group, const std::string& except) const {
   // A member that is still waiting registers again with its next plan.
-  std::erase_if(group.waiting, [&](const std::string& certificate) {
+  std::erase_if(group.waiting, [&](const Interned& certificate) {
     if (certificate != except) {
-      wake_(certificate);
+      wake_(certificate.str());
     }
     return certificate != except;
   });

@@ -31,15 +31,15 @@ private:
     MonotonicTime joinedAt{};
     /// The root that it is to switch to, and when it first reported that. A tenant can make its certificate start
     /// afresh, which must not start its bounded wait again.
-    rotation::Fingerprint nextRoot;
+    Interned nextRoot;
     MonotonicTime sawNextRootAt{};
   };
 
   struct Group {
-    std::map<std::string, Times> joined;
+    std::map<Interned, Times, std::less<>> joined;
     /// Those of them that hold the CA's bundle, or have not reported yet.
     std::shared_ptr<rotation::Members> members = std::make_shared<rotation::Members>();
-    std::set<std::string> waiting;
+    std::set<Interned, std::less<>> waiting;
     /// Set while there is news that the waiting have not been woken for.
     async::Timer lateWake;
   };
@@ -51,7 +51,7 @@ private:
   async::Loop& loop_;
   Wake wake_;
   /// The certificate of each CA that has only one. Most have, and need no `Group`.
-  std::map<std::string, std::string> alone_;
+  std::map<Interned, Interned, std::less<>> alone_;
   std::map<std::string, Group> groups_;
 };
 

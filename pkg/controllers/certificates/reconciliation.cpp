@@ -6,8 +6,8 @@
 namespace certkeeper::controllers {
 namespace {
 
-/// With this many keys waiting, a first status goes to the back of the queue. Pods are waiting for the other
-/// certificates' Secrets, and a status costs the API server more than both Secrets do.
+/// With this many keys waiting, a status that reports no problem goes to the back of the queue. Pods or a CA rotation
+/// are waiting for the other certificates' Secrets, and a status costs the API server more than both Secrets do.
 constexpr std::size_t longBacklog = 100;
 /// Other namespaces could keep putting the CA back, so a deletion waits only this long for their targets.
 constexpr Duration foreignWithdrawalTime = 20s;
@@ -24,7 +24,7 @@ Reconciliation::Reconciliation(CertificateController& controller, std::string ke
     : controller_(controller), manager_(controller.manager()), key_(std::move(key)),
       ref_(api::servingCertificates, splitKey(key_).first, splitKey(key_).second), resource_(std::move(resource)),
       entry_(controller.entries_[key_]) {
-  entry_.uid = resource_->uid;
+  entry_.uidHash = std::hash<std::string>()(resource_->uid);
 }
 
 Task<runtime::Outcome> Reconciliation::run() {
@@ -88,9 +88,6 @@ void Reconciliation::reportStuck(bool keepsSecret) {
 }
 
 std::optional<NotReadyReason> Reconciliation::prepareState() {
-  if (entry_.state && entry_.generation == resource_->generation) {
-    return std::nullopt;
-  }
   auto settings = resource_->settings;
   if (settings.clusterDomain.empty()) {
     settings.clusterDomain = controller_.options_.clusterDomain;
@@ -102,14 +99,13 @@ std::optional<NotReadyReason> Reconciliation::prepareState() {
   spec->spread = api::spreadOf(key_);
   spec->targetsOptIn = true;
   spec->namesCaSecret &= spec->caSecret != ref_.name + "-ca";
-  entry_.generation = resource_->generation;
-  entry_.prober.reset();
-  entry_.servers = spec->probe ? std::nullopt : std::optional(std::vector<secrets::ServerView>());
-  if (entry_.state) {
-    entry_.state->respecify(std::move(*spec));
-  } else {
-    entry_.state.emplace(std::move(*spec));
+  const bool changed = !entry_.state || entry_.generation != resource_->generation;
+  if (changed) {
+    entry_.generation = resource_->generation;
+    entry_.prober.reset();
+    entry_.servers = spec->probe ? std::nullopt : std::optional(std::vector<secrets::ServerView>());
   }
+  entry_.state.unpack(std::move(*spec), changed);
   return std::nullopt;
 }
 
@@ -180,16 +176,10 @@ Task<runtime::Outcome> Reconciliation::maintain() {
     entry_.changed = false;
     auto inputs = context();
     outcome = co_await entry_.state->reconcile(std::move(inputs));
-    entry_.statusPostponed = written && postponesStatus();
   }
   // The deadline is queued separately, so that a backoff or a long queue cannot delay it.
   if (const auto& next = entry_.state->status()->next) {
     controller_.queue().addAt(key_, next->at, runtime::Priority::Urgent);
-  }
-  if (entry_.statusPostponed) {
-    // A change during the reconcile may need a repair, although it is usually our own write, seen ahead of its reply.
-    controller_.wake(key_, entry_.changed ? runtime::Priority::Urgent : runtime::Priority::Normal);
-    co_return outcome;
   }
   co_await publish();
   const bool owned = co_await updateOwnerReferences();
@@ -198,6 +188,14 @@ Task<runtime::Outcome> Reconciliation::maintain() {
     written = co_await setFinalizer(false);
   }
   auto status = statusOf(*resource_, *entry_.state->status(), distributionConditions());
+  // A retry would merge with the pass that only writes the status.
+  const bool succeeded = written && owned && outcome.kind != runtime::Outcome::Kind::Failed;
+  entry_.statusPostponed = !onlyStatusIsLeft && succeeded && postpones(status);
+  if (entry_.statusPostponed) {
+    // A change during the reconcile may need a repair, although it is usually our own write, seen ahead of its reply.
+    controller_.wake(key_, entry_.changed ? runtime::Priority::Urgent : runtime::Priority::Normal);
+    co_return outcome;
+  }
   const bool reported = co_await writeStatus(std::move(status));
   if (!written || !owned || !reported) {
     const auto& leaf = entry_.state->status()->leaf;
@@ -206,9 +204,10 @@ Task<runtime::Outcome> Reconciliation::maintain() {
   co_return outcome;
 }
 
-bool Reconciliation::postponesStatus() const {
+bool Reconciliation::postpones(const Json& status) const {
   const auto& current = *entry_.state->status();
-  return !resource_->issued && current.sound && current.idle && controller_.queue().depth() >= longBacklog;
+  return current.sound && current.idle && current.problem() == nullptr && controller_.queue().depth() >= longBacklog &&
+         manager_.leads() && api::statusHashOf(status) != resource_->statusHash;
 }
 
 Task<runtime::Outcome> Reconciliation::withdraw() {
@@ -280,7 +279,7 @@ Task<bool> Reconciliation::patchSelf(Json patch, std::string subresource) {
   const auto reply = co_await manager_.client().patch(ref_, kube::PatchType::Merge, std::move(patch), options);
   if (reply) {
     resource_ = std::make_shared<const api::ServingCertificate>(api::readServingCertificate(*reply));
-    controller_.certificates_.in(ref_.ns).put(*reply);
+    controller_.certificates_.put(*reply);
   } else if (!reply.error().conflict() && !reply.error().notFound()) {
     auto message = reconcile::explainRefusal(ref_, reply.error(), rotation::Dialect::Resource).message;
     if (resource_->deleting && !reply.error().transport()) {

@@ -25,7 +25,7 @@ private:
   /// Returns the key of the certificate that has a better claim to our TLS Secret, or nothing if none has.
   Task<Result<std::string>> findTlsSecretOwner();
   Task<runtime::Outcome> maintain();
-  [[nodiscard]] bool postponesStatus() const;
+  [[nodiscard]] bool postpones(const Json& status) const;
   Task<runtime::Outcome> withdraw();
   Task<runtime::Outcome> reportNotReady(NotReadyReason notReady);
   Task<runtime::Outcome> reportExclusion();

@@ -20,7 +20,7 @@ Task<bool> Reconciliation::readOtherShards() {
   }
   for (const auto& key : keys) {
     const kube::ObjectRef ref(api::servingCertificates, splitKey(key).first, splitKey(key).second);
-    if (!options.covers(ref.ns) || controller_.certificates_.get(key)) {
+    if (!options.covers(ref.ns) || controller_.certificates_.contains(key)) {
       continue;
     }
     const auto live = co_await manager_.client().get(ref);
@@ -42,7 +42,7 @@ Task<Result<>> Reconciliation::readKeeperOf(kube::ObjectRef secretRef) {
   }
   const std::string name(secrets::valueAt(stored->content.annotations, secrets::certificateAnnotation));
   const kube::ObjectRef ref(api::servingCertificates, secretRef.ns, name);
-  if (!kube::isDnsSubdomain(name) || controller_.certificates_.get(reconcile::cacheKey(ref))) {
+  if (!kube::isDnsSubdomain(name) || controller_.certificates_.contains(reconcile::cacheKey(ref))) {
     co_return Result<>();
   }
   const auto live = co_await manager_.client().get(ref);
@@ -94,7 +94,11 @@ std::map<std::string, SecretUse> Reconciliation::secretsToUpdate() const {
     uses[settings.tlsSecret] = current && current->leaf && !current->leaf->external ? SecretUse::Tls : SecretUse::Other;
   }
   for (auto& [name, use] : uses) {
-    if (use == SecretUse::Other && resource_->deletesSecrets && neighbourUses(name)) {
+    // A CA may have thousands of users, and they matter only to the one certificate that could own it.
+    const auto stored = secret({kube::resources::secret, ref_.ns, name}).value;
+    const bool mayOwn = resource_->deletesSecrets && stored &&
+                        secrets::valueAt(stored->content.annotations, secrets::createdForAnnotation) == ref_.name;
+    if (use == SecretUse::Other && mayOwn && neighbourUses(name)) {
       use = SecretUse::Shared;
     }
   }

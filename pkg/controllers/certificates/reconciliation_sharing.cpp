@@ -17,7 +17,7 @@ bool keepsCa(const std::string& name, const api::ServingCertificate& resource, c
   if (!ca->content.managed || secrets::valueAt(annotations, secrets::certificateAnnotation) == name) {
     return ca->content.managed;
   }
-  const auto state = secrets::decodeState(secrets::valueAt(annotations, secrets::stateAnnotation));
+  const auto& state = ca->content.state;
   return state && state->tlsSecret == resource.settings.tlsSecret;
 }
 

@@ -107,6 +107,7 @@ reconcile::Context Reconciliation::context() {
     context.createMetadata["ownerReferences"].push_back(ownerReference(ref_.name, *resource_));
   }
   context.createsByPost = true;
+  context.parseCache = &controller_.parseCache_;
   context.targetLocks = &controller_.targetLocks_;
   context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, resource_->issued); };
   context.onPlan = [this](const secrets::Observation& observation, const rotation::Plan& plan) {
@@ -120,7 +121,7 @@ reconcile::Context Reconciliation::context() {
   context.onEvent = [this](runtime::Event event, bool firstIssue) {
     // The status reports a first issue, and thousands of them would crowd out other Events.
     if (!firstIssue) {
-      std::tie(event.regarding, event.uid) = std::tie(ref_, entry_.uid);
+      std::tie(event.regarding, event.uid) = std::tie(ref_, resource_->uid);
       manager_.events().record(std::move(event));
     }
   };
@@ -135,7 +136,7 @@ void Reconciliation::probe(const secrets::Observation& observation, const rotati
       controller->entries_.at(key).servers = std::move(servers);
       controller->wakeForChange(key);
     };
-    const auto onEvent = [controller, ref = ref_, uid = entry_.uid](runtime::Event event) {
+    const auto onEvent = [controller, ref = ref_, uid = resource_->uid](runtime::Event event) {
       std::tie(event.regarding, event.uid) = std::tie(ref, uid);
       controller->manager().events().record(std::move(event));
     };
@@ -158,7 +159,7 @@ void Reconciliation::refreshMounts(const rotation::Plan& plan) {
   if (!mounts) {
     mounts.emplace(manager_.loop(), manager_.client(), manager_.registry(), controller_.scope().options().workers);
   }
-  const auto onEvent = [events = &manager_.events(), ref = ref_, uid = entry_.uid](runtime::Event event) {
+  const auto onEvent = [events = &manager_.events(), ref = ref_, uid = resource_->uid](runtime::Event event) {
     std::tie(event.regarding, event.uid) = std::tie(ref, uid);
     events->record(std::move(event));
   };
@@ -169,11 +170,9 @@ std::set<rotation::Fingerprint> Reconciliation::rootsOf(const std::string& key,
                                                         const api::ServingCertificate& resource) const {
   // After a restart the certificate may not have been reconciled yet, so its Secret is read too.
   const auto stored = secret({kube::resources::secret, splitKey(key).first, resource.settings.tlsSecret}).value;
-  auto state =
-      secrets::decodeState(stored ? secrets::valueAt(stored->content.annotations, secrets::stateAnnotation) : "")
-          .value_or(secrets::State());
+  auto state = stored ? stored->content.state.value_or(secrets::State()) : secrets::State();
   if (const auto entry = controller_.entries_.find(key); entry != controller_.entries_.end() && entry->second.state) {
-    state.history.merge(entry->second.state->history());
+    state.history.merge(entry->second.state.peek()->history());
   }
   std::set<rotation::Fingerprint> roots;
   for (const auto& [root, record] : state.history.records) {

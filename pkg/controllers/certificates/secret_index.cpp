@@ -6,16 +6,18 @@
 namespace certkeeper::controllers {
 namespace {
 
+/// A Secret that has more users than this is a shared CA.
+constexpr std::size_t fewUsers = 8;
+constexpr Duration burstOfUsers = 1s;
+
 runtime::Query secretsLabelled(bool labelled) {
   runtime::Query query(kube::resources::secret);
   query.selection.labelSelector = fmt::format("{}{}true", secrets::managedLabel, labelled ? "=" : "!=");
-  // For each page, etcd counts all the remaining objects, so small pages make a long list slow.
-  query.pageSize = 250;
+  query.pageSize = longListPage;
   if (!labelled) {
     query.selection.metadataOnly = true;
     // kubectl's last-applied annotation holds a Secret's whole data.
     query.selection.skipKeys = {"managedFields", "annotations", "labels", "data", "ownerReferences", "finalizers"};
-    query.pageSize = 1000;
   }
   return query;
 }
@@ -24,6 +26,14 @@ runtime::Query secretsLabelled(bool labelled) {
 /// cannot own it, so it must not be able to wake all of the Secret's users.
 bool areNeighbours(const std::string& secret, const std::string& certificate) {
   return splitKey(secret).first == splitKey(certificate).first;
+}
+
+reconcile::CompactSecret readCompactSecret(const Json& object) {
+  return reconcile::CompactSecret(reconcile::readSecret(object));
+}
+
+std::vector<std::string> ownersOf(const reconcile::CompactSecret* secret) {
+  return secret == nullptr ? std::vector<std::string>() : secret->metadata().ownerUids;
 }
 
 std::int64_t numberOf(const std::string& resourceVersion) { return parseUnsigned(resourceVersion).value_or(0); }
@@ -49,24 +59,31 @@ private:
 
 SecretIndex::SecretIndex(runtime::Manager& manager, const Scope& scope, Wake wake, std::function<void()> onStatus)
     : manager_(manager), wake_(std::move(wake)), onStatus_(std::move(onStatus)),
-      labelled_(
-          manager, scope, secretsLabelled(true), reconcile::readSecret,
-          [this](const std::string& key, const reconcile::StoredSecret*, const reconcile::StoredSecret*) {
-            if (const auto found = entries_.find(key); found != entries_.end()) {
-              // A Secret that leaves this cache may only have lost its label.
-              found->second.unlabelled.reset();
-              found->second.certain = found->second.unlisted = false;
-              wakeUsers(found->second);
-            }
-          },
-          onStatus_) {}
+      labelled_(manager, scope, secretsLabelled(true), readCompactSecret,
+                std::bind_front(&SecretIndex::labelledChanged, this), onStatus_) {}
+
+void SecretIndex::labelledChanged(const std::string& key, const reconcile::CompactSecret* before,
+                                  const reconcile::CompactSecret* after) {
+  for (const auto& uid : ownersOf(before)) {
+    owned_.erase({uid, key});
+  }
+  for (const auto& uid : ownersOf(after)) {
+    owned_.emplace(uid, key);
+  }
+  if (const auto found = entries_.find(key); found != entries_.end()) {
+    // A Secret that leaves this cache may only have lost its label.
+    found->second.unlabelled.reset();
+    found->second.certain = found->second.unlisted = false;
+    wakeUsers(found->second);
+  }
+}
 
 void SecretIndex::watchOthers(const std::string& ns) {
   if (others_.contains(ns)) {
     return;
   }
   for (auto& [key, entry] : entries_) {
-    entry.unlisted |= ns.empty() || splitKey(key).first == ns;
+    entry.unlisted |= ns.empty() || splitKey(key.view()).first == ns;
   }
   auto query = secretsLabelled(false);
   query.selection.ns = ns;
@@ -84,19 +101,18 @@ bool SecretIndex::synced(const std::string& ns) const {
 void SecretIndex::addUser(const std::string& secret, const std::string& certificate) {
   auto& entry = entries_[secret];
   // The owner must remove its owner reference when another certificate starts to use the Secret.
-  if (const auto stored = labelled_.get(secret);
-      stored && !stored->ownerUids.empty() && areNeighbours(secret, certificate)) {
-    wakeUsers(entry);
+  if (!entry.users.empty() && areNeighbours(secret, certificate) && !ownersOf(labelled_.get(secret).get()).empty()) {
+    wakeUsersSoon(secret);
   }
-  entry.users.push_back(certificate);
+  entry.users.emplace_back(certificate);
 }
 
 void SecretIndex::removeUser(const std::string& secret, const std::string& certificate) {
   if (const auto found = entries_.find(secret); found != entries_.end()) {
-    std::erase(found->second.users, certificate);
+    std::erase(found->second.users, Interned(certificate));
     // Another certificate may have been waiting for this Secret.
     if (areNeighbours(secret, certificate)) {
-      wakeUsers(found->second);
+      wakeUsersSoon(secret);
     }
     if (found->second.users.empty()) {
       entries_.erase(found);
@@ -105,37 +121,65 @@ void SecretIndex::removeUser(const std::string& secret, const std::string& certi
 }
 
 std::vector<std::string> SecretIndex::users(const std::string& secret) const {
-  const auto found = entries_.find(secret);
-  return found == entries_.end() ? std::vector<std::string>() : found->second.users;
+  std::vector<std::string> keys;
+  if (const auto found = entries_.find(secret); found != entries_.end()) {
+    std::ranges::transform(found->second.users, std::back_inserter(keys), &Interned::str);
+  }
+  return keys;
 }
 
 std::vector<std::string> SecretIndex::ownedBy(const std::string& ns, const std::string& uid) const {
   std::vector<std::string> names;
-  labelled_.in(ns).forEach([&](const std::string& key, const reconcile::StoredSecret& secret) {
-    if (std::ranges::count(secret.ownerUids, uid) > 0 && splitKey(key).first == ns) {
-      names.push_back(splitKey(key).second);
+  for (auto each = owned_.lower_bound({uid, {}}); each != owned_.end() && each->first == uid; ++each) {
+    if (auto [itsNamespace, name] = splitKey(each->second.view()); itsNamespace == ns) {
+      names.push_back(std::move(name));
     }
-  });
+  }
   return names;
 }
 
 std::set<std::string> SecretIndex::signingWith(const std::string& ns, const std::vector<std::string>& caSecrets) const {
   std::set<std::string> certificates;
-  labelled_.in(ns).forEach([&](const std::string& key, const reconcile::StoredSecret& secret) {
-    const auto& annotations = secret.content.annotations;
-    const std::string name(secrets::valueAt(annotations, secrets::certificateAnnotation));
-    const auto names = [&](const std::string& caSecret) {
-      // A text search is far cheaper than decoding each state, and a false match only costs a read.
-      return secrets::valueAt(annotations, secrets::stateAnnotation).find(caSecret) != std::string_view::npos;
+  labelled_.in(ns).forEach([&](const std::string& key, const reconcile::CompactSecret& secret) {
+    if (caSecrets.empty() || splitKey(key).first != ns) {
+      return;
+    }
+    const auto content = secret.metadata().content;
+    const std::string name(secrets::valueAt(content.annotations, secrets::certificateAnnotation));
+    const auto signs = [&content](const std::string& caSecret) {
+      return content.state->externalCa == caSecret || content.state->layout.starts_with(caSecret + '/');
     };
-    if (splitKey(key).first == ns && std::ranges::any_of(caSecrets, names) && kube::isDnsSubdomain(name)) {
+    if (content.state && std::ranges::any_of(caSecrets, signs) && kube::isDnsSubdomain(name)) {
       certificates.insert(runtime::objectKey(ns, name));
     }
   });
   return certificates;
 }
 
-void SecretIndex::wakeUsers(const Entry& entry) const { std::ranges::for_each(entry.users, std::cref(wake_)); }
+void SecretIndex::wakeUsers(const Entry& entry) const {
+  // A change to a CA that many certificates share must not hold up the repair of another Secret.
+  const auto priority = entry.users.size() <= fewUsers ? runtime::Priority::Repair : runtime::Priority::Urgent;
+  for (const auto& user : entry.users) {
+    wake_(user.str(), priority);
+  }
+}
+
+void SecretIndex::wakeUsersSoon(const std::string& secret) {
+  if (const auto& entry = entries_.at(secret); entry.users.size() <= fewUsers) {
+    wakeUsers(entry);
+    return;
+  }
+  if (toWakeSoon_.empty()) {
+    soon_ = manager_.loop().after(burstOfUsers, [this] {
+      for (const auto& key : std::exchange(toWakeSoon_, {})) {
+        if (const auto found = entries_.find(key); found != entries_.end()) {
+          wakeUsers(found->second);
+        }
+      }
+    });
+  }
+  toWakeSoon_.insert(secret);
+}
 
 void SecretIndex::noteMetadata(const Json& object, bool present) {
   const auto found = entries_.find(runtime::keyOf(object));
@@ -155,7 +199,7 @@ void SecretIndex::noteMetadata(const Json& object, bool present) {
 
 void SecretIndex::finishList(const std::string& ns) {
   for (auto& [key, entry] : entries_) {
-    if (!ns.empty() && splitKey(key).first != ns) {
+    if (!ns.empty() && splitKey(key.view()).first != ns) {
       continue;
     }
     if (std::exchange(entry.unlisted, false)) {
@@ -169,10 +213,22 @@ void SecretIndex::finishList(const std::string& ns) {
   }
 }
 
+std::shared_ptr<const reconcile::StoredSecret>
+SecretIndex::expanded(const std::shared_ptr<const reconcile::CompactSecret>& secret) const {
+  constexpr std::size_t maxRecent = 16;
+  const auto found = std::ranges::find(recent_, secret, [](const auto& each) { return each.first; });
+  if (found != recent_.end()) {
+    return found->second;
+  }
+  recent_.emplace_front(secret, std::make_shared<const reconcile::StoredSecret>(secret->expand()));
+  recent_.resize(std::min(recent_.size(), maxRecent));
+  return recent_.front().second;
+}
+
 reconcile::Cached<reconcile::StoredSecret> SecretIndex::get(const kube::ObjectRef& ref) const {
   const auto key = reconcile::cacheKey(ref);
-  if (auto value = labelled_.get(key)) {
-    return {std::move(value)};
+  if (const auto value = labelled_.get(key)) {
+    return {expanded(value)};
   }
   const auto found = entries_.find(key);
   return found == entries_.end()
@@ -187,7 +243,8 @@ void SecretIndex::put(const kube::ObjectRef& ref, const Json& object) {
     return;
   }
   const auto version = numberOf(kube::resourceVersionOf(object));
-  if (const auto shown = informer.get(reconcile::cacheKey(ref)); shown && numberOf(shown->resourceVersion) < version) {
+  if (const auto shown = informer.get(reconcile::cacheKey(ref));
+      shown && numberOf(shown->metadata().resourceVersion) < version) {
     informer.putAbsent(reconcile::cacheKey(ref), shown);
   }
   if (const auto found = entries_.find(reconcile::cacheKey(ref)); found != entries_.end()) {
@@ -196,7 +253,9 @@ void SecretIndex::put(const kube::ObjectRef& ref, const Json& object) {
     if (!entry.certain || !entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) <= version) {
       // The watch event for this version will look like no change, so the Secret's users must be woken here.
       const bool isNews = entry.certain && (!entry.unlabelled || numberOf(entry.unlabelled->resourceVersion) < version);
-      entry.unlabelled = std::make_shared<const reconcile::StoredSecret>(reconcile::readSecret(object));
+      if (!entry.unlabelled || entry.unlabelled->resourceVersion != kube::resourceVersionOf(object)) {
+        entry.unlabelled = std::make_shared<const reconcile::StoredSecret>(readCompactSecret(object).expand());
+      }
       entry.certain = version >= entry.metadataVersion;
       if (isNews) {
         wakeUsers(entry);
@@ -206,8 +265,11 @@ void SecretIndex::put(const kube::ObjectRef& ref, const Json& object) {
 }
 
 void SecretIndex::putAbsent(const kube::ObjectRef& ref, const std::string& believed) {
-  reconcile::putAbsentIn(labelled_.in(ref.ns), ref, believed);
-  if (const auto found = entries_.find(reconcile::cacheKey(ref)); found != entries_.end()) {
+  const auto key = reconcile::cacheKey(ref);
+  if (const auto shown = labelled_.get(key); shown && shown->metadata().resourceVersion == believed) {
+    labelled_.in(ref.ns).putAbsent(key, shown);
+  }
+  if (const auto found = entries_.find(key); found != entries_.end()) {
     found->second.unlabelled.reset();
     found->second.certain = !found->second.metadataSaysPresent;
   }

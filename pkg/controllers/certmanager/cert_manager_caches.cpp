@@ -9,6 +9,7 @@ namespace {
 runtime::Query certManagerQuery(const kube::Resource& resource, std::string selector = {}) {
   runtime::Query query(resource);
   query.selection.labelSelector = std::move(selector);
+  query.pageSize = longListPage;
   return query;
 }
 
@@ -67,9 +68,9 @@ bool CertManagerCaches::synced(const std::string& ns) const {
          targets_.synced(ns);
 }
 
-void CertManagerCaches::wake(const std::string& key) const {
+void CertManagerCaches::wake(const std::string& key, runtime::Priority priority) const {
   if (key != writer_) {
-    wake_(key);
+    wake_(key, priority);
   }
 }
 
@@ -84,7 +85,7 @@ void CertManagerCaches::wakeUsersOf(const kube::ObjectRef& secret, const std::st
 std::vector<std::string> CertManagerCaches::referrers(const References& references, const std::string& key) {
   std::vector<std::string> keys;
   for (auto each = references.lower_bound({key, ""}); each != references.end() && each->first == key; ++each) {
-    keys.push_back(each->second);
+    keys.push_back(each->second.str());
   }
   return keys;
 }
@@ -123,7 +124,9 @@ void CertManagerCaches::certificateChanged(const std::string& key, const certman
 void CertManagerCaches::issuerChanged(const certmanager::Issuer* before, const certmanager::Issuer* after) const {
   const auto ref = (after == nullptr ? before : after)->ref();
   if (!hasSameSpec(before, after)) {
-    std::ranges::for_each(referrers(byIssuer_, reconcile::cacheKey(ref)), std::cref(wake_));
+    for (const auto& certificate : referrers(byIssuer_, reconcile::cacheKey(ref))) {
+      wake_(certificate, runtime::Priority::Urgent);
+    }
   } else if (before->status == after->status) {
     return;
   }
@@ -136,10 +139,10 @@ void CertManagerCaches::targetChanged(const TargetIndex::Target* before, const T
       continue;
     }
     const auto& key = target->certificates.front();
-    wake(key);
+    wake(key, runtime::Priority::Repair);
     if (const auto source = WorkKey::parse(key); source.kind == WorkKey::Kind::Secret) {
       for (const auto& claimant : referrers(bySecret_, reconcile::cacheKey(source.ref()))) {
-        wake(claimant);
+        wake(claimant, runtime::Priority::Repair);
       }
     }
   }
@@ -169,20 +172,22 @@ void CertManagerCaches::forEachIssuer(const std::function<void(const certmanager
 }
 
 CertManagerCaches::CertificatePtr CertManagerCaches::ownerOf(const kube::ObjectRef& secretRef) const {
+  std::map<const certmanager::Certificate*, CertificatePtr> held;
   std::vector<const certmanager::Certificate*> claimants;
   for (const auto& key : referrers(bySecret_, reconcile::cacheKey(secretRef))) {
     if (const auto claimant = certificate(key)) {
       claimants.push_back(claimant.get());
+      held.emplace(claimant.get(), claimant);
     }
   }
-  const auto stored = secret(secretRef).value;
-  const auto* owner = certmanager::ownerAmong(claimants, stored ? &stored->content : nullptr);
-  return owner == nullptr ? nullptr : certificate(reconcile::cacheKey(owner->ref()));
+  const auto stored = claimants.size() > 1 ? secret(secretRef).value : nullptr;
+  return held[certmanager::ownerAmong(claimants, stored ? &stored->content : nullptr)];
 }
 
 Result<std::string> CertManagerCaches::topCaOf(const certmanager::Certificate& certificate) const {
   using enum certmanager::Issuer::Type;
   std::string top;
+  CertificatePtr above;
   const auto* link = &certificate;
   for (std::size_t length = 1; length < pki::maxChainLength; ++length) {
     const auto signer = link == nullptr || link->issuerRef.isExternal() ? nullptr : issuer(link->issuer());
@@ -191,7 +196,8 @@ Result<std::string> CertManagerCaches::topCaOf(const certmanager::Certificate& c
     }
     const auto caSecret = signer->secret(options_.clusterResourceNamespace);
     top = reconcile::cacheKey(caSecret);
-    link = ownerOf(caSecret).get();
+    above = ownerOf(caSecret);
+    link = above.get();
   }
   return fail("spec.issuerRef: the chain of issuers above {} is circular, or is longer than {}: start the chain with a "
               "selfSigned issuer",
@@ -200,9 +206,9 @@ Result<std::string> CertManagerCaches::topCaOf(const certmanager::Certificate& c
 
 void CertManagerCaches::follow(const std::string& key, const std::vector<kube::ObjectRef>& secrets) {
   const auto owner = certificate(key);
-  std::vector<std::string> wanted;
+  std::vector<Interned> wanted;
   for (const auto& ref : secrets) {
-    const auto name = reconcile::cacheKey(ref);
+    const Interned name(reconcile::cacheKey(ref));
     if (scope_.options().covers(ref.ns) && !(owner && owner->secret() == ref) &&
         std::ranges::count(wanted, name) == 0) {
       wanted.push_back(name);
@@ -211,15 +217,15 @@ void CertManagerCaches::follow(const std::string& key, const std::vector<kube::O
   const auto before = std::exchange(followed_[key], wanted);
   for (const auto& name : wanted) {
     if (std::ranges::count(before, name) == 0) {
-      secrets_.addUser(name, key);
+      secrets_.addUser(name.str(), key);
     }
   }
   for (const auto& name : before) {
     if (std::ranges::count(wanted, name) == 0) {
-      secrets_.removeUser(name, key);
+      secrets_.removeUser(name.str(), key);
       // An edit may have made it the Certificate's own Secret.
       if (owner && reconcile::cacheKey(owner->secret()) == name) {
-        secrets_.addUser(name, key);
+        secrets_.addUser(name.str(), key);
       }
     }
   }
@@ -260,7 +266,7 @@ void CertManagerCaches::put(const std::string& writer, const kube::ObjectRef& re
   if (ref.resource == kube::resources::secret) {
     secrets_.put(ref, object);
   } else if (ref.resource == certmanager::certificates) {
-    certificates_.in(ref.ns).put(object);
+    certificates_.put(object);
   } else if (ref.resource.group == certmanager::apiGroup) {
     (ref.ns.empty() ? clusterIssuers_ : issuers_).in(ref.ns).put(object);
   } else {

@@ -4,6 +4,7 @@
 #include "controllers/certificates/secret_index.hpp"
 #include "controllers/certificates/target_index.hpp"
 #include "controllers/certmanager/work_key.hpp"
+#include "controllers/scope/packed_informer.hpp"
 
 namespace certkeeper::controllers {
 
@@ -11,7 +12,7 @@ namespace certkeeper::controllers {
 /// wakes the keys of `WorkKey` that depend on it.
 class CertManagerCaches {
 public:
-  using Wake = std::function<void(const std::string& key)>;
+  using Wake = SecretIndex::Wake;
   using CertificatePtr = std::shared_ptr<const certmanager::Certificate>;
   using IssuerPtr = std::shared_ptr<const certmanager::Issuer>;
 
@@ -55,10 +56,10 @@ public:
 
 private:
   /// Pairs of an object's key and the key of a Certificate that names it.
-  using References = std::set<std::pair<std::string, std::string>>;
+  using References = std::set<std::pair<Interned, Interned>>;
 
   [[nodiscard]] static std::vector<std::string> referrers(const References& references, const std::string& key);
-  void wake(const std::string& key) const;
+  void wake(const std::string& key, runtime::Priority priority = runtime::Priority::Urgent) const;
   void certificateChanged(const std::string& key, const certmanager::Certificate* before,
                           const certmanager::Certificate* after);
   void issuerChanged(const certmanager::Issuer* before, const certmanager::Issuer* after) const;
@@ -73,12 +74,12 @@ private:
   std::string writer_;
   References byIssuer_;
   References bySecret_;
-  std::map<std::string, std::vector<std::string>> followed_;
+  std::map<Interned, std::vector<Interned>, std::less<>> followed_;
   SecretIndex secrets_;
   TargetIndex targets_;
   ScopedInformer<certmanager::Issuer> issuers_;
   ScopedInformer<certmanager::Issuer> clusterIssuers_;
-  ScopedInformer<certmanager::Certificate> certificates_;
+  PackedInformer<certmanager::Certificate> certificates_;
 };
 
 } // namespace certkeeper::controllers

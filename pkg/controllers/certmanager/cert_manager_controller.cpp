@@ -1,6 +1,7 @@
 #include "controllers/certmanager/cert_manager_controller.hpp"
 
 #include "api/certmanager/metrics.hpp"
+#include "async/cpu_limit.hpp"
 #include "base/file.hpp"
 #include "controllers/certmanager/certificate_sync.hpp"
 #include "pki/bundle.hpp"
@@ -19,8 +20,8 @@ constexpr Duration apiServerCaInterval = 1min;
 CertManagerController::CertManagerController(runtime::Manager& manager, Scope& scope, CertManagerLeases& leases,
                                              certmanager::Options options, kube::Source apiServerCa)
     : QueuedController(manager, scope, "cert-manager"), leases_(leases), apiServerCa_(std::move(apiServerCa)),
-      keySemaphore_(static_cast<std::size_t>(std::max(scope.options().workers / 4, 1))),
-      members_(manager.loop(), std::bind_front(&CertManagerController::wakeForChange, this)),
+      keySemaphore_(workersForKeys(scope.options().workers, async::offloadThreads())),
+      members_(manager.loop(), [this](const std::string& key) { wakeForChange(key); }),
       caches_(manager, scope, std::move(options), std::bind_front(&CertManagerController::wakeForChange, this),
               [this] { startIfSynced(); }),
       copier_(manager, scope, caches_, [this] { return mayWrite(); }),
@@ -41,13 +42,13 @@ void CertManagerController::scrape(metrics::Scrape& scrape) const {
   caches_.forEachIssuer([&scrape](const auto& each) { certmanager::scrapeStatus(scrape, each); });
   certmanager::scrapeClock(scrape, manager().loop().now());
   for (const auto& [key, entry] : entries_) {
-    if (entry.state) {
-      entry.state->scrape(scrape);
+    if (const auto state = entry.state.peek()) {
+      state->scrape(scrape);
     }
   }
 }
 
-void CertManagerController::wakeForChange(const std::string& key) {
+void CertManagerController::wakeForChange(const std::string& key, runtime::Priority priority) {
   if (!ready()) {
     return;
   }
@@ -56,9 +57,9 @@ void CertManagerController::wakeForChange(const std::string& key) {
     return;
   }
   if (work.kind != WorkKey::Kind::Certificate) {
-    wake(key, runtime::Priority::Urgent);
+    wake(key, priority);
   } else if (const auto certificate = caches_.certificate(key); certificate || entries_.contains(key)) {
-    wake(key, certificate && certificate->status.revision == 0 ? runtime::Priority::Normal : runtime::Priority::Urgent);
+    wake(key, certificate && certificate->status.revision == 0 ? runtime::Priority::Normal : priority);
   } else {
     queue().addAfter(key, missingSourcePatience);
   }
@@ -80,28 +81,28 @@ void CertManagerController::wakeAll() {
 
 Task<runtime::Outcome> CertManagerController::reconcile(std::string key) {
   auto work = WorkKey::parse(key);
+  auto outcome = runtime::Outcome::done();
+  const bool served = mayWrite() && !scope().excludes(work.ns);
   if (work.kind == WorkKey::Kind::Certificate) {
-    co_return co_await syncCertificate(std::move(key));
+    outcome = co_await syncCertificate(std::move(key));
+  } else if (served && work.kind == WorkKey::Kind::Issuer) {
+    outcome = co_await syncIssuer(std::move(work));
+  } else if (served && work.kind == WorkKey::Kind::Secret) {
+    outcome = co_await injectFromSecret(std::move(work));
+  } else if (served) {
+    outcome = co_await injectFromApiServer(std::move(key));
   }
-  if (!mayWrite() || scope().excludes(work.ns)) {
-    co_return runtime::Outcome::done();
-  }
-  if (work.kind == WorkKey::Kind::Issuer) {
-    co_return co_await syncIssuer(std::move(work));
-  }
-  if (work.kind == WorkKey::Kind::Secret) {
-    co_return co_await injectFromSecret(std::move(work));
-  }
-  co_return co_await injectFromApiServer(std::move(key));
+  parseCache_.trim(queue().depth() > 0);
+  co_return outcome;
 }
 
 CertManagerController::Entry& CertManagerController::enrol(const std::string& key,
                                                            const certmanager::Certificate& certificate) {
-  auto& entry =
-      entries_.try_emplace(key, Entry{.uid = certificate.uid, .seenAt = manager().loop().monotonic()}).first->second;
+  const auto uidHash = std::hash<std::string>()(certificate.uid);
+  auto& entry = entries_.try_emplace(key, Entry{uidHash, manager().loop().monotonic()}).first->second;
   const auto found = caches_.topCaOf(certificate);
   if (const auto top = found ? *found : ""; top != entry.topCa) {
-    members_.leave(std::exchange(entry.topCa, top), key);
+    members_.leave(std::exchange(entry.topCa, top).str(), key);
     if (!top.empty()) {
       members_.join(top, key);
     }
@@ -113,7 +114,7 @@ CertManagerController::Entry& CertManagerController::enrol(const std::string& ke
 
 void CertManagerController::forget(const std::string& key) {
   if (const auto entry = entries_.extract(key)) {
-    members_.leave(entry.mapped().topCa, key);
+    members_.leave(entry.mapped().topCa.str(), key);
     caches_.follow(key, {});
     queue().unschedule(key);
   }
@@ -125,13 +126,14 @@ Task<runtime::Outcome> CertManagerController::syncCertificate(std::string key) {
   const bool wasKnown = known != entries_.end();
   // While cert-manager runs it changes the objects, so we forget our state and read it again afterwards.
   const bool wanted = certificate && !certificate->deleting && leases_.free();
-  if (wasKnown && (!wanted || known->second.uid != certificate->uid)) {
+  if (wasKnown && (!wanted || known->second.uidHash != std::hash<std::string>()(certificate->uid))) {
     forget(key);
   }
   auto outcome = runtime::Outcome::done();
   if (wanted) {
     CertificateSync sync(*this, key, certificate);
     outcome = co_await sync.run();
+    entries_.at(key).state.pack();
   } else if (!certificate && !wasKnown && scope().options().selector.empty()) {
     warnOfUnserved(key, "certificate " + key, "does not exist: create it, or correct the annotation");
   }

@@ -8,7 +8,7 @@
 #include "controllers/certmanager/cert_manager_leases.hpp"
 #include "controllers/scope/queued_controller.hpp"
 #include "kube/config.hpp"
-#include "reconcile/certificate_state.hpp"
+#include "reconcile/compact_state.hpp"
 
 namespace certkeeper::controllers {
 
@@ -25,17 +25,16 @@ private:
 
   /// What we know of one Certificate between reconciles.
   struct Entry {
-    std::string uid;
+    /// It tells a Certificate that was re-created from the one that we knew.
+    std::size_t uidHash = 0;
     MonotonicTime seenAt;
     /// Its key in the MemberIndex.
-    std::string topCa;
+    Interned topCa;
     /// The generations of the Certificate and of its issuer from which `state` has its spec.
-    std::string specVersion;
-    std::optional<reconcile::CertificateState> state;
-    certmanager::Renewal renewal;
-    std::string idleFields;
-    /// The certificate that our last status described.
-    rotation::Fingerprint reported;
+    Interned specVersion;
+    reconcile::CompactState state;
+    /// The hash of the fingerprint of the certificate that our last status described, or 0.
+    std::size_t reported = 0;
     /// The hash of the last Event that is to be recorded only once.
     std::size_t lastNotice = 0;
     /// Its Secret allowed `inject-ca-from-secret` when it last existed.
@@ -49,8 +48,8 @@ private:
   void skip(const std::string& key) override { forget(key); }
 
   [[nodiscard]] bool mayWrite() const { return leases_.free() && manager().leads(); }
-  /// Queues a key after a change to one of its objects. All but first issues may be repairs, and go ahead.
-  void wakeForChange(const std::string& key);
+  /// Queues a key after a change to one of its objects. A first issue does not get the priority.
+  void wakeForChange(const std::string& key, runtime::Priority priority = runtime::Priority::Urgent);
   void leasesChanged();
   void scrape(metrics::Scrape& scrape) const;
 
@@ -66,9 +65,10 @@ private:
 
   CertManagerLeases& leases_;
   kube::Source apiServerCa_;
-  std::map<std::string, Entry> entries_;
-  /// One thread makes the RSA keys. Only a few workers may wait for it, so that the rest stay free for repairs.
+  std::map<Interned, Entry, std::less<>> entries_;
+  /// Limits the workers that wait for an RSA key.
   FairSemaphore keySemaphore_;
+  secrets::ParseCache parseCache_;
   MemberIndex members_;
   CertManagerCaches caches_;
   BundleCopier copier_;

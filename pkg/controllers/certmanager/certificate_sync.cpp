@@ -78,7 +78,7 @@ std::optional<CertificateSync::Hindrance> CertificateSync::prepare() {
 
 std::optional<CertificateSync::Hindrance> CertificateSync::findLapse() const {
   const auto stored = secret(certificate_->secret()).value;
-  if (!entry_.renewal.disabled || !stored || !renewalRequest().empty()) {
+  if (!renewal_.disabled || !stored || !renewalRequest().empty()) {
     return std::nullopt;
   }
   const auto lapse = certmanager::lapseOf(entry_.state->spec(), stored->content, manager_.loop().now());
@@ -86,11 +86,6 @@ std::optional<CertificateSync::Hindrance> CertificateSync::findLapse() const {
 }
 
 std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certmanager::Issuer* issuer) {
-  const auto version =
-      issuer == nullptr ? "" : fmt::format("{}/{}/{}", certificate_->generation, issuer->generation, issuer->uid);
-  if (entry_.state && entry_.specVersion == version) {
-    return std::nullopt;
-  }
   auto translation = certmanager::translate(*certificate_, caches_.options());
   if (!translation) {
     return Hindrance{{"InvalidSpec", translation.error().message}};
@@ -104,19 +99,19 @@ std::optional<CertificateSync::Hindrance> CertificateSync::respecify(const certm
   if (const auto bound = certmanager::bindIssuer(spec, *issuer, caches_.options()); !bound) {
     return Hindrance{{"InvalidSpec", bound.error().message}};
   }
-  std::vector followed{reconcile::caSecretRef(spec)};
-  for (const auto& name : spec.extras->formats.passwordSecrets()) {
-    followed.push_back(reconcile::secretRef(spec, name));
+  const auto version = fmt::format("{}/{}/{}", certificate_->generation, issuer->generation, issuer->uid);
+  const bool changed = !entry_.state || entry_.specVersion != version;
+  if (changed) {
+    std::vector followed{reconcile::caSecretRef(spec)};
+    for (const auto& name : spec.extras->formats.passwordSecrets()) {
+      followed.push_back(reconcile::secretRef(spec, name));
+    }
+    caches_.follow(key_, followed);
+    entry_.specVersion = version;
   }
-  caches_.follow(key_, followed);
-  entry_.specVersion = version;
-  entry_.renewal = std::move(translation->renewal);
-  entry_.idleFields = join(translation->idleFields);
-  if (entry_.state) {
-    entry_.state->respecify(std::move(spec));
-  } else {
-    entry_.state.emplace(std::move(spec));
-  }
+  renewal_ = std::move(translation->renewal);
+  idleFields_ = join(translation->idleFields);
+  entry_.state.unpack(std::move(spec), changed);
   return std::nullopt;
 }
 
@@ -189,12 +184,12 @@ Task<runtime::Outcome> CertificateSync::maintain() {
   if (const auto stored = secret(certificate_->secret()).value) {
     entry_.allowsInjection = certmanager::allowsDirectInjection(stored->content);
   }
-  if (!entry_.idleFields.empty()) {
+  if (!idleFields_.empty()) {
     noteOnce(
         runtime::Event::Type::Normal,
         {"FieldWithoutEffect",
          fmt::format("{}: ignored, because it applies only to CertificateRequests, which certkeeper does not create",
-                     entry_.idleFields)});
+                     idleFields_)});
   }
   // A renewal window may open while we reconcile, so this is compared with the request afterwards.
   const auto requested = renewalRequest();
@@ -207,7 +202,7 @@ Task<runtime::Outcome> CertificateSync::maintain() {
   announceIssuance();
   auto progress = finalProgress();
   const auto expiry = progress.stored ? progress.stored->notAfter : WallTime();
-  const auto renewalTime = entry_.renewal.windows.empty() ? std::nullopt : progress.renewalTime;
+  const auto renewalTime = renewal_.windows.empty() ? std::nullopt : progress.renewalTime;
   const bool written = co_await writeStatus(std::move(progress));
   // The clock is read first, so that a renewal time that passes between the two tests cannot escape both.
   const bool renewsLater = renewalTime > manager_.loop().now();
@@ -271,7 +266,7 @@ std::shared_ptr<const reconcile::StoredSecret> CertificateSync::ownSecret() cons
 }
 
 void CertificateSync::reportStuck(bool inUse) {
-  controller_.members_.reportStuck(entry_.topCa, key_, inUse && ownSecret() ? certificate_->secret().text() : "");
+  controller_.members_.reportStuck(entry_.topCa.str(), key_, inUse && ownSecret() ? certificate_->secret().text() : "");
 }
 
 } // namespace certkeeper::controllers

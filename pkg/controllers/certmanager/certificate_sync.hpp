@@ -74,6 +74,8 @@ private:
   std::string key_;
   CertManagerCaches::CertificatePtr certificate_;
   CertManagerController::Entry& entry_;
+  certmanager::Renewal renewal_;
+  std::string idleFields_;
   /// What the first and the latest plan of this reconcile found.
   std::optional<certmanager::Progress> atStart_;
   certmanager::Progress latest_;

@@ -8,20 +8,19 @@ std::string CertificateSync::renewalRequest() const {
     return token;
   }
   const auto& status = certificate_->status;
-  if (entry_.renewal.windows.empty() || !status.notBefore || !status.notAfter) {
+  if (renewal_.windows.empty() || !status.notBefore || !status.notAfter) {
     return {};
   }
   const auto now = manager_.loop().now();
-  const auto at = entry_.renewal.windowedAt(*status.notBefore, *status.notAfter, now);
+  const auto at = renewal_.windowedAt(*status.notBefore, *status.notAfter, now);
   // If no window opens in time, the certificate is renewed outside of them, and does not expire.
-  return now >= at.value_or(entry_.renewal.dueAt(*status.notBefore, *status.notAfter))
+  return now >= at.value_or(renewal_.dueAt(*status.notBefore, *status.notAfter))
              ? "window/" + formatTime(*status.notAfter)
              : "";
 }
 
 certmanager::Progress CertificateSync::finalProgress() const {
   auto progress = latest_;
-  const auto& renewal = entry_.renewal;
   if (const auto* problem = entry_.state->status()->problem()) {
     progress.obstacle = problem->message;
     progress.failed =
@@ -38,12 +37,12 @@ certmanager::Progress CertificateSync::finalProgress() const {
   if (!progress.defect && std::ranges::count(notices, "KeystorePasswordSecretNotFound", &rotation::Notice::code) > 0) {
     progress.refusal = certmanager::Cause{"MissingData", "A keystore is not kept up to date"};
   }
-  if (renewal.disabled) {
+  if (renewal_.disabled) {
     progress.renewalTime.reset();
-  } else if (progress.stored && !renewal.windows.empty()) {
+  } else if (progress.stored && !renewal_.windows.empty()) {
     const auto& [id, notBefore, notAfter] = *progress.stored;
-    const auto at = renewal.windowedAt(notBefore, notAfter, manager_.loop().now());
-    progress.renewalTime = at.value_or(renewal.dueAt(notBefore, notAfter));
+    const auto at = renewal_.windowedAt(notBefore, notAfter, manager_.loop().now());
+    progress.renewalTime = at.value_or(renewal_.dueAt(notBefore, notAfter));
     if (!at) {
       progress.refusal = certmanager::Cause{
           "WindowError", "spec.renewal.windows: no window is open between the renewal time and the expiry, so the "
@@ -54,13 +53,13 @@ certmanager::Progress CertificateSync::finalProgress() const {
 }
 
 Task<bool> CertificateSync::writeStatus(certmanager::Progress progress) {
-  const auto id = progress.stored ? progress.stored->id : "";
+  const auto id = progress.stored ? std::hash<std::string>()(progress.stored->id) : 0;
   if (!controller_.mayWrite()) {
     // The leader reports what happens meanwhile.
-    entry_.reported.clear();
+    entry_.reported = 0;
     co_return true;
   }
-  progress.replaced = !entry_.reported.empty() && entry_.reported != id;
+  progress.replaced = entry_.reported != 0 && entry_.reported != id;
   const auto status = certmanager::nextStatus(*certificate_, progress, manager_.loop().now());
   if (status != certificate_->status) {
     const auto ref = certificate_->ref();

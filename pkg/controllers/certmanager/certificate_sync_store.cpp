@@ -51,8 +51,8 @@ std::string CertificateSync::caExpectedFrom() const {
   if (found != controller_.entries_.end()) {
     const auto& entry = found->second;
     // Without a state, the owner has either reported why it cannot be issued, or has not been reconciled yet.
-    const bool stuck =
-        entry.state ? entry.state->status() && entry.state->status()->problem() != nullptr : entry.lastNotice != 0;
+    const auto state = entry.state.peek();
+    const bool stuck = state ? state->status() && state->status()->problem() != nullptr : entry.lastNotice != 0;
     if (stuck) {
       return {};
     }
@@ -74,16 +74,17 @@ reconcile::Context CertificateSync::context() {
         byCondition ? secrets::valueAt(certificate_->requesters, secrets::issuingConditionKey) : "";
     context.surroundings.annotations[secrets::rotateLeafAnnotation] = std::move(token);
   }
-  context.surroundings.members = controller_.members_.membersOf(entry_.topCa);
+  context.surroundings.members = controller_.members_.membersOf(entry_.topCa.str());
   context.surroundings.self = key_;
   context.surroundings.caExpectedFrom = caExpectedFrom();
   context.retry = {QueuedController::firstRetry, QueuedController::firstRetry, QueuedController::longestRetry};
   context.createsByPost = true;
+  context.parseCache = &controller_.parseCache_;
   context.mayAwaitKey = [this] { return controller_.keySemaphore_.take(key_, certificate_->status.revision > 0); };
   context.onPlan = [this](const secrets::Observation& observation, const rotation::Plan& plan) {
     // The CA may have become shared during this reconcile. Another follows then.
     if (observation.facts.members) {
-      controller_.members_.report(entry_.topCa, key_, plan);
+      controller_.members_.report(entry_.topCa.str(), key_, plan);
     }
     latest_ = certmanager::progressOf(*certificate_, observation, plan, manager_.loop().now());
     atStart_ = atStart_.value_or(latest_);

@@ -6,11 +6,16 @@
 
 namespace certkeeper::controllers {
 
+/// The page size for small objects of which there may be very many. For each page the API server goes through all the
+/// remaining objects, so small pages make a long list slow.
+inline constexpr int longListPage = 1000;
+
 /// The namespace and the name in a key of `runtime::objectKey`.
-[[nodiscard]] inline std::pair<std::string, std::string> splitKey(const std::string& key) {
+[[nodiscard]] inline std::pair<std::string, std::string> splitKey(std::string_view key) {
   const auto slash = key.find('/');
-  return slash == std::string::npos ? std::pair(std::string(), key)
-                                    : std::pair(key.substr(0, slash), key.substr(slash + 1));
+  return slash == std::string_view::npos
+             ? std::pair(std::string(), std::string(key))
+             : std::pair(std::string(key.substr(0, slash)), std::string(key.substr(slash + 1)));
 }
 
 /// An informer over the namespaces of a scope: one watch for all of the cluster, or one for each that is named.

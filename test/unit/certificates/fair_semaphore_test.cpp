@@ -36,3 +36,10 @@ TEST_CASE("one namespace's urgent keys do not starve another's") {
 }
 
 } // namespace certkeeper::controllers
+
+TEST_CASE("workers keep every key thread busy, and some stay free") {
+  CHECK(certkeeper::controllers::workersForKeys(8, 1) == 2);
+  CHECK(certkeeper::controllers::workersForKeys(8, 2) == 4);
+  CHECK(certkeeper::controllers::workersForKeys(8, 8) == 6);
+  CHECK(certkeeper::controllers::workersForKeys(1, 8) == 1);
+}

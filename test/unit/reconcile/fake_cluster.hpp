@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kube/client.hpp"
+#include "reconcile/compact_secret.hpp"
 #include "reconcile/object_store.hpp"
 #include "support/catch.hpp"
 #include "support/fake_loop.hpp"
@@ -121,7 +122,7 @@ private:
   int version_ = 0;
 };
 
-/// A cache that holds whatever it is given.
+/// A cache that holds whatever it is given. Like the operator's, it withholds private keys.
 class FakeStore : public ObjectStore {
 public:
   FakeStore(async::Loop& loop, std::vector<targets::Name> names) : loop_(loop), names_(std::move(names)) {}
@@ -137,7 +138,8 @@ public:
 
   void put(const kube::ObjectRef& ref, const Json& object) override {
     if (ref.resource == kube::resources::secret) {
-      secrets_[ref] = object.is_null() ? nullptr : std::make_shared<const StoredSecret>(readSecret(object));
+      const auto secret = CompactSecret(readSecret(object)).expand();
+      secrets_[ref] = object.is_null() ? nullptr : std::make_shared<const StoredSecret>(secret);
       return;
     }
     const auto name = targets::Name::of(ref);

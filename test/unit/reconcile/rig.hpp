@@ -6,7 +6,7 @@
 #include "fake_cluster.hpp"
 #include "pki/bundle.hpp"
 #include "pki/verify.hpp"
-#include "reconcile/certificate_state.hpp"
+#include "reconcile/compact_state.hpp"
 #include "support/certificates.hpp"
 
 namespace certkeeper::reconcile::fixtures {
@@ -127,12 +127,22 @@ struct Rig {
 
   std::optional<FakeStore> store;
   std::optional<CertificateState> state;
+  /// If this is set, it is used as the operator would, and `state` gives only the spec.
+  std::optional<CompactState> compactState;
   std::optional<runtime::Outcome> outcome;
   std::vector<std::string> events;
   int plans = 0;
 
 private:
-  Task<> run(Context context) { outcome = co_await state->reconcile(std::move(context)); }
+  Task<> run(Context context) {
+    if (!compactState) {
+      outcome = co_await state->reconcile(std::move(context));
+      co_return;
+    }
+    compactState->unpack(state->spec(), false);
+    outcome = co_await (*compactState)->reconcile(std::move(context));
+    compactState->pack();
+  }
 };
 
 } // namespace certkeeper::reconcile::fixtures

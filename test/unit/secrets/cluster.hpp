@@ -90,6 +90,7 @@ private:
     for (const auto& [key, value] : change.annotations) {
       secret->annotations[key] = value;
     }
+    secret->state = decodeState(valueAt(secret->annotations, stateAnnotation));
   }
 
   std::string write(const Observation& seen, const WriteTarget& step) {

@@ -49,8 +49,8 @@ TEST_CASE_METHOD(Cluster, "damage to our Secrets is mended without a failed call
     CHECK(pass() == "leaf Unreadable");
   }
   SECTION("the records are gone") {
-    ca->annotations.clear();
-    tls->annotations[stateAnnotation] = "{";
+    ca->state.reset();
+    tls->state = decodeState("{");
     CHECK(pass() == "tls RecordsChanged, ca RecordsChanged");
   }
   SECTION("the bundle holds junk, and a duplicate") {
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(Cluster, "a change of settings reissues the leaf once") {
 
 TEST_CASE_METHOD(Cluster, "a Secret of a newer format is left alone") {
   pass();
-  tls->annotations[stateAnnotation] = R"({"version":2})";
+  tls->state = decodeState(R"({"version":2})");
   CHECK(passAfter(200 * day).empty());
   CHECK_THAT(notice(last, "SecretUnreadable"), Mentions("a newer certkeeper in format 2"));
 }
