@@ -43,6 +43,10 @@ if(CERTKEEPER_SANITIZE)
   add_link_options(-fsanitize=${CERTKEEPER_SANITIZE})
 else()
   add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # With -Os, g++ copies memory with `rep movsb`, which is slow for the short strings that most of our work is.
+    add_compile_options(-mstringop-strategy=libcall)
+  endif()
   add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
 endif()
 

@@ -8,6 +8,9 @@ function(certkeeper_package name)
   else()
     set(library ${name})
     add_library(${library} STATIC)
+    if(name IN_LIST hot_packages)
+      target_compile_options(${library} PRIVATE $<$<CONFIG:Release>:-O2>)
+    endif()
   endif()
   add_library(pkg::${name} ALIAS ${library})
   target_sources(${library} PRIVATE ${sources})
@@ -20,8 +23,7 @@ function(certkeeper_compile_alone)
   set_source_files_properties(${ARGN} DIRECTORY . ${PROJECT_SOURCE_DIR}/pkg PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# JSON is parsed a byte at a time, which suffers most from -Os and from the sanitizers. Name every file that parses it,
-# since the linker keeps one copy of the parser.
+# Code that scans JSON a byte at a time suffers most from -Os and from the sanitizers.
 function(certkeeper_optimise_for_speed)
   if(CMAKE_BUILD_TYPE STREQUAL Release)
     set(level -O2)
@@ -33,6 +35,9 @@ function(certkeeper_optimise_for_speed)
   set_source_files_properties(${ARGN} DIRECTORY . ${PROJECT_SOURCE_DIR}/pkg
                               PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS ${level})
 endfunction()
+
+# The operator spends most of its time in these packages. Everything else is built for size.
+set(hot_packages base encoding pki secrets rotation api certmanager)
 
 if(CERTKEEPER_LARGE_UNITS)
   add_library(packages STATIC)
