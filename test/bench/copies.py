@@ -48,6 +48,12 @@ def _spread(key: str) -> float:
     return int(hashlib.sha256(key.encode()).hexdigest()[:8], 16) / 2**32
 
 
+def _pair_digest(values: tuple[bytes, bytes]) -> bytes:
+    """As `pairDigest` in pkg/secrets, from the values of a Secret's certificate and key."""
+    texts = b"".join(b"%d:%b" % (len(text), text) for text in map(base64.b64decode, values))
+    return hashlib.sha256(texts).hexdigest()[:24].encode()
+
+
 class _Pair:
     """The certificate and the key of one Secret. A copy swaps bytes in their DER, and signs the result."""
 
@@ -70,9 +76,10 @@ class _Pair:
         in_der.update(zip(self._parts, _parts_of(key), strict=True))
         unsigned = _replace(self._unsigned, {**in_der, self._serial: self._serial[:1] + os.urandom(15)})
         signed = der.sequence(unsigned, _ECDSA_WITH_SHA256, der.bits(signer.sign(unsigned, ec.ECDSA(hashes.SHA256()))))
+        stored = _secret_value(signed, b"CERTIFICATE"), _secret_value(_replace(self._key, in_der), self._key_label)
         return {
-            self._stored[0]: _secret_value(signed, b"CERTIFICATE"),
-            self._stored[1]: _secret_value(_replace(self._key, in_der), self._key_label),
+            **dict(zip(self._stored, stored, strict=True)),
+            _pair_digest(self._stored): _pair_digest(stored),
             self._fingerprint: hashlib.sha256(signed).hexdigest().encode(),
         }
 

@@ -49,8 +49,8 @@ def requests_by_kind(label: str, requests: Iterable[Request]) -> Iterator[Figure
 
 
 def plot(figures: list[Figure], path: Path) -> None:
-    """A bar for each ratio to a floor."""
-    rows = [f'"{figure.name}" {figure.value / figure.floor}' for figure in figures if figure.floor]
+    """A bar for each ratio of a time to its floor."""
+    rows = [f'"{each.name}" {each.value / each.floor}' for each in figures if each.floor and each.unit in ("s", "ms")]
     data = "\n".join(rows)
     script = f"""$ratios << END\n{data}\nEND
         set terminal svg size 1100,{80 + 30 * len(rows)} font "sans-serif,13" background "white"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from bench import floors
 from bench.apis import CertificateApi, Certificates, ServingCertificates, names
+from bench.cpu import CpuUse
 from bench.figures import Figure, requests_by_kind
 from bench.following import Progress
 from bench.repairs import Repairs
@@ -16,6 +17,7 @@ from support.control_plane import ControlPlane
 from support.site import SERVICE, Site
 
 RESTARTS = 3
+SCRAPES = 5
 
 
 def _creates_floor(api: CertificateApi, site: Site, count: int) -> float:
@@ -45,7 +47,7 @@ def _same_writes_floor(api: CertificateApi, site: Site, count: int) -> float:
     return floors.in_parallel(same_writes, names(count))
 
 
-def _issue_floors(api: CertificateApi, count: int) -> dict[str, float]:
+def _issue_floors(api: CertificateApi, count: int, cpu: CpuUse) -> dict[str, float]:
     """They have a control plane of their own, or the operator would have to list what they leave."""
     measured = {}
     with contextlib.closing(ControlPlane()) as cluster, Site(cluster) as site:
@@ -54,7 +56,8 @@ def _issue_floors(api: CertificateApi, count: int) -> dict[str, float]:
             measured["three bare creates"] = _creates_floor(api, site, count)
         else:
             api.declare_many(site, count)
-        measured["the same writes"] = _same_writes_floor(api, site, count)
+        with cpu.meanwhile(cluster):
+            measured["the same writes"] = _same_writes_floor(api, site, count)
     if api == Certificates("RSA"):
         measured["openssl's keys"] = floors.rsa_keys(count)
         measured["the larger of the two"] = max(measured.values())
@@ -62,16 +65,20 @@ def _issue_floors(api: CertificateApi, count: int) -> dict[str, float]:
 
 
 def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs) -> Iterator[Figure]:
-    issue_floors = _issue_floors(api, count)
+    cpu, floor_cpu = CpuUse(), CpuUse()
+    issue_floors = _issue_floors(api, count, floor_cpu)
     api.declare_many(site, count)
     began = time.time()
-    progress = Progress(api.start(site))
+    progress = Progress(api.start(site, listen=True))
+    operator = progress.operator
     progress.wait_loaded()
-    with repairs.meanwhile():
+    with repairs.meanwhile(), cpu.meanwhile(site.cluster, operator.cpu_seconds):
         stored = progress.wait_stored(count)
         reported = progress.wait_reported(count)
-    operator = progress.operator
     peak = operator.memory_mib("VmHWM")
+    for _ in range(SCRAPES):
+        assert operator.get("/metrics")[0] == 200
+    peak_with_scrapes = operator.memory_mib("VmHWM")
     operator.stop()
     requests = [each for each in site.audit.requests() if each.time > began]
     assert not next(api.unready(site), None), "a status does not say Ready"
@@ -80,8 +87,10 @@ def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs)
     yield Figure(f"{label}: every Secret", stored, "s")
     for name, floor in issue_floors.items():
         yield Figure(f"{label}: issued, against {name}", reported, "s", floor)
+    yield from cpu.figures(label, floor_cpu)
     yield from repairs.figures(f"{label}: a repair meanwhile")
     yield Figure(f"{label}: peak resident", peak, "MiB")
+    yield Figure(f"{label}: peak resident after {SCRAPES} scrapes of /metrics", peak_with_scrapes, "MiB")
     watched = {line.split("path=")[1].split("resourceVersion=")[0] for line in operator.lines("watch=true")}
     yield Figure(f"{label}: watches", len(watched), "")
     yield from requests_by_kind(label, requests)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from bench import floors
 from bench.apis import ServingCertificates
+from bench.cpu import CpuUse
 from bench.figures import Figure, requests_by_kind
 from bench.following import LONG
 from bench.repairs import Repairs, add_configuration
@@ -42,7 +43,7 @@ def _bare_floor(cluster: Cluster, names: list[str]) -> float:
 
 
 def _same_writes_floor(
-    cluster: Cluster, names: list[str], secrets: list[Json], resources: list[Json], statuses: int
+    cluster: Cluster, names: list[str], secrets: list[Json], resources: list[Json], statuses: int, cpu: CpuUse
 ) -> float:
     """Plain clients take each Secret through a real one's versions, and patch as many statuses as the operator."""
     api = ServingCertificates()
@@ -60,12 +61,13 @@ def _same_writes_floor(
         client = api.client(site)
         floors.in_parallel(lambda name: client.create(floors.copy_of(secrets[0], site.namespace, name)), names)
         floors.in_parallel(lambda name: api.declare(site, name), names)
-        seconds = floors.in_parallel(
-            lambda job: client.merge(site.path("Secret", job[1]), job[0]), itertools.product(patches, names)
-        )
-        seconds += floors.in_parallel(
-            lambda job: floors.patch_status(client, site.path(KIND, job[1]), job[0]), status_jobs
-        )
+        with cpu.meanwhile(cluster):
+            seconds = floors.in_parallel(
+                lambda job: client.merge(site.path("Secret", job[1]), job[0]), itertools.product(patches, names)
+            )
+            seconds += floors.in_parallel(
+                lambda job: floors.patch_status(client, site.path(KIND, job[1]), job[0]), status_jobs
+            )
     return seconds
 
 
@@ -123,7 +125,8 @@ def rotation(cluster: Cluster, count: int) -> Iterator[Figure]:
         _wait_at_rest(site)
         paths = site.path("Secret", secret_of(names[-1])), site.path(KIND, names[-1])
         watches = [site.enter_context(contextlib.closing(Watch(cluster, path))) for path in paths]
-        with peers.traffic(HANDSHAKE_INTERVAL) as traffic:
+        operator, cpu, floor_cpu = members.controllers["operator"][0], CpuUse(), CpuUse()
+        with peers.traffic(HANDSHAKE_INTERVAL) as traffic, cpu.meanwhile(cluster, operator.cpu_seconds):
             old, began = peers.signers(), time.time()
             site.request_rotation("ca", retire_after=f"{DELAY_SECONDS}s", on=CA_SECRET)
             with repairs.meanwhile():
@@ -131,7 +134,6 @@ def rotation(cluster: Cluster, count: int) -> Iterator[Figure]:
                     "the sample trusts only the new CA", lambda: peers.switched_from(old) and peers.trust(1), LONG
                 )
             _wait_at_rest(site)
-        operator = members.controllers["operator"][0]
         peak = operator.memory_mib("VmHWM")
         operator.stop()
 
@@ -147,12 +149,13 @@ def rotation(cluster: Cluster, count: int) -> Iterator[Figure]:
         statuses = sum(write.resource == "servingcertificates" for write in writes)
         # The handshakes take CPU from the operator, so the floor bears them too.
         with peers.traffic(HANDSHAKE_INTERVAL):
-            same_floor = _same_writes_floor(cluster, names, secrets, resources, statuses)
+            same_floor = _same_writes_floor(cluster, names, secrets, resources, statuses, floor_cpu)
 
         label = f"A CA rotation under {count:,} leaves"
         stored = max(max(each) for each in times) - began - 2 * DELAY_SECONDS
         yield Figure(f"{label}: every Secret, less the delays, against three bare patches", stored, "s", bare_floor)
         yield Figure(f"{label}: busy, against the same writes", _busy_seconds(writes, began), "s", same_floor)
+        yield from cpu.figures(label, floor_cpu)
         yield from repairs.figures(f"{label}: a repair meanwhile")
         yield Figure(f"{label}: most writes to one TLS Secret", most, "")
         yield Figure(f"{label}: writes to the CA Secret", sum(write.name == CA_SECRET for write in writes), "")

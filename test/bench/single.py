@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.figures import Figure, paired_medians
 from bench.watching import Watch
 from support import certs
-from support.api import Api, Json
+from support.api import Api, Json, encode
 from support.cluster import Cluster
 from support.process import find_program, scratch_directory
 from support.product import BINARY
@@ -27,26 +27,36 @@ def _bundle_of(configuration: Json) -> object:
     return configuration["webhooks"][0]["clientConfig"].get("caBundle")
 
 
+def _tls_secret(namespace: str, name: str, data: dict[str, bytes]) -> Json:
+    metadata = {"namespace": namespace, "name": name}
+    encoded = {key: encode(value) for key, value in data.items()}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "kubernetes.io/tls", "data": encoded}
+
+
 def start(cluster: Cluster) -> Iterator[Figure]:
-    """The floor starts `true` in the same way, and then makes the three writes on a new TLS connection."""
+    """The floor starts `true` in the same way, and then makes the three writes on a new TLS connection.
+
+    It has the same roles. Those name each Secret, so it too must create them by server-side apply.
+    """
     ca = certs.make_ca("plain")
     pairs = ca.secret_data, {**certs.make_leaf(ca, "plain").secret_data, "ca.crt": ca.pem}
     trivial = Path(find_program("true"))
 
     def timed(by_hand: bool) -> float:
         with Site(cluster) as site, contextlib.closing(Watch(cluster, site.path("Secret", TLS_SECRET))) as watch:
-            kubeconfig = cluster.kubeconfig(site.keeper.account_for(*site.keeper.flags).token)
-            arguments = ["run", "--kubeconfig", str(kubeconfig), *site.keeper.flags]
+            token = site.keeper.account_for(*site.keeper.flags).token
+            arguments = ["run", "--kubeconfig", str(cluster.kubeconfig(token)), *site.keeper.flags]
             # It connects at its first request.
-            site.api = Api(cluster.port, cluster.ca_file, cluster.admin_token)
+            client = Api(cluster.port, cluster.ca_file, token)
+            ca_secret, tls_secret = map(_tls_secret, [site.namespace] * 2, (CA_SECRET, TLS_SECRET), pairs)
             began = time.perf_counter()
             process = site.keeper.spawn(*arguments, binary=trivial if by_hand else BINARY)
             if by_hand:
                 # Process.wait polls, which would add to the floor.
                 os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-                site.create_secret(CA_SECRET, pairs[0])
-                site.set_bundle(ca.pem)
-                site.create_secret(TLS_SECRET, pairs[1])
+                client.apply(ca_secret)
+                client.set(site.target_path, "/webhooks/0/clientConfig/caBundle", encode(ca.pem))
+                client.apply(tls_secret)
             ended = watch.until("ADDED")
         return ended - began
 
