@@ -15,7 +15,7 @@ namespace {
 class JsonHandler {
 public:
   using Text = boost::json::string_view;
-  using Code = boost::json::error_code;
+  using Code = boost::system::error_code;
 
   static constexpr std::size_t max_object_size = -1;
   static constexpr std::size_t max_array_size = -1;
@@ -115,7 +115,7 @@ Result<Json> parseJson(std::string_view text) {
   // Copying, comparing and printing a value recurse too.
   options.max_depth = maxJsonDepth;
   boost::json::basic_parser<JsonHandler> parser(options);
-  boost::json::error_code code;
+  boost::system::error_code code;
   const auto read = parser.write_some(false, text.data(), text.size(), code);
   if (const auto& refusal = parser.handler().refusal) {
     return *refusal;

@@ -9,8 +9,8 @@ namespace certkeeper::secrets {
 
 [[nodiscard]] std::string pairDigest(std::string_view certificateText, std::string_view keyText);
 
-/// Replaces by a `WithheldKey` each key that we wrote, or that Go can load with the `.crt` file of the same name. Any
-/// other key stays, and so do those of a Secret with keystores or other formats, which cannot be checked without them.
+/// Replaces by a `WithheldKey` each file of one PEM key that we wrote, or that Go can load with the `.crt` file of the
+/// same name. A Secret with keystores or other formats keeps its keys, since those files are checked against them.
 void withholdKeys(SecretData& secret);
 
 /// Reads the private key under this data key. For one that is withheld, it returns `PrivateKey::withheld`.
