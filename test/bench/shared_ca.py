@@ -131,7 +131,7 @@ def rotation(cluster: Cluster, count: int) -> Iterator[Figure]:
             site.request_rotation("ca", retire_after=f"{DELAY_SECONDS}s", on=CA_SECRET)
             with repairs.meanwhile():
                 eventually(
-                    "the sample trusts only the new CA", lambda: peers.switched_from(old) and peers.trust(1), LONG
+                    "the sample trusts only the new CA", lambda: peers.switched_from(old) and peers.trust(1), LONG, 1
                 )
             _wait_at_rest(site)
         peak = operator.memory_mib("VmHWM")
