@@ -16,10 +16,11 @@ from support.helm import CHART, render
 from support.process import REPOSITORY, scratch_directory
 from support.product import BINARY, QUICK, certkeeper
 
-IS_STATIC = run([REPOSITORY / "hack/require-static.sh", BINARY], capture_output=True).returncode == 0
-pytestmark = pytest.mark.skipif(not IS_STATIC, reason="only a static binary is released")
-
 BUILT = os.getenv("CERTKEEPER_RELEASE")
+IS_STATIC = run([REPOSITORY / "hack/require-static.sh", BINARY], capture_output=True).returncode == 0
+# `make test-release` must fail, and not skip, if the release's binary is missing or is not static.
+pytestmark = pytest.mark.skipif(not (IS_STATIC or BUILT), reason="only a static binary is released")
+
 VERSION = yaml.safe_load((CHART / "Chart.yaml").read_text())["version"]
 URL = "https://example.com/downloads"
 
