@@ -53,7 +53,7 @@ Json certManagerMetadata(const CertManagerIdentity* identity, const pki::Certifi
     set("issuer-kind", identity->issuerKind);
     set("issuer-group", identity->issuerGroup);
   }
-  const auto profile = leaf.profile();
+  const auto& profile = leaf.profile();
   set("common-name", leaf.commonName());
   set("alt-names", csvOf(profile.names.dnsNames));
   set("ip-sans", csvOf(profile.names.ipAddresses));
