@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <limits>
 #include <tuple>
 
@@ -28,9 +27,9 @@ std::string escaped(std::string_view text, std::string_view special) {
 std::string renderLabels(Labels labels) {
   std::string text;
   for (const auto& label : labels) {
+    text.append(text.empty() ? "" : ",").append(label.name).append("=\"");
     // One byte that is not UTF-8 would make Prometheus refuse the whole scrape.
-    fmt::format_to(std::back_inserter(text), R"({}{}="{}")", text.empty() ? "" : ",", label.name,
-                   escaped(printable(label.value), R"(\")"));
+    text.append(escaped(printable(label.value), R"(\")")).append("\"");
   }
   return text;
 }
@@ -68,13 +67,32 @@ void Scrape::append(const Family& family, std::string_view type, std::string_vie
                     double value) {
   auto& section = sections_[family.name];
   if (section.empty()) {
-    section = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", family.name, escaped(family.help, "\\"), type);
+    push(section, fmt::format("# HELP {} {}\n", family.name, escaped(family.help, "\\")));
+    push(section, fmt::format("# TYPE {} {}\n", family.name, type));
   }
-  section.append(family.name).append(suffix);
+  auto line = std::string(family.name).append(suffix);
   if (!labels.empty()) {
-    section.append("{").append(labels).append("}");
+    line.append("{").append(labels).append("}");
   }
-  section.append(" ").append(renderNumber(value)).append("\n");
+  push(section, line.append(" ").append(renderNumber(value)).append("\n"));
+}
+
+void Scrape::push(SimilarLines& section, std::string_view line) {
+  section.push(line);
+  size_ += line.size();
+}
+
+std::string Scrape::read() {
+  constexpr std::size_t partBytes = 60'000;
+  std::string text;
+  while (!sections_.empty() && text.size() < partBytes) {
+    auto& section = sections_.begin()->second;
+    section.popInto(text);
+    if (section.empty()) {
+      sections_.erase(sections_.begin());
+    }
+  }
+  return text;
 }
 
 bool Registry::Series::operator<(const Series& other) const {
@@ -108,7 +126,7 @@ void Registry::renderHistogram(Scrape& scrape, const Series& series, const Histo
   scrape.append(series.family, "histogram", "_count", series.labels, total);
 }
 
-std::string Registry::render() const {
+Scrape Registry::scrape() const {
   Scrape scrape;
   for (const auto& [series, counter] : counters_) {
     scrape.append(series.family, "counter", "", series.labels, static_cast<double>(counter.value()));
@@ -124,18 +142,7 @@ std::string Registry::render() const {
       (*collector)(scrape);
     }
   }
-
-  // A scrape can be megabytes: allocate once, and free each section as it is copied.
-  std::size_t size = 0;
-  for (const auto& [name, section] : scrape.sections_) {
-    size += section.size();
-  }
-  std::string text;
-  text.reserve(size);
-  while (!scrape.sections_.empty()) {
-    text += scrape.sections_.extract(scrape.sections_.begin()).mapped();
-  }
-  return text;
+  return scrape;
 }
 
 } // namespace certkeeper::metrics

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "metrics/similar_lines.hpp"
+
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -64,11 +66,19 @@ public:
   void counter(const Family& family, Labels labels, double value);
   void gauge(const Family& family, Labels labels, double value);
 
+  /// The length of the whole text.
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// Removes and returns the next part of the text, or nothing at its end. The whole is 2 kB for each certificate.
+  [[nodiscard]] std::string read();
+
 private:
   friend class Registry;
   void append(const Family& family, std::string_view type, std::string_view suffix, std::string_view labels,
               double value);
-  std::map<std::string_view, std::string> sections_;
+  void push(SimilarLines& section, std::string_view line);
+
+  std::map<std::string_view, SimilarLines> sections_;
+  std::size_t size_ = 0;
 };
 
 /// Keeps a collector registered. Dropping it removes the collector.
@@ -86,7 +96,7 @@ public:
   /// For series that come and go, or are too many to store: `collector` reports them at each scrape.
   [[nodiscard]] Registration collect(Collector collector);
 
-  [[nodiscard]] std::string render() const;
+  [[nodiscard]] Scrape scrape() const;
 
 private:
   struct Series {

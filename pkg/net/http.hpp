@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -32,6 +33,13 @@ struct Request {
   std::string body;
 };
 
+/// A body that is made while it is sent, since it is too large to hold.
+struct StreamedBody {
+  std::size_t size = 0;
+  /// Returns the next part, or nothing at the end.
+  std::function<std::string()> read;
+};
+
 struct Response {
   Response() = default;
   Response(int code, std::string content, std::string contentType = "text/plain; charset=utf-8")
@@ -42,6 +50,8 @@ struct Response {
   int status = 0;
   Headers headers;
   std::string body;
+  /// A server sends this after `body`.
+  StreamedBody streamed;
 };
 
 } // namespace certkeeper::net

@@ -57,6 +57,18 @@ Task<> linger(Connection* connection) {
   }
 }
 
+Task<Outcome<>> writeBody(Connection* connection, Response* response) {
+  auto written = co_await connection->write(std::move(response->body));
+  while (written && response->streamed.read) {
+    auto part = response->streamed.read();
+    if (part.empty()) {
+      break;
+    }
+    written = co_await connection->write(std::move(part));
+  }
+  co_return written;
+}
+
 Task<> serveConnection(std::shared_ptr<Listener> listener, std::shared_ptr<Connection> connection) {
   RequestParser parser;
   Result<> parsed;
@@ -68,10 +80,9 @@ Task<> serveConnection(std::shared_ptr<Listener> listener, std::shared_ptr<Conne
     parsed = parser.feed(*bytes);
   }
   auto response = parsed ? answerTo(parser.request(), listener->handler) : Response(400, parsed.error().message + '\n');
-  // The metrics of many certificates are megabytes, so the body is not copied behind the head.
   auto written = co_await connection->write(serializeHead(response));
   if (written && (!parsed || parser.request().method != "HEAD")) {
-    written = co_await connection->write(std::move(response.body));
+    written = co_await writeBody(connection.get(), &response);
   }
   if (written) {
     co_await linger(connection.get());

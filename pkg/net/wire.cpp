@@ -112,7 +112,8 @@ std::string serializeHead(const Response& response) {
   const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
   auto text = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason);
   appendHeaders(text, response.headers);
-  return text + fmt::format("Content-Length: {}\r\nConnection: close\r\n\r\n", response.body.size());
+  return text +
+         fmt::format("Content-Length: {}\r\nConnection: close\r\n\r\n", response.body.size() + response.streamed.size);
 }
 
 struct ResponseParser::State {

@@ -11,7 +11,10 @@ net::Response answerHealth(const net::Request& request, const HealthChecks& chec
     return checks.ready() ? net::Response(200, "ok\n") : net::Response(503, "not ready\n");
   }
   if (path == "/metrics") {
-    return {200, registry.render(), std::string(metrics::contentType)};
+    const auto scrape = std::make_shared<metrics::Scrape>(registry.scrape());
+    net::Response response(200, "", std::string(metrics::contentType));
+    response.streamed = {scrape->size(), [scrape] { return scrape->read(); }};
+    return response;
   }
   return {404, "not found; try /healthz, /readyz or /metrics\n"};
 }

@@ -14,6 +14,7 @@ from bench.repairs import Repairs
 from support import certs
 from support.cluster import Cluster
 from support.control_plane import ControlPlane
+from support.product import Certkeeper
 from support.site import SERVICE, Site
 
 RESTARTS = 3
@@ -64,6 +65,12 @@ def _issue_floors(api: CertificateApi, count: int, cpu: CpuUse) -> dict[str, flo
     return measured
 
 
+def _scrape_ms(operator: Certkeeper) -> float:
+    began = time.perf_counter()
+    assert operator.get("/metrics")[0] == 200
+    return 1000 * (time.perf_counter() - began)
+
+
 def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs) -> Iterator[Figure]:
     cpu, floor_cpu = CpuUse(), CpuUse()
     issue_floors = _issue_floors(api, count, floor_cpu)
@@ -76,8 +83,7 @@ def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs)
         stored = progress.wait_stored(count)
         reported = progress.wait_reported(count)
     peak = operator.memory_mib("VmHWM")
-    for _ in range(SCRAPES):
-        assert operator.get("/metrics")[0] == 200
+    scrapes = [_scrape_ms(operator) for _ in range(SCRAPES)]
     peak_with_scrapes = operator.memory_mib("VmHWM")
     operator.stop()
     requests = [each for each in site.audit.requests() if each.time > began]
@@ -91,6 +97,7 @@ def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs)
     yield from repairs.figures(f"{label}: a repair meanwhile")
     yield Figure(f"{label}: peak resident", peak, "MiB")
     yield Figure(f"{label}: peak resident after {SCRAPES} scrapes of /metrics", peak_with_scrapes, "MiB")
+    yield Figure(f"{label}: a scrape, median of {SCRAPES}", statistics.median(scrapes), "ms")
     watched = {line.split("path=")[1].split("resourceVersion=")[0] for line in operator.lines("watch=true")}
     yield Figure(f"{label}: watches", len(watched), "")
     yield from requests_by_kind(label, requests)

@@ -1,6 +1,9 @@
 #include "metrics/registry.hpp"
 
 #include "support/catch.hpp"
+#include "support/metrics.hpp"
+
+#include <fmt/core.h>
 
 #include <limits>
 
@@ -18,7 +21,7 @@ TEST_CASE("a series is found again by its labels") {
   registry.counter(calls, {{"code", "404"}, {"method", "GET"}});
   registry.counter(calls, {{"code", "200"}, {"method", "GET"}}).increment();
   registry.gauge(level).set(0.5);
-  CHECK(registry.render() == R"(# HELP calls_total Calls.
+  CHECK(test::metricsText(registry) == R"(# HELP calls_total Calls.
 # TYPE calls_total counter
 calls_total{code="200",method="GET"} 2
 calls_total{code="404",method="GET"} 0
@@ -34,7 +37,7 @@ TEST_CASE("buckets are cumulative and include their bound") {
   for (const double value : {0.5, 0.75, 7.0}) {
     histogram.observe(value);
   }
-  CHECK(registry.render() == R"(# HELP wait Wait.
+  CHECK(test::metricsText(registry) == R"(# HELP wait Wait.
 # TYPE wait histogram
 wait_bucket{name="q",le="0.5"} 1
 wait_bucket{name="q",le="1"} 2
@@ -52,16 +55,28 @@ TEST_CASE("collected samples are grouped by family, and go with their collector"
       scrape.counter(calls, {{"name", name}}, 2);
     }
   });
-  CHECK_THAT(registry.render(),
+  CHECK_THAT(test::metricsText(registry),
              Mentions("counter\ncalls_total{name=\"a\"} 2\ncalls_total{name=\"b\"} 2\n# HELP level"));
   registration.reset();
-  CHECK(registry.render().empty());
+  CHECK(test::metricsText(registry).empty());
+}
+
+TEST_CASE("a long scrape is read in parts, which add up to its size") {
+  Registry registry;
+  std::string expected = "# HELP level Level.\n# TYPE level gauge\n";
+  for (int number = 10'000; number < 20'000; ++number) {
+    registry.gauge(level, {{"name", std::to_string(number)}}).set(number);
+    expected += fmt::format("level{{name=\"{0}\"}} {0}\n", number);
+  }
+  CHECK(registry.scrape().size() == expected.size());
+  CHECK(registry.scrape().read().size() < expected.size() / 4);
+  CHECK(test::metricsText(registry) == expected);
 }
 
 TEST_CASE("outside text cannot break the format") {
   Registry registry;
   registry.gauge({"odd", "a\\b\n\"c\""}, {{"text", "\"\\\xff"}});
-  CHECK(registry.render() == R"(# HELP odd a\\b\n"c"
+  CHECK(test::metricsText(registry) == R"(# HELP odd a\\b\n"c"
 # TYPE odd gauge
 odd{text="\"\\\\xff"} 0
 )");
@@ -73,7 +88,7 @@ TEST_CASE("numbers keep every digit") {
       {{1893456001, "1893456001"}, {-Limits::infinity(), "-Inf"}, {Limits::quiet_NaN(), "NaN"}, {1e-8, "1e-08"}}));
   Registry registry;
   registry.gauge(level).set(value);
-  CHECK_THAT(registry.render(), Mentions("\nlevel " + text + "\n"));
+  CHECK_THAT(test::metricsText(registry), Mentions("\nlevel " + text + "\n"));
 }
 
 } // namespace certkeeper::metrics

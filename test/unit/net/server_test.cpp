@@ -75,6 +75,17 @@ TEST_CASE_METHOD(Served, "the server passes on GET and HEAD, and no other method
   CHECK(request("POST", "/healthz").status == 405);
 }
 
+TEST_CASE_METHOD(Served, "a streamed body is sent whole, and not read for a HEAD request") {
+  int partsLeft = 3;
+  server = *serve(loop, "127.0.0.1:0", [&partsLeft](const Request&) {
+    Response response(200, "");
+    response.streamed = {3, [&partsLeft] { return partsLeft > 0 ? std::to_string(partsLeft--) : ""; }};
+    return response;
+  });
+  CHECK(headerValues(request("HEAD", "/").headers, "Content-Length").at(0) == "3");
+  CHECK(request("GET", "/").body == "321");
+}
+
 TEST_CASE_METHOD(Served, "a malformed or huge request gets a 400") {
   const auto bytes = GENERATE(as<std::string>(), "\x16\x03\x01 is TLS", "GET / HTTP/1.1\r\nno colon\r\n\r\n",
                               "GET /" + std::string(9000, 'a'));

@@ -103,7 +103,7 @@ TEST_CASE_METHOD(InformerFixture, "the monitor reports a watch that stays lost, 
   CHECK_FALSE(monitor.stale());
   loop.advance(1s);
   CHECK(monitor.stale());
-  CHECK_THAT(registry.render(), Mentions("certkeeper_failing_watches 1\n"));
+  CHECK_THAT(test::metricsText(registry), Mentions("certkeeper_failing_watches 1\n"));
   SECTION("it works again") {
     sync();
     CHECK(recoveries == 1);

@@ -55,7 +55,7 @@ TEST_CASE("a term is rounded up to seconds") { CHECK(claimLease({}, "me", 1100ms
 TEST_CASE_METHOD(ElectionFixture, "the first candidate creates the Lease, and renews it") {
   const std::string start = "2030-01-01T00:00:00.000000Z";
   CHECK(lead()["spec"] == LeaseRecord{"me", 15s, start, start, 0}.toSpec());
-  CHECK_THAT(registry.render(), Mentions("leader_election_master_status{name=\"lead\"} 1\n"));
+  CHECK_THAT(test::metricsText(registry), Mentions("leader_election_master_status{name=\"lead\"} 1\n"));
   loop.advance(2s);
   const auto renewal = client.accept("patch", "11");
   CHECK(renewal.body["metadata"]["resourceVersion"] == "10");

@@ -5,6 +5,7 @@
 #include "runtime/workers.hpp"
 #include "support/catch.hpp"
 #include "support/fake_loop.hpp"
+#include "support/metrics.hpp"
 
 namespace certkeeper::runtime {
 
@@ -159,10 +160,10 @@ TEST_CASE_METHOD(QueueFixture, "the queue reports client-go's metrics") {
   for (const auto* line : {R"(depth{name="q"} 1)", R"(adds_total{name="q"} 2)", R"(retries_total{name="q"} 0)",
                            R"(queue_duration_seconds_sum{name="q"} 2)", R"(unfinished_work_seconds{name="q"} 3)",
                            R"(longest_running_processor_seconds{name="q"} 3)"}) {
-    CHECK_THAT(registry.render(), Mentions(fmt::format("\nworkqueue_{}\n", line)));
+    CHECK_THAT(test::metricsText(registry), Mentions(fmt::format("\nworkqueue_{}\n", line)));
   }
   queue.done("a");
-  CHECK_THAT(registry.render(), Mentions("workqueue_work_duration_seconds_sum{name=\"q\"} 3\n"));
+  CHECK_THAT(test::metricsText(registry), Mentions("workqueue_work_duration_seconds_sum{name=\"q\"} 3\n"));
 }
 
 TEST_CASE_METHOD(QueueFixture, "an outcome decides when a key runs again") {
@@ -219,7 +220,7 @@ TEST_CASE_METHOD(QueueFixture, "health follows its checks") {
   CHECK(page("/healthz").status == 200);
   loop.advance(30min);
   CHECK(page("/healthz").status == 503);
-  CHECK_THAT(page("/metrics").body, Mentions("workqueue_depth"));
+  CHECK_THAT(page("/metrics").streamed.read(), Mentions("workqueue_depth"));
   CHECK(page("/").status == 404);
 }
 
