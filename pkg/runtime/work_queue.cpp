@@ -19,6 +19,8 @@ constexpr metrics::Family longestMetric{"workqueue_longest_running_processor_sec
 constexpr Duration wallClockCheck = 1min;
 /// A steady stream of urgent keys must not starve the rest.
 constexpr int maxTakenInARow = 3;
+/// A repair that takes longer than this is held up by something other than our own requests.
+constexpr Duration repairHeadStart = 100ms;
 
 std::vector<double> durationBounds() { return {0.001, 0.01, 0.1, 1, 10, 100, 1000}; }
 
@@ -114,8 +116,19 @@ FairQueue& WorkQueue::nextInTurn() {
   return keysOf(Priority::Normal);
 }
 
+bool WorkQueue::waitsForRepair() const {
+  const auto& repairs = levels_.back();
+  return !headStarts_.empty() && repairs.keys.empty() && repairs.takenInARow < maxTakenInARow;
+}
+
+void WorkQueue::endHeadStart(const std::string& key) {
+  if (headStarts_.erase(key) > 0) {
+    changed_.notifyAll();
+  }
+}
+
 std::optional<WorkItem> WorkQueue::take() {
-  if (depth() == 0) {
+  if (depth() == 0 || waitsForRepair()) {
     return std::nullopt;
   }
   auto key = nextInTurn().pop();
@@ -123,12 +136,16 @@ std::optional<WorkItem> WorkQueue::take() {
   const auto now = loop_.monotonic();
   queueDuration_.observe(inSeconds(now - dirty.since));
   processing_.emplace(key, now);
+  if (dirty.priority == Priority::Repair) {
+    headStarts_.emplace(key, loop_.after(repairHeadStart, [this, key] { endHeadStart(key); }));
+  }
   return WorkItem{std::move(key), dirty.priority};
 }
 
 void WorkQueue::done(const std::string& key) {
   workDuration_.observe(inSeconds(loop_.monotonic() - processing_.at(key)));
   processing_.erase(key);
+  endHeadStart(key);
   if (const auto again = dirty_.find(key); again != dirty_.end()) {
     enqueue(key, again->second);
   }

@@ -47,10 +47,11 @@ public:
   /// Cancels the key's delayed adds, for an object that is gone.
   void unschedule(const std::string& key);
 
-  /// The next key, if any. Call `done` when its work is over.
+  /// The next key, if any. Call `done` when its work is over. Other keys wait briefly for a repair that is under way,
+  /// since their requests would slow down its own.
   [[nodiscard]] std::optional<WorkItem> take();
   void done(const std::string& key);
-  /// Waits until a key is queued or the queue shuts down.
+  /// Waits until there may be a key to take, or the queue shuts down.
   Task<> changed();
 
   /// Drops delayed adds, and ignores all adds from now on.
@@ -79,6 +80,8 @@ private:
 
   [[nodiscard]] FairQueue& keysOf(Priority priority) { return levels_.at(static_cast<std::size_t>(priority)).keys; }
   [[nodiscard]] FairQueue& nextInTurn();
+  [[nodiscard]] bool waitsForRepair() const;
+  void endHeadStart(const std::string& key);
   void enqueue(const std::string& key, Dirty& dirty);
   void armTimer();
   void addDueKeys();
@@ -92,6 +95,8 @@ private:
   std::array<Level, 3> levels_;
   std::map<Interned, Dirty, std::less<>> dirty_;
   std::unordered_map<std::string, MonotonicTime> processing_;
+  /// The repairs that other keys wait for, each with the timer that ends that wait.
+  std::unordered_map<std::string, async::Timer> headStarts_;
 
   std::unordered_map<std::string, int> failures_;
   TokenBucket bucket_;

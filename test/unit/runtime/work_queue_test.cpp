@@ -83,6 +83,30 @@ TEST_CASE_METHOD(QueueFixture, "repairs go ahead of urgent keys, and starve no o
   CHECK(serve() == "123a4bcnd");
 }
 
+TEST_CASE_METHOD(QueueFixture, "other keys wait until a repair is done, or for 100 ms") {
+  workTime = GENERATE(30ms, 10'000ms);
+  queue.add("1", Priority::Repair);
+  queue.add("a", Priority::Urgent);
+  queue.add("b");
+  const Workers workers(loop, queue, 3, reconciler());
+  loop.advance(std::min<Duration>(workTime, 100ms) - 1ms);
+  CHECK(started == "1");
+  loop.advance(1ms);
+  CHECK(started == "1ab");
+}
+
+TEST_CASE_METHOD(QueueFixture, "repairs that overlap hold up no repair, and leave every fourth turn to the others") {
+  queue.add("a");
+  queue.add("b");
+  for (const auto* key : {"1", "2", "3", "4", "5", "6"}) {
+    queue.add(key, Priority::Repair);
+    while (const auto item = queue.take()) {
+      started += item->key;
+    }
+  }
+  CHECK(started == "123a456b");
+}
+
 TEST_CASE_METHOD(QueueFixture, "namespaces take turns") {
   const auto priority = GENERATE(Priority::Normal, Priority::Urgent);
   for (const auto* key : {"a/3 ", "a/2 ", "a/1 ", "b/1 ", "c/1 ", "c/2 "}) {
