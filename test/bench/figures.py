@@ -12,12 +12,13 @@ from support.audit import Request
 
 @dataclass(frozen=True)
 class Figure:
-    """`floor` is what a plain client needs for the same work, in the same unit."""
+    """`floor` is what a plain client needs for the same work, in the same unit. The plot shows only the `main` ones."""
 
     name: str
     value: float
     unit: str
     floor: float | None = None
+    main: bool = False
 
     def row(self) -> str:
         beside = f"{_number(self.floor)} {self.unit} | {self.value / self.floor:.2f}" if self.floor else "|"
@@ -34,7 +35,7 @@ def _number(value: float) -> str:
 def paired_medians(name: str, rounds: int, measure: Callable[[], float], floor: Callable[[], float]) -> Figure:
     """Both give seconds. They take turns, so that both see the same machine."""
     ours, plain = zip(*[(measure(), floor()) for _ in range(rounds)], strict=True)
-    return Figure(name, 1000 * statistics.median(ours), "ms", 1000 * statistics.median(plain))
+    return Figure(name, 1000 * statistics.median(ours), "ms", 1000 * statistics.median(plain), main=True)
 
 
 def requests_by_kind(label: str, requests: Iterable[Request]) -> Iterator[Figure]:
@@ -49,8 +50,8 @@ def requests_by_kind(label: str, requests: Iterable[Request]) -> Iterator[Figure
 
 
 def plot(figures: list[Figure], path: Path) -> None:
-    """A bar for each ratio of a time to its floor."""
-    rows = [f'"{each.name}" {each.value / each.floor}' for each in figures if each.floor and each.unit in ("s", "ms")]
+    """A bar for the ratio of each main time to its floor."""
+    rows = [f'"{each.name}" {each.value / each.floor}' for each in figures if each.floor and each.main]
     data = "\n".join(rows)
     script = f"""$ratios << END\n{data}\nEND
         set terminal svg size 1100,{80 + 30 * len(rows)} font "sans-serif,13" background "white"

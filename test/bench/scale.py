@@ -49,7 +49,7 @@ def _same_writes_floor(api: CertificateApi, site: Site, count: int) -> float:
 
 
 def _issue_floors(api: CertificateApi, count: int, cpu: CpuUse) -> dict[str, float]:
-    """They have a control plane of their own, or the operator would have to list what they leave."""
+    """The last is the main one. They have a control plane of their own, or the operator would list what they leave."""
     measured = {}
     with contextlib.closing(ControlPlane()) as cluster, Site(cluster) as site:
         api.prepare(site)
@@ -92,7 +92,7 @@ def _first_issues(api: CertificateApi, site: Site, count: int, repairs: Repairs)
     label = api.label(count)
     yield Figure(f"{label}: every Secret", stored, "s")
     for name, floor in issue_floors.items():
-        yield Figure(f"{label}: issued, against {name}", reported, "s", floor)
+        yield Figure(f"{label}: issued, against {name}", reported, "s", floor, main=name == list(issue_floors)[-1])
     yield from cpu.figures(label, floor_cpu)
     yield from repairs.figures(f"{label}: a repair meanwhile")
     yield Figure(f"{label}: peak resident", peak, "MiB")
@@ -119,7 +119,8 @@ def _restarts(api: CertificateApi, site: Site, count: int, repairs: Repairs) -> 
         writes += log.count(" method=") - log.count(" method=GET")
 
     label = api.label(count)
-    yield Figure(f"{label}: restart, against a plain list", statistics.median(times), "s", statistics.median(lists))
+    restart, floor = statistics.median(times), statistics.median(lists)
+    yield Figure(f"{label}: restart, against a plain list", restart, "s", floor, main=True)
     yield Figure(f"{label}: writes in {RESTARTS} restarts", writes, "")
     yield Figure(f"{label}: peak resident at a restart", max(peaks), "MiB")
 

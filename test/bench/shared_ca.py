@@ -154,7 +154,8 @@ def rotation(cluster: Cluster, count: int) -> Iterator[Figure]:
         label = f"A CA rotation under {count:,} leaves"
         stored = max(max(each) for each in times) - began - 2 * DELAY_SECONDS
         yield Figure(f"{label}: every Secret, less the delays, against three bare patches", stored, "s", bare_floor)
-        yield Figure(f"{label}: busy, against the same writes", _busy_seconds(writes, began), "s", same_floor)
+        busy = _busy_seconds(writes, began)
+        yield Figure(f"{label}: busy, against the same writes", busy, "s", same_floor, main=True)
         yield from cpu.figures(label, floor_cpu)
         yield from repairs.figures(f"{label}: a repair meanwhile")
         yield Figure(f"{label}: most writes to one TLS Secret", most, "")
