@@ -225,6 +225,8 @@ extraArgs: []
 extraEnv: []
 extraVolumeMounts: []
 
+# The requests cover an operator with 1,000 certificates, and the limit one with 25,000. For more, see the table in
+# docs/performance.md. There is no CPU limit, since it would slow repairs.
 resources:
   requests:
     cpu: 5m
