@@ -1,5 +1,6 @@
 #include "secrets/withheld_keys.hpp"
 
+#include "pki/go_rules.hpp"
 #include "pki/verify.hpp"
 #include "secrets/derived.hpp"
 #include "secrets/derived_record.hpp"
@@ -51,11 +52,19 @@ std::string certificateFor(const SecretData& secret, const std::string& keyName)
   return other == secret.data.end() ? "" : other->first;
 }
 
+/// The DER of the certificate that a Go server would present from this file, or nothing.
+std::string leafIn(std::string_view text) {
+  const auto blocks = pki::decodePemLikeGo(text);
+  const auto leaf = std::ranges::find(blocks, "CERTIFICATE", &pki::GoPemBlock::label);
+  return leaf == blocks.end() ? "" : leaf->der;
+}
+
 /// Whether another file starts with the same certificate, as a `fullchain.pem` does. A spec may name that one.
 bool hasOtherChain(const SecretData& secret, std::string_view chain) {
-  const auto leaf = chain.substr(0, chain.find(pemBegin, 1));
   return std::ranges::any_of(secret.data, [&](const auto& entry) {
-    return entry.first != bundleKey && entry.second != chain && entry.second.starts_with(leaf);
+    const auto& [name, text] = entry;
+    return name != bundleKey && text != chain && text.find("CERTIFICATE") != std::string::npos &&
+           leafIn(text) == leafIn(chain);
   });
 }
 

@@ -142,7 +142,9 @@ TEST_CASE_METHOD(CompactRig, "a key stays in the cache if its Secret cannot be j
       valueOf(pki::issueLeaf(key, signer.certificate, signer.key, {host}, {}, loop.now(), loop.now() + 100h)).pem();
   secrets::StringMap data{{"tls.crt", leaf}, {"tls.key", key.pem()}, {"ca.crt", signer.certificate.pem()}};
   SECTION("the spec names another file with the same leaf") {
-    data["fullchain.pem"] = leaf + signer.certificate.pem();
+    const std::string preamble = GENERATE("", "subject=CN = hook\n");
+    data["fullchain.pem"] = preamble + leaf + signer.certificate.pem();
+    data["tls.crt"] += GENERATE("", "\r\n");
     settings.secretKeys = "cert=fullchain.pem";
   }
   SECTION("one file has the key and the leaf") { data["tls.key"] += leaf; }
