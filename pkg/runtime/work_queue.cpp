@@ -48,11 +48,11 @@ void WorkQueue::add(const std::string& key, Priority priority) {
       enqueue(key, dirty);
     }
   } else if (priority > dirty.priority) {
+    const auto before = std::exchange(dirty.priority, priority);
     if (dirty.position) {
-      keysOf(dirty.priority).erase(*dirty.position);
-      dirty.position = keysOf(priority).push(key);
+      keysOf(before).erase(*dirty.position);
+      enqueue(key, dirty);
     }
-    dirty.priority = priority;
   }
 }
 
@@ -116,19 +116,21 @@ FairQueue& WorkQueue::nextInTurn() {
   return keysOf(Priority::Normal);
 }
 
-bool WorkQueue::waitsForRepair() const {
-  const auto& repairs = levels_.back();
-  return !headStarts_.empty() && repairs.keys.empty() && repairs.takenInARow < maxTakenInARow;
+void WorkQueue::giveHeadStart(const std::string& key) {
+  if (awaitedRepairs_.empty()) {
+    headStart_ = loop_.after(repairHeadStart, [this] { endHeadStart(); });
+  }
+  awaitedRepairs_.insert(key);
 }
 
-void WorkQueue::endHeadStart(const std::string& key) {
-  if (headStarts_.erase(key) > 0) {
-    changed_.notifyAll();
-  }
+void WorkQueue::endHeadStart() {
+  awaitedRepairs_.clear();
+  headStart_.reset();
+  changed_.notifyAll();
 }
 
 std::optional<WorkItem> WorkQueue::take() {
-  if (depth() == 0 || waitsForRepair()) {
+  if (depth() == 0 || (!awaitedRepairs_.empty() && keysOf(Priority::Repair).empty())) {
     return std::nullopt;
   }
   auto key = nextInTurn().pop();
@@ -137,7 +139,7 @@ std::optional<WorkItem> WorkQueue::take() {
   queueDuration_.observe(inSeconds(now - dirty.since));
   processing_.emplace(key, now);
   if (dirty.priority == Priority::Repair) {
-    headStarts_.emplace(key, loop_.after(repairHeadStart, [this, key] { endHeadStart(key); }));
+    giveHeadStart(key);
   }
   return WorkItem{std::move(key), dirty.priority};
 }
@@ -145,7 +147,9 @@ std::optional<WorkItem> WorkQueue::take() {
 void WorkQueue::done(const std::string& key) {
   workDuration_.observe(inSeconds(loop_.monotonic() - processing_.at(key)));
   processing_.erase(key);
-  endHeadStart(key);
+  if (awaitedRepairs_.erase(key) > 0 && awaitedRepairs_.empty()) {
+    endHeadStart();
+  }
   if (const auto again = dirty_.find(key); again != dirty_.end()) {
     enqueue(key, again->second);
   }

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace certkeeper::runtime {
 
@@ -80,8 +81,8 @@ private:
 
   [[nodiscard]] FairQueue& keysOf(Priority priority) { return levels_.at(static_cast<std::size_t>(priority)).keys; }
   [[nodiscard]] FairQueue& nextInTurn();
-  [[nodiscard]] bool waitsForRepair() const;
-  void endHeadStart(const std::string& key);
+  void giveHeadStart(const std::string& key);
+  void endHeadStart();
   void enqueue(const std::string& key, Dirty& dirty);
   void armTimer();
   void addDueKeys();
@@ -95,8 +96,9 @@ private:
   std::array<Level, 3> levels_;
   std::map<Interned, Dirty, std::less<>> dirty_;
   std::unordered_map<std::string, MonotonicTime> processing_;
-  /// The repairs that other keys wait for, each with the timer that ends that wait.
-  std::unordered_map<std::string, async::Timer> headStarts_;
+  /// The repairs that other keys wait for. The first starts the timer, so a stream of them cannot prolong the wait.
+  std::unordered_set<std::string> awaitedRepairs_;
+  async::Timer headStart_;
 
   std::unordered_map<std::string, int> failures_;
   TokenBucket bucket_;

@@ -95,16 +95,20 @@ TEST_CASE_METHOD(QueueFixture, "other keys wait until a repair is done, or for 1
   CHECK(started == "1ab");
 }
 
-TEST_CASE_METHOD(QueueFixture, "repairs that overlap hold up no repair, and leave every fourth turn to the others") {
+TEST_CASE_METHOD(QueueFixture, "a second repair starts at once, and does not prolong the wait of other keys") {
+  queue.add("1", Priority::Repair);
   queue.add("a");
   queue.add("b");
-  for (const auto* key : {"1", "2", "3", "4", "5", "6"}) {
-    queue.add(key, Priority::Repair);
-    while (const auto item = queue.take()) {
-      started += item->key;
-    }
+  if (GENERATE(true, false)) {
+    queue.add("2");
   }
-  CHECK(started == "123a456b");
+  const Workers workers(loop, queue, 4, reconciler());
+  loop.advance(90ms);
+  queue.add("2", Priority::Repair);
+  loop.advance();
+  CHECK(started == "12");
+  loop.advance(10ms);
+  CHECK(started == "12ab");
 }
 
 TEST_CASE_METHOD(QueueFixture, "namespaces take turns") {
